@@ -1,0 +1,195 @@
+//! What a log says, whichever format it came in.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Output;
+
+#[derive(Debug, Clone, Default)]
+pub struct Log {
+    /// In input order. A lone error line is a build with one failure and no steps.
+    pub builds: Vec<Build>,
+    /// Grouped and counted, root causes before their echoes.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Build {
+    pub outcome: Outcome,
+    /// In order of first appearance.
+    pub steps: Vec<Step>,
+    /// The step that the final error names comes first. A failure that an earlier build of the
+    /// same log already holds is counted there instead.
+    pub failures: Vec<Failure>,
+    /// The whole Dockerfile, which only build records hold.
+    pub dockerfile: Option<Source>,
+    /// Values given with `--build-arg`, which only build records hold.
+    pub arguments: Vec<(String, String)>,
+    /// The commit that was built, which only build records hold.
+    pub revision: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The log shows the build reaching its end.
+    Passed,
+    Failed,
+    /// The log stops before either.
+    #[default]
+    Unfinished,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Step {
+    pub name: StepName,
+    pub status: Status,
+    pub seconds: Option<f32>,
+    pub output: Output,
+    /// For a `FROM` step: the image digest or id that it resolved to.
+    pub image_digest: Option<String>,
+}
+
+/// `[<target> <platform> <stage> <i>/<n>] <instruction>`, taken apart.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepName {
+    /// The words before the position, less the platform: a bake target, a stage, or both.
+    pub scope: Vec<String>,
+    pub platform: Option<String>,
+    /// `(i, n)`. The builder's own steps have none.
+    pub position: Option<(u32, u32)>,
+    /// `RUN make`. BuildKit has substituted ARG and ENV values in it.
+    pub instruction: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Running,
+    Done,
+    Cached,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Debug, Clone)]
+pub struct Failure {
+    /// Index into [`Build::steps`]. A summary block alone also makes a step.
+    pub step: Option<usize>,
+    pub cause: Cause,
+    pub snippet: Option<Snippet>,
+    /// How often the step failed this way. The copies that one build prints count once.
+    pub occurrences: u32,
+    /// A later build in the same log ran this step and passed it.
+    pub passed_later: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Cause {
+    /// A process ran and failed, so a command can be blamed.
+    Process(Process),
+    Other(Trouble),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Process {
+    pub invocation: Invocation,
+    pub exit: Exit,
+    /// The error was cut short, so the invocation has lost its end.
+    pub truncated: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Invocation {
+    /// The arguments joined by spaces, unescaped: `/bin/sh -c make`.
+    Joined(Vec<u8>),
+    /// The arguments with their true boundaries.
+    Arguments(Vec<String>),
+    /// Only the instruction, as buildah names it: `RUN make`.
+    Instruction(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    /// The builder saw an out-of-memory kill and printed no code.
+    OutOfMemory,
+    Unknown,
+}
+
+/// A failure that no command can be blamed for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Trouble {
+    pub kind: FailureKind,
+    /// The error without its outer prefixes.
+    pub message: String,
+    /// The Dockerfile line that the message itself names.
+    pub line: Option<u32>,
+    /// The likely fix, in one line.
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    /// A command ran and failed.
+    Run,
+    Copy,
+    Image,
+    Syntax,
+    Stage,
+    Dockerfile,
+    Secret,
+    Mount,
+    /// The container or its shell never started.
+    Start,
+    OutOfMemory,
+    OutOfDisk,
+    Cache,
+    Push,
+    Daemon,
+    Other,
+}
+
+/// Dockerfile text, whole or an excerpt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    pub name: String,
+    /// The number of the first line of `text`, from 1.
+    pub first_line: u32,
+    pub text: String,
+}
+
+/// The `>>>` excerpt under an error.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Snippet {
+    pub source: Source,
+    /// The lines marked `>>>`.
+    pub marked: std::ops::RangeInclusive<u32>,
+}
+
+/// Trouble around the build that is not a build step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub count: u32,
+    /// One sentence.
+    pub message: String,
+    /// What to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    Timeout,
+    RunnerError,
+    ArtifactConflict,
+    ExecFailed,
+    Cancelled,
+    Unfinished,
+    LogTruncated,
+    ExitCode,
+}

@@ -1,0 +1,60 @@
+//! A bounded digest of what one step printed.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Output {
+    lines: Vec<(String, Option<f32>)>,
+    coverage: Coverage,
+}
+
+/// How much of a step's output the log holds. Silence is evidence only where nothing is missing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    /// The log does not show this step's output.
+    #[default]
+    Absent,
+    /// From the first line to the last, apart from marked gaps.
+    Whole,
+    /// A summary block that is short enough to be everything, unless someone trimmed it.
+    ProbablyWhole,
+    /// The last lines only.
+    Tail,
+    /// The end is missing: clipped with no replay, or the log was cut.
+    Head,
+}
+
+/// One line, without colour codes or its line break.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Line<'a> {
+    pub text: &'a str,
+    /// Since the step started.
+    pub seconds: Option<f32>,
+    /// Lines are missing just before this one, clipped by the builder or left out of the digest.
+    pub after_gap: bool,
+}
+
+impl Output {
+    pub fn coverage(&self) -> Coverage {
+        self.coverage
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        self.lines.iter().map(|(text, seconds)| Line {
+            text,
+            seconds: *seconds,
+            after_gap: false,
+        })
+    }
+
+    pub fn from_lines<'a>(coverage: Coverage, lines: impl IntoIterator<Item = Line<'a>>) -> Self {
+        Self {
+            lines: lines
+                .into_iter()
+                .map(|line| (line.text.to_owned(), line.seconds))
+                .collect(),
+            coverage,
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The part of a report that compares a failure with earlier good runs.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Baseline {
+    pub source: BaselineSource,
+    /// What to call it: "2 days ago, 3f2a91c", "good.log".
+    pub label: String,
+    /// False for a commit that is only the previous version.
+    pub known_good: bool,
+    /// Both Dockerfiles were seen, and neither they nor the build arguments differ in a way that
+    /// touches the failure: whatever moved, moved upstream.
+    pub own_side_unchanged: bool,
+    /// A unified diff of the failed step's script, one command to a line.
+    pub script_diff: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BaselineSource {
+    File,
+    History,
+    Builder,
+    Git,
+    Github,
+}
+
+/// One fact that differs from the good run.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Change {
+    pub kind: ChangeKind,
+    /// What changed: a variable, a package, or a command's short name.
+    pub subject: Option<String>,
+    /// Absent when the thing is new.
+    pub before: Option<String>,
+    /// Absent when the thing is gone.
+    pub after: Option<String>,
+    /// Its tie to the failure, in one clause: "used on line 11".
+    pub connection: Option<String>,
+    /// False for changes that a short report folds into one line.
+    pub related: bool,
+    pub dockerfile_line: Option<u32>,
+    /// The whole command that an edited word is in.
+    pub context: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    /// Words of a command were edited, or a command was added or removed.
+    Script,
+    /// Another instruction that the step builds on was edited, added or removed.
+    Instruction,
+    Argument,
+    Environment,
+    Shell,
+    Image,
+    Platform,
+    /// A step was cached then and ran now.
+    Cache,
+    /// A package resolved to another version.
+    Version,
+    /// The same text expanded to another value.
+    Value,
+    /// Commands ran then and not now (`before`), or now and not then (`after`).
+    Branch,
+    /// An output line that no good run had.
+    Output,
+}

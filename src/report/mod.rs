@@ -1,0 +1,198 @@
+//! The one value that every output format is drawn from. Its serialised form is the JSON report.
+
+mod change;
+
+pub use change::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use crate::log::{FailureKind, Finding, FindingKind, Outcome};
+
+/// The version of the JSON report. Adding a field does not change it.
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Report {
+    pub version: u32,
+    /// How the input ended. Absent when it holds no build.
+    pub outcome: Option<Outcome>,
+    /// Distinct failed steps, in input order.
+    pub failures: Vec<Failure>,
+    /// Commands that failed unnoticed in steps that passed.
+    pub warnings: Vec<Warning>,
+    /// Trouble that is not a build step.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// The builder's error, when no command can be blamed.
+    pub message: Option<String>,
+    pub exit_code: Option<i32>,
+    pub occurrences: u32,
+    /// A later build in the same log passed this step.
+    pub passed_later: bool,
+    /// How sure the first candidate is. Absent when there are no candidates.
+    pub certainty: Option<Certainty>,
+    /// What the certainty rests on.
+    pub basis: Option<Basis>,
+    pub step: Option<Step>,
+    /// The first candidate, or else the instruction.
+    pub location: Option<Location>,
+    /// The instruction's Dockerfile lines, when there is no script to show.
+    pub instruction: Vec<SourceLine>,
+    pub script: Option<Script>,
+    /// Simple commands, best first.
+    pub candidates: Vec<Candidate>,
+    /// The few output lines that explain the failure.
+    pub output: Vec<String>,
+    /// Commands that failed before the culprit without stopping the script.
+    pub earlier_failures: Vec<EarlierFailure>,
+    /// Well-known fixes, one line each.
+    pub hints: Vec<String>,
+    /// What is missing from the input or was inferred, one line each.
+    pub notes: Vec<String>,
+    /// The run that `changes` are measured against.
+    pub baseline: Option<Baseline>,
+    /// Differences from that run, likeliest cause first.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Certainty {
+    /// Only one command fits.
+    Proven,
+    /// The output points at the command.
+    Likely,
+    /// Only the script, the exit code and what changed point at it.
+    Guess,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Trace,
+    ShellMessage,
+    Probe,
+    OnlyCommand,
+    Output,
+    /// The script and the exit code.
+    Script,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Step {
+    /// `build 3/5`.
+    pub label: String,
+    pub platform: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Location {
+    /// A path where the Dockerfile was found on disk, else the name that the log gives it.
+    pub file: String,
+    pub line: u32,
+    /// In characters, from 1.
+    pub column: u32,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct SourceLine {
+    pub line: u32,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Script {
+    /// What the innermost shell or interpreter ran.
+    pub text: String,
+    /// `bash -ex`, `/bin/sh`, `python3`. Absent when the program ran without a shell.
+    pub interpreter: Option<String>,
+    /// False when the end of the script is missing.
+    pub complete: bool,
+    /// The text cut for display: its lines, and a joined `a && b` one command to a row.
+    pub rows: Vec<Row>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Row {
+    /// The row's first byte in the script's text. A row holds no line break.
+    pub offset: usize,
+    pub length: usize,
+    pub line: u32,
+    pub dockerfile_line: Option<u32>,
+    /// Absent where no command starts on the row, or the evidence does not say.
+    pub state: Option<RowState>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RowState {
+    Ran,
+    /// Failed, and the script went on.
+    Tolerated,
+    Failed,
+    NeverRan,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Candidate {
+    /// As written.
+    pub command: String,
+    /// The command's first byte in the script's text, leading assignments included.
+    pub offset: usize,
+    pub line: u32,
+    pub dockerfile_line: Option<u32>,
+    pub dockerfile_column: Option<u32>,
+    pub probability: f64,
+    /// Reasons for and against, one clause each.
+    pub evidence: Vec<String>,
+    /// A short name for a headline: `make`, `apt-get install`.
+    pub name: String,
+    /// As the trace shows it, where that differs from `command`.
+    pub expanded: Option<String>,
+    pub seconds: Option<f32>,
+    /// The turn of the innermost loop in which it failed, from 1.
+    pub loop_turn: Option<u32>,
+    /// The function calls that led to it, outermost first.
+    pub call_chain: Vec<Call>,
+    /// For a program in a heredoc, such as Python: the line that its traceback names.
+    pub inner_line: Option<InnerLine>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Call {
+    pub command: String,
+    pub line: u32,
+    pub dockerfile_line: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct InnerLine {
+    /// The line's first byte in the script's text.
+    pub offset: usize,
+    pub text: String,
+    pub line: u32,
+    pub dockerfile_line: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct EarlierFailure {
+    pub command: String,
+    pub line: u32,
+    pub dockerfile_line: Option<u32>,
+    /// Why the script went on: "the script does not use `set -e`".
+    pub reason: String,
+    /// The output line that shows the failure.
+    pub output: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Warning {
+    pub step: Step,
+    pub location: Option<Location>,
+    #[serde(flatten)]
+    pub failure: EarlierFailure,
+}
