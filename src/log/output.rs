@@ -4,8 +4,17 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Output {
-    lines: Vec<(String, Option<f32>)>,
-    coverage: Coverage,
+    /// All lines end to end, so that a step costs two allocations.
+    text: String,
+    entries: Vec<Entry>,
+    pub(super) coverage: Coverage,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Entry {
+    length: u32,
+    seconds: Option<f32>,
+    after_gap: bool,
 }
 
 /// How much of a step's output the log holds. Silence is evidence only where nothing is missing.
@@ -41,20 +50,32 @@ impl Output {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        self.lines.iter().map(|(text, seconds)| Line {
-            text,
-            seconds: *seconds,
-            after_gap: false,
+        self.entries.iter().scan(self.text.as_str(), |rest, entry| {
+            let text;
+            (text, *rest) = rest.split_at_checked(entry.length as usize)?;
+            Some(Line {
+                text,
+                seconds: entry.seconds,
+                after_gap: entry.after_gap,
+            })
         })
     }
 
     pub fn from_lines<'a>(coverage: Coverage, lines: impl IntoIterator<Item = Line<'a>>) -> Self {
-        Self {
-            lines: lines
-                .into_iter()
-                .map(|line| (line.text.to_owned(), line.seconds))
-                .collect(),
+        let mut output = Self {
             coverage,
-        }
+            ..Self::default()
+        };
+        lines.into_iter().for_each(|line| output.push(line));
+        output
+    }
+
+    pub(super) fn push(&mut self, line: Line<'_>) {
+        self.text.push_str(line.text);
+        self.entries.push(Entry {
+            length: line.text.len() as u32,
+            seconds: line.seconds,
+            after_gap: line.after_gap,
+        });
     }
 }

@@ -1,0 +1,265 @@
+//! Keeps the start and the end of a step's output, and the telling trace lines between them.
+//!
+//! Most lines of a large log are dropped again, so they are stored as they came and only the
+//! survivors are decoded. A record is `<seconds> <text>\n`, where the seconds may be empty.
+
+use std::collections::VecDeque;
+
+use bstr::ByteSlice;
+use memchr::{memchr, memmem, memrchr};
+use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Line, Output, terminal};
+
+/// The bytes kept at each end, until memory runs short.
+const FULL_ROOM: usize = 1 << 20;
+const LONGEST_LINE: usize = 32 << 10;
+const GAP: &str = "!\n";
+
+#[derive(Debug)]
+pub struct Digest {
+    room: usize,
+    head: Vec<u8>,
+    rest: Option<Box<Rest>>,
+}
+
+/// What follows a full head.
+#[derive(Debug, Default)]
+struct Rest {
+    traces: Traces,
+    older: Vec<u8>,
+    newer: Vec<u8>,
+}
+
+/// Whether BuildKit dropped output, and whether anything came after that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Clipping {
+    None,
+    Resumed,
+    ToTheEnd,
+}
+
+impl Default for Digest {
+    fn default() -> Self {
+        Self {
+            room: FULL_ROOM,
+            head: Vec::new(),
+            rest: None,
+        }
+    }
+}
+
+impl Digest {
+    /// Adds a line that starts with its time and a space.
+    #[inline]
+    pub fn push_timed(&mut self, record: &[u8]) {
+        let buffer = self.buffer();
+        if record.len() <= LONGEST_LINE {
+            buffer.extend_from_slice(record);
+        } else {
+            buffer.extend_from_slice(&record[..LONGEST_LINE / 2]);
+            buffer.extend_from_slice(" … ".as_bytes());
+            buffer.extend_from_slice(&record[record.len() - LONGEST_LINE / 2..]);
+        }
+        buffer.push(b'\n');
+    }
+
+    pub fn push(&mut self, seconds: &[u8], text: &[u8]) {
+        if text.len() > LONGEST_LINE {
+            return self.push_timed(&[seconds, b" ", text].concat());
+        }
+        let buffer = self.buffer();
+        buffer.extend_from_slice(seconds);
+        buffer.push(b' ');
+        buffer.extend_from_slice(text);
+        buffer.push(b'\n');
+    }
+
+    pub fn push_gap(&mut self) {
+        self.buffer().extend_from_slice(GAP.as_bytes());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.head.is_empty()
+    }
+
+    #[inline]
+    fn buffer(&mut self) -> &mut Vec<u8> {
+        if self.rest.is_none() && self.head.len() < self.room {
+            return &mut self.head;
+        }
+        let rest = self.rest.get_or_insert_default();
+        if rest.newer.len() >= self.room {
+            rest.traces.sift(&rest.older, self.room);
+            rest.older.clear();
+            std::mem::swap(&mut rest.older, &mut rest.newer);
+        }
+        &mut rest.newer
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.rest.is_some()
+    }
+
+    /// The memory in use.
+    pub fn size(&self) -> usize {
+        let rest = self
+            .rest
+            .as_ref()
+            .map(|rest| rest.older.capacity() + rest.newer.capacity() + rest.traces.size);
+        self.head.capacity() + rest.unwrap_or(0)
+    }
+
+    /// Keeps only about `room` bytes at each end from now on.
+    pub fn shrink(&mut self, room: usize) {
+        if room >= self.room {
+            return;
+        }
+        let all = std::mem::take(self).into_records();
+        let after_line = |at: usize| {
+            all.get(at..)
+                .and_then(|rest| memchr(b'\n', rest))
+                .map_or(all.len(), |end| at + end + 1)
+        };
+        let head_end = memrchr(b'\n', &all[..room.min(all.len())]).map_or(0, |end| end + 1);
+        let tail_start = after_line(all.len().saturating_sub(room)).max(head_end);
+        let mut traces = Traces::default();
+        traces.sift(&all[head_end..tail_start], room);
+        self.room = room;
+        self.head = [&all[..head_end], &traces.into_records(), &all[tail_start..]].concat();
+    }
+
+    fn into_records(self) -> Vec<u8> {
+        match self.rest {
+            None => self.head,
+            Some(rest) => [
+                self.head,
+                rest.traces.into_records(),
+                rest.older,
+                rest.newer,
+            ]
+            .concat(),
+        }
+    }
+
+    /// The lines that were kept, as they came.
+    pub fn raw_lines(&self) -> impl Iterator<Item = &[u8]> {
+        let rest = self.rest.iter().flat_map(|rest| [&rest.older, &rest.newer]);
+        std::iter::once(&self.head)
+            .chain(rest)
+            .flat_map(|part| part.split_str("\n"))
+            .filter_map(|record| Some(record.split_once_str(" ")?.1))
+    }
+
+    /// Decodes what was kept. `crlf` says that the log itself ends its lines with `\r\n`.
+    pub fn into_output(self, crlf: bool) -> (Output, Clipping) {
+        let records = self.into_records();
+        let records = records.to_str_lossy();
+        let (mut output, mut clipping, mut after_gap) = (Output::default(), Clipping::None, false);
+        for record in records.split_terminator('\n') {
+            let Some((seconds, text)) = record.split_once(' ') else {
+                after_gap = true;
+                continue;
+            };
+            let seconds = seconds.parse().ok();
+            let text = text.strip_suffix('\r').filter(|_| crlf).unwrap_or(text);
+            terminal::shown_lines(text, |text| {
+                if text.starts_with("[output clipped, log limit ") {
+                    (clipping, after_gap) = (Clipping::ToTheEnd, true);
+                    return;
+                }
+                if clipping == Clipping::ToTheEnd {
+                    clipping = Clipping::Resumed;
+                }
+                output.push(Line {
+                    text,
+                    seconds,
+                    after_gap: std::mem::take(&mut after_gap),
+                });
+            });
+        }
+        (output, clipping)
+    }
+}
+
+/// The records worth keeping from the dropped middle, each with its offset there.
+#[derive(Debug, Default)]
+struct Traces {
+    dropped: usize,
+    size: usize,
+    seen: FxHashSet<u64>,
+    firsts: Vec<(usize, Box<[u8]>)>,
+    latest: VecDeque<(usize, Box<[u8]>)>,
+}
+
+impl Traces {
+    #[cold]
+    fn sift(&mut self, records: &[u8], room: usize) {
+        let quota = (room / 2048).min(256);
+        let mut latest = VecDeque::with_capacity(quota + 1);
+        let mut done = 0;
+        for plus in memmem::find_iter(records, b"+ ") {
+            let Some(start) = (plus >= done).then(|| trace_start(records, plus)).flatten() else {
+                continue;
+            };
+            done = memchr(b'\n', &records[plus..]).map_or(records.len(), |end| plus + end + 1);
+            let command = &records[plus + 2..done];
+            let word = command
+                .iter()
+                .position(|byte| matches!(byte, b' ' | b'='))
+                .map_or(command, |end| &command[..end]);
+            // Half of the quota is held back for commands that have not run before.
+            let new_word = self.firsts.len() < 2 * quota && self.seen.insert(xxh3_64(word));
+            let new_line = self.firsts.len() < quota && self.seen.insert(xxh3_64(command));
+            if (new_word || new_line) && self.size + done - start < room / 2 {
+                self.size += done - start;
+                self.firsts
+                    .push((self.dropped + start, records[start..done].into()));
+            } else if done - start <= 1024 {
+                latest.push_back(start..done);
+                if latest.len() > quota {
+                    latest.pop_front();
+                }
+            }
+            if self.seen.len() > 8 * quota {
+                self.seen.clear();
+            }
+        }
+        self.latest.extend(
+            latest
+                .into_iter()
+                .map(|range| (self.dropped + range.start, records[range].into())),
+        );
+        self.latest.drain(..self.latest.len().saturating_sub(quota));
+        self.dropped += records.len();
+    }
+
+    fn into_records(mut self) -> Vec<u8> {
+        self.firsts.extend(self.latest);
+        self.firsts.sort_unstable_by_key(|(offset, _)| *offset);
+        self.firsts.push((self.dropped, Box::default()));
+        let (mut records, mut end) = (Vec::new(), 0);
+        for (offset, record) in self.firsts {
+            if offset > end {
+                records.extend_from_slice(GAP.as_bytes());
+            }
+            records.extend_from_slice(&record);
+            end = offset + record.len();
+        }
+        records
+    }
+}
+
+/// The start of the record, if the `+ ` at `plus` opens its text. Only a time, more `+` signs and
+/// the legacy builder's colour codes may come before it.
+fn trace_start(records: &[u8], plus: usize) -> Option<usize> {
+    let lead = records[..plus].iter().rev().take(40).take_while(|byte| {
+        matches!(
+            byte,
+            b'0'..=b'9' | b'.' | b' ' | b'+' | b'\x1b' | b'[' | b'm'
+        )
+    });
+    let start = plus - lead.count();
+    (start == 0 || records[start - 1] == b'\n').then_some(start)
+}

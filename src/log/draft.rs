@@ -1,0 +1,187 @@
+//! A build while its log is still being read.
+
+use rustc_hash::FxHashMap;
+
+use super::digest::{Clipping, Digest};
+use super::syntax::error::Error;
+use super::syntax::name;
+use super::{Build, Coverage, Invocation, Line, Output, Snippet, Status, Step, StepName};
+
+/// BuildKit's plain summary block holds this many lines at most.
+const SUMMARY_LINES: usize = 10;
+
+#[derive(Debug, Default)]
+pub struct Draft {
+    pub steps: Vec<DraftStep>,
+    /// The errors that closed the build, each perhaps printed several times.
+    pub verdicts: Vec<Verdict>,
+    pub snippets: Vec<Snippet>,
+    /// The steps by the number, digest or label that their format knows them by.
+    pub keys: FxHashMap<String, usize>,
+    /// The log shows this build from its first line.
+    pub seen_from_start: bool,
+    /// The builder said that it was done, and no step has started since.
+    pub reached_end: bool,
+    pub tty: Option<Frame>,
+    /// The log's own lines end in `\r\n`.
+    pub crlf: bool,
+    /// What only a build record holds.
+    pub recorded: Build,
+}
+
+/// The header of the newest tty frame.
+#[derive(Debug, Clone, Copy)]
+pub struct Frame {
+    pub finished: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct DraftStep {
+    pub name: StepName,
+    pub status: Status,
+    pub seconds: Option<f32>,
+    pub image_digest: Option<String>,
+    pub digest: Digest,
+    pub shown: Shown,
+    /// The log holds the end of the output.
+    pub closed: bool,
+    pub summarised: bool,
+    /// The name is from a tty row, which may have cut it.
+    pub name_cut: bool,
+    pub error: Option<Mention>,
+    /// The arguments, where the log gives them apart from the error.
+    pub invocation: Option<Invocation>,
+}
+
+/// Where a step's output comes from.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum Shown {
+    #[default]
+    Nowhere,
+    FromStart,
+    /// Under its name line, which plain progress also repeats in the middle of a step.
+    FromName,
+    FromMiddle,
+    InSummary,
+}
+
+/// One printed copy of an error.
+#[derive(Debug, Clone)]
+pub struct Mention {
+    pub error: Error,
+    /// It was not put together from wrapped lines.
+    pub exact: bool,
+}
+
+#[derive(Debug)]
+pub struct Verdict {
+    pub mention: Mention,
+    /// The wording around each copy. The same wording twice means that the build failed twice.
+    pub leads: Vec<String>,
+    /// The step and the snippet that were printed last before it.
+    pub step: Option<usize>,
+    pub snippet: Option<usize>,
+    /// No builder's prefix vouches for it, so it may be from another `docker` command.
+    pub doubtful: bool,
+}
+
+impl Draft {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.verdicts.is_empty() && self.snippets.is_empty()
+    }
+
+    pub fn has_verdict(&self) -> bool {
+        self.verdicts.iter().any(|verdict| !verdict.doubtful)
+    }
+
+    /// Whether the build is over, one way or the other.
+    pub fn is_over(&self) -> bool {
+        self.reached_end || self.has_verdict()
+    }
+}
+
+impl DraftStep {
+    pub fn named(name: StepName, shown: Shown) -> Self {
+        let image_digest = name::digest(&name.instruction)
+            .filter(|_| name::keyword(&name.instruction) == Some("FROM"))
+            .map(str::to_owned);
+        Self {
+            name,
+            shown,
+            image_digest,
+            ..Self::default()
+        }
+    }
+
+    pub fn is_export(&self) -> bool {
+        self.name.position.is_none() && self.name.instruction.starts_with("exporting ")
+    }
+
+    pub fn end(&mut self, status: Status) {
+        self.status = status;
+        self.closed = true;
+    }
+
+    /// `tty` says that a summary block holds the step's whole output.
+    pub fn finish(self, crlf: bool, tty: bool) -> Step {
+        let (mut output, clipping) = self.digest.into_output(crlf);
+        let count = output.lines().count();
+        if self.shown == Shown::InSummary && count <= SUMMARY_LINES + 1 {
+            output = in_time_order(&output);
+        }
+        let starts_early = output
+            .lines()
+            .next()
+            .is_none_or(|line| line.seconds.is_some_and(|seconds| seconds < 2.0));
+        let from_start = match self.shown {
+            Shown::Nowhere => Coverage::Absent,
+            _ if self.status == Status::Cached && count == 0 => Coverage::Absent,
+            Shown::FromStart => Coverage::Whole,
+            Shown::FromName if starts_early => Coverage::ProbablyWhole,
+            Shown::InSummary if tty && starts_early => Coverage::Whole,
+            Shown::InSummary
+                if count < SUMMARY_LINES || (count > SUMMARY_LINES + 1 && starts_early) =>
+            {
+                Coverage::ProbablyWhole
+            }
+            Shown::FromName | Shown::FromMiddle | Shown::InSummary => Coverage::Tail,
+        };
+        // BuildKit replays the end of clipped output only when the step fails.
+        let end_lost = !self.closed
+            || clipping == Clipping::ToTheEnd
+            || (clipping == Clipping::Resumed && self.status != Status::Failed);
+        output.coverage = from_start;
+        if end_lost && from_start != Coverage::Absent {
+            let lines = output.lines().enumerate().map(|(at, line)| Line {
+                after_gap: line.after_gap || (at == 0 && from_start == Coverage::Tail),
+                ..line
+            });
+            output = Output::from_lines(Coverage::Head, lines);
+        }
+        Step {
+            name: self.name,
+            status: self.status,
+            seconds: self.seconds,
+            output,
+            image_digest: self.image_digest,
+        }
+    }
+}
+
+/// A summary block prints a last line that lacks its line break first, sometimes twice.
+fn in_time_order(output: &Output) -> Output {
+    let mut lines: Vec<_> = output.lines().collect();
+    let early = lines
+        .iter()
+        .take_while(|line| line.seconds.is_some() && line.seconds == lines[0].seconds)
+        .count();
+    if early <= 2
+        && lines
+            .get(early)
+            .is_some_and(|next| next.seconds.is_some() && next.seconds < lines[0].seconds)
+    {
+        let last = lines.drain(..early).next_back();
+        lines.extend(last.filter(|last| !lines.contains(last)));
+    }
+    Output::from_lines(output.coverage(), lines)
+}

@@ -1,0 +1,88 @@
+//! The text that a CI system, a log viewer or a Markdown quote puts before every line.
+//!
+//! No vendor is listed. Whatever precedes a line that a builder must have printed is taken as a
+//! sample, and other lines lose a prefix of the same shape.
+
+const LONGEST: usize = 512;
+
+#[derive(Debug, Default, Clone)]
+pub struct Prefix(Vec<u8>);
+
+impl Prefix {
+    pub fn learn(&mut self, sample: &str) {
+        if sample.len() <= LONGEST {
+            self.0.clear();
+            self.0.extend_from_slice(sample.as_bytes());
+        }
+    }
+
+    /// The length of this prefix in `line`, or `None` if the line does not have it.
+    #[inline]
+    pub fn measure(&self, line: &[u8]) -> Option<usize> {
+        let sample = self.0.as_slice();
+        if sample.is_empty() {
+            return Some(0);
+        }
+        // Time stamps keep their width, so nearly every line passes this branch-free test.
+        let alike = |same, (a, b): (&u8, &u8)| {
+            same & ((a == b) | (a.is_ascii_digit() & b.is_ascii_digit()))
+        };
+        if line.len() >= sample.len() && sample.iter().zip(line).fold(true, alike) {
+            return Some(sample.len());
+        }
+        measure_by_words(sample, line)
+    }
+
+    pub fn strip<'a>(&self, line: &'a str) -> &'a str {
+        self.measure(line.as_bytes())
+            .and_then(|length| line.get(length..))
+            .unwrap_or(line)
+    }
+}
+
+/// Words with digits match each other, as do log levels, and inner padding may vary.
+fn measure_by_words(mut sample: &[u8], line: &[u8]) -> Option<usize> {
+    let run =
+        |text: &[u8], test: fn(&u8) -> bool| text.iter().take_while(|byte| test(byte)).count();
+    let mut at = 0;
+    while let Some(first) = sample.first() {
+        let rest = &line[at..];
+        let (wanted, found) = if first.is_ascii_alphanumeric() {
+            let (wanted, found) = (
+                run(sample, u8::is_ascii_alphanumeric),
+                run(rest, u8::is_ascii_alphanumeric),
+            );
+            words_match(&sample[..wanted], &rest[..found]).then_some((wanted, found))?
+        } else if *first == b' ' {
+            let (wanted, found) = (
+                run(sample, |&byte| byte == b' '),
+                run(rest, |&byte| byte == b' '),
+            );
+            if wanted < sample.len() {
+                (wanted, found)
+            } else {
+                // An empty line often loses the prefix's last space.
+                return (found > 0 || rest.trim_ascii().is_empty())
+                    .then_some(at + found.min(wanted));
+            }
+        } else {
+            (rest.first() == Some(first)).then_some((1, 1))?
+        };
+        sample = &sample[wanted..];
+        at += found;
+    }
+    Some(at)
+}
+
+fn words_match(a: &[u8], b: &[u8]) -> bool {
+    let has_digit = |word: &[u8]| word.iter().any(u8::is_ascii_digit);
+    let is_level = |word: &[u8]| {
+        [
+            "info", "inf", "warn", "warning", "wrn", "error", "err", "debug", "dbg", "out",
+            "stdout", "stderr",
+        ]
+        .iter()
+        .any(|level| word.eq_ignore_ascii_case(level.as_bytes()))
+    };
+    a == b || (has_digit(a) && has_digit(b)) || (is_level(a) && is_level(b))
+}

@@ -1,0 +1,214 @@
+//! BuildKit's status updates, as `--progress=rawjson` prints them and build records store them.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bstr::ByteSlice;
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use super::Reader;
+use crate::log::Status;
+use crate::log::digest::Digest;
+use crate::log::draft::{DraftStep, Mention, Shown};
+use crate::log::syntax::error::{self, Error};
+use crate::log::syntax::name;
+
+const LONGEST_UNFINISHED_LINE: usize = 64 << 10;
+
+/// A step's state. It is sent again on every change.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Vertex {
+    pub digest: String,
+    pub name: String,
+    pub cached: bool,
+    pub started: Option<Timestamp>,
+    pub completed: Option<Timestamp>,
+    pub error: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Update<'a> {
+    vertexes: Vec<Vertex>,
+    #[serde(borrow)]
+    logs: Vec<Chunk<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Chunk<'a> {
+    vertex: &'a str,
+    stream: u8,
+    #[serde(borrow)]
+    data: Cow<'a, str>,
+    timestamp: Option<Timestamp>,
+}
+
+/// The steps that are running, by index.
+pub type Streams = FxHashMap<usize, Running>;
+
+#[derive(Debug, Default)]
+pub struct Running {
+    started: Option<Timestamp>,
+    /// The unfinished lines of stdout and stderr, each after its time and a space.
+    unfinished: [Vec<u8>; 2],
+}
+
+impl Running {
+    fn flush(self, digest: &mut Digest) {
+        self.unfinished
+            .iter()
+            .filter(|record| !record.is_empty())
+            .for_each(|record| digest.push_timed(record));
+    }
+}
+
+impl Reader {
+    pub(super) fn json(&mut self, json: &str) {
+        let Some(Ok(update)) = serde_json::Deserializer::from_str(json)
+            .into_iter::<Update<'_>>()
+            .next()
+        else {
+            // A broken line may have held output of any step that is running.
+            if json.starts_with("{\"logs") {
+                self.streams
+                    .keys()
+                    .take(64)
+                    .for_each(|&at| self.build.steps[at].digest.push_gap());
+            }
+            return;
+        };
+        let (ended, going): (Vec<_>, Vec<_>) = update.vertexes.into_iter().partition(|vertex| {
+            vertex.completed.is_some() && self.build.keys.contains_key(&vertex.digest)
+        });
+        going.into_iter().for_each(|vertex| self.vertex(vertex));
+        for chunk in update.logs {
+            self.vertex_output(
+                chunk.vertex,
+                chunk.stream == 2,
+                chunk.timestamp,
+                &BASE64_STANDARD.decode(&*chunk.data).unwrap_or_default(),
+            );
+        }
+        ended.into_iter().for_each(|vertex| self.vertex(vertex));
+    }
+
+    pub fn vertex(&mut self, vertex: Vertex) {
+        if vertex.digest.is_empty()
+            || vertex.started.is_none() && !vertex.cached && vertex.error.is_empty()
+        {
+            // A step that is announced before it starts shows that the build has more to do.
+            return;
+        }
+        let opens_build =
+            vertex.name.contains("load build definition") && vertex.completed.is_none();
+        if self.build.has_verdict() || (self.build.reached_end && opens_build) {
+            self.next_build();
+        }
+        self.build.seen_from_start |= vertex.name.contains("load build definition");
+        let at = match self.build.keys.get(&vertex.digest) {
+            Some(&at) => at,
+            None => {
+                let shown = if self.build.seen_from_start || vertex.completed.is_none() {
+                    Shown::FromStart
+                } else {
+                    Shown::FromMiddle
+                };
+                self.add_step(
+                    Some(vertex.digest),
+                    DraftStep::named(name::step_name(&vertex.name), shown),
+                )
+            }
+        };
+        let step = &mut self.build.steps[at];
+        if step.name.instruction.is_empty() {
+            step.name = name::step_name(&vertex.name);
+        }
+        let Some(completed) = vertex.completed else {
+            self.build.reached_end &= step.name.position.is_none();
+            self.streams.entry(at).or_default().started = vertex.started;
+            return;
+        };
+        if let Some(running) = self.streams.remove(&at) {
+            running.flush(&mut step.digest);
+        }
+        step.seconds = vertex
+            .started
+            .map(|started| completed.duration_since(started).as_secs_f32());
+        match Some(&vertex.error)
+            .filter(|text| !text.is_empty())
+            .map(|text| error::parse(text))
+        {
+            Some(Error::Cancelled) => step.end(Status::Cancelled),
+            Some(error) => {
+                step.end(Status::Failed);
+                step.error = Some(Mention { error, exact: true });
+                self.budget.charge(vertex.error.len());
+            }
+            None if step.status == Status::Failed => {}
+            None => step.end(if vertex.cached {
+                Status::Cached
+            } else {
+                Status::Done
+            }),
+        }
+        self.build.reached_end |= step.status == Status::Done && step.is_export();
+    }
+
+    /// Takes bytes as the step wrote them. Each stream is split into lines apart from the other.
+    pub fn vertex_output(
+        &mut self,
+        digest: &str,
+        stderr: bool,
+        time: Option<Timestamp>,
+        bytes: &[u8],
+    ) {
+        let at = match self.build.keys.get(digest) {
+            Some(&at) => at,
+            None if bytes.is_empty() => return,
+            None => self.add_step(
+                Some(digest.to_owned()),
+                DraftStep {
+                    shown: Shown::FromMiddle,
+                    ..DraftStep::default()
+                },
+            ),
+        };
+        let running = self.streams.entry(at).or_default();
+        let mut seconds = Vec::with_capacity(16);
+        if let Some((time, started)) = time.zip(running.started) {
+            let millis = time.duration_since(started).as_millis().max(0) as u64;
+            let _ = write!(seconds, "{}.{:03}", millis / 1000, millis % 1000);
+        }
+        let (unfinished, digest) = (
+            &mut running.unfinished[usize::from(stderr)],
+            &mut self.build.steps[at].digest,
+        );
+        for piece in bytes.lines_with_terminator() {
+            let line = piece.strip_suffix(b"\n");
+            if let Some(line) = line.filter(|_| unfinished.is_empty()) {
+                digest.push(&seconds, line);
+                continue;
+            }
+            if unfinished.is_empty() {
+                unfinished.extend(seconds.iter().chain(b" "));
+            }
+            unfinished.extend_from_slice(line.unwrap_or(piece));
+            if line.is_some() || unfinished.len() > LONGEST_UNFINISHED_LINE {
+                digest.push_timed(unfinished);
+                unfinished.clear();
+            }
+        }
+    }
+
+    pub(super) fn flush_streams(&mut self) {
+        for (at, running) in self.streams.drain() {
+            running.flush(&mut self.build.steps[at].digest);
+        }
+    }
+}

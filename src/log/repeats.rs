@@ -1,0 +1,184 @@
+//! Looks across the builds of one log: folds repeated failures, and notes those that a retry fixed.
+
+use rustc_hash::FxHashMap;
+
+use super::likeness::Gist;
+use super::{Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Status, Step};
+
+/// A failure that was cut short or lost its error is compared with only so many earlier ones.
+const MOST_RIVALS: usize = 32;
+
+/// A failure, lifted out of its build.
+struct Held {
+    build: usize,
+    /// The last build that failed this way.
+    latest: usize,
+    gist: Gist,
+    failure: Failure,
+}
+
+pub fn fold(builds: &mut [Build]) {
+    let mut held: Vec<Held> = Vec::new();
+    let mut by_gist: FxHashMap<Gist, Vec<usize>> = FxHashMap::default();
+    for build in 0..builds.len() {
+        for failure in std::mem::take(&mut builds[build].failures) {
+            let gist = match &failure.cause {
+                Cause::Process(process) => Gist::of_invocation(&process.invocation),
+                // The ids in an error change from run to run.
+                Cause::Other(trouble) => Gist::of(
+                    trouble
+                        .message
+                        .split(' ')
+                        .filter(|word| !word.contains("::"))
+                        .collect::<String>(),
+                ),
+            };
+            let new = Held {
+                build,
+                latest: build,
+                gist,
+                failure,
+            };
+            let equals = by_gist.entry(new.gist.clone()).or_default();
+            let rivals = equals
+                .iter()
+                .copied()
+                .take(MOST_RIVALS)
+                .chain((0..held.len()).rev().take(MOST_RIVALS));
+            match rivals
+                .into_iter()
+                .find(|&at| is_repeat(&held[at], &new, builds))
+            {
+                Some(at) => absorb(&mut held[at], new, builds),
+                None => {
+                    equals.push(held.len());
+                    held.push(new);
+                }
+            }
+        }
+    }
+    // Prose that quotes a few words of the error must not outrank the error itself.
+    let is_vague = |held: &Held| {
+        held.failure.step.is_none()
+            && held.failure.snippet.is_none()
+            && matches!(&held.failure.cause, Cause::Other(trouble) if trouble.kind == FailureKind::Other)
+    };
+    held.sort_by_key(|held| held.build);
+    if !held.iter().all(is_vague) {
+        held.retain(|held| !is_vague(held) || !builds[held.build].steps.is_empty());
+    }
+    note_later_passes(&mut held, builds);
+    for held in held {
+        builds[held.build].failures.push(held.failure);
+    }
+}
+
+fn step<'a>(held: &Held, builds: &'a [Build]) -> Option<&'a Step> {
+    held.failure.step.map(|at| &builds[held.build].steps[at])
+}
+
+fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
+    if old.latest == new.build {
+        return false;
+    }
+    let same_cause = match (&old.failure.cause, &new.failure.cause) {
+        (Cause::Other(_), Cause::Other(_)) => old.gist == new.gist,
+        (Cause::Process(a), Cause::Process(b)) => {
+            let part_of = |part: &super::Process, gist: &Gist, whole: &Gist| match part.invocation {
+                Invocation::Instruction(_) => part.exit == Exit::Unknown && gist.is_within(whole),
+                _ => part.truncated && gist.begins(whole),
+            };
+            (a.exit == b.exit || a.exit == Exit::Unknown || b.exit == Exit::Unknown)
+                && (old.gist == new.gist
+                    || part_of(a, &old.gist, &new.gist)
+                    || part_of(b, &new.gist, &old.gist))
+        }
+        _ => false,
+    };
+    // Every shebang heredoc has the same error, so only the snippet tells them apart.
+    let same_place = || {
+        old.failure
+            .snippet
+            .as_ref()
+            .zip(new.failure.snippet.as_ref())
+            .is_none_or(|(a, b)| {
+                a.marked == b.marked || Gist::of(&a.source.text) == Gist::of(&b.source.text)
+            })
+    };
+    same_cause
+        && same_place()
+        && step(old, builds)
+            .zip(step(new, builds))
+            .is_none_or(|(a, b)| a.name.platform == b.name.platform)
+}
+
+/// Counts the repeat, and keeps the best of what the two copies show.
+fn absorb(old: &mut Held, mut new: Held, builds: &[Build]) {
+    let evidence =
+        |held: &Held| step(held, builds).map(|step| step.output.lines().take(11).count());
+    let latest = new.build;
+    if evidence(&new) > evidence(old) {
+        std::mem::swap(old, &mut new);
+    }
+    old.latest = latest;
+    old.failure.occurrences += new.failure.occurrences;
+    old.failure.snippet = old.failure.snippet.take().or(new.failure.snippet);
+    if let (Cause::Process(kept), Cause::Process(other)) =
+        (&mut old.failure.cause, new.failure.cause)
+    {
+        let rank = |process: &super::Process| {
+            (
+                !process.truncated,
+                !matches!(process.invocation, Invocation::Instruction(_)),
+            )
+        };
+        if kept.exit == Exit::Unknown {
+            kept.exit = other.exit;
+        }
+        if rank(&other) > rank(kept) {
+            (kept.invocation, kept.truncated, old.gist) =
+                (other.invocation, other.truncated, new.gist);
+        }
+    }
+}
+
+fn note_later_passes(held: &mut [Held], builds: &[Build]) {
+    if held.is_empty() || builds.len() < 2 {
+        return;
+    }
+    let identity = |step: &Step| {
+        (
+            Gist::of(&step.name.instruction),
+            step.name.scope.clone(),
+            step.name.platform.clone(),
+            step.name.position,
+        )
+    };
+    let mut last_pass = FxHashMap::default();
+    for (at, build) in builds.iter().enumerate() {
+        let passed = build
+            .steps
+            .iter()
+            .filter(|step| matches!(step.status, Status::Done | Status::Cached));
+        last_pass.extend(passed.map(|step| (identity(step), at)));
+    }
+    let last_good = builds
+        .iter()
+        .rposition(|build| build.outcome == Outcome::Passed);
+    for held in held.iter_mut().rev().take(1024) {
+        held.failure.passed_later =
+            match step(held, builds).filter(|step| !step.name.instruction.is_empty()) {
+                Some(step) => last_pass
+                    .get(&identity(step))
+                    .is_some_and(|&at| at > held.latest),
+                None => last_good.filter(|&at| at > held.latest).is_some_and(|at| {
+                    builds[at].steps.iter().take(1024).any(|step| {
+                        step.name.instruction.starts_with("RUN ")
+                            && held
+                                .gist
+                                .ends_with(&Gist::of_instruction(&step.name.instruction))
+                    })
+                }),
+            };
+    }
+}

@@ -1,0 +1,333 @@
+//! The lines that builders print around a step's output.
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_until, take_while_m_n};
+use nom::character::complete::{char, digit1, space0, space1, u32};
+use nom::combinator::{eof, opt, recognize, rest, success, value, verify};
+use nom::sequence::{delimited, preceded, terminated};
+
+use super::cue::{self, Cue};
+use super::{Parsed, error, name};
+use crate::log::Status;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Line<'a> {
+    /// `#5 ...`, from plain progress.
+    Numbered(u32, Entry<'a>),
+    Tty(Tty<'a>),
+    /// One object of `--progress=rawjson`.
+    Json(&'a str),
+    /// The six dashes around a summary block.
+    SummaryRule,
+    SummaryHeader(&'a str),
+    SnippetRule,
+    SnippetRow(Row<'a>),
+    /// What buildx says after a build that exported nothing.
+    NoOutput,
+    Classic(Classic<'a>),
+    Error(&'a str),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Entry<'a> {
+    /// The time, then the text.
+    Output(&'a str),
+    Done(Option<f32>),
+    Cached,
+    Cancelled,
+    Error(&'a str),
+    Name(&'a str),
+    /// `building with "default" instance ...`
+    Greeting,
+    Other(&'a str),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Tty<'a> {
+    Header {
+        finished: bool,
+    },
+    Step {
+        status: Status,
+        name: &'a str,
+        seconds: Option<f32>,
+    },
+    Detail(&'a str),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Row<'a> {
+    pub number: u32,
+    pub marked: bool,
+    pub text: &'a str,
+}
+
+/// A line of the legacy builder, buildah or kaniko, none of which labels its output.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Classic<'a> {
+    Step {
+        stage: Option<u32>,
+        number: u32,
+        of: Option<u32>,
+        instruction: &'a str,
+    },
+    Started,
+    Cached,
+    /// The container is gone, whether it passed or not.
+    Removed,
+    Layer(&'a str),
+    /// buildah has begun to write the image.
+    Commit,
+    Built,
+    Kaniko(&'a str),
+}
+
+/// The step number and the record of `#5 0.214 text`. Nearly every line of a large log is one.
+#[inline]
+pub fn output(line: &[u8]) -> Option<(u32, &[u8])> {
+    let mut rest = line.strip_prefix(b"#")?;
+    let mut number = 0u32;
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        number = number
+            .wrapping_mul(10)
+            .wrapping_add(u32::from(digit - b'0'));
+        rest = after;
+    }
+    let record = rest
+        .strip_prefix(b" ")
+        .filter(|_| rest.len() + 1 < line.len())?;
+    (record.get(time_length(record)?) == Some(&b' ')).then_some((number, record))
+}
+
+#[inline]
+fn time_length(text: &[u8]) -> Option<usize> {
+    let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let whole = digits(text);
+    let fraction = digits(text[whole..].strip_prefix(b".")?);
+    (whole > 0 && fraction > 0).then_some(whole + 1 + fraction)
+}
+
+/// Splits `0.214 text`. BuildKit prints four digits at least, which a version number seldom has.
+pub fn timed(text: &str) -> Option<(&str, &str)> {
+    split_time(text).filter(|(time, _)| time.len() >= 5)
+}
+
+pub fn split_time(text: &str) -> Option<(&str, &str)> {
+    let (time, rest) = text.split_at(time_length(text.as_bytes())?);
+    Some((
+        time,
+        rest.strip_prefix(' ')
+            .or(matches!(rest, "" | "\r").then_some(rest))?,
+    ))
+}
+
+/// Finds a builder's line in `text`, and the offset where it starts after any prefix.
+pub fn locate(text: &str) -> Option<(usize, Line<'_>)> {
+    cue::find(text.as_bytes()).take(32).find_map(|(at, cue)| {
+        let (before, rest) = text.split_at(at);
+        let first = before.trim_start().is_empty();
+        match cue {
+            Cue::Finding => None,
+            Cue::Error => error::starts_error(before, rest)
+                .then(|| (error::lead_start(before), Line::Error(rest))),
+            Cue::Bar => {
+                let number = before
+                    .trim_end()
+                    .trim_end_matches(|c: char| c.is_ascii_digit());
+                Some((
+                    number.trim_end().len()
+                        + usize::from(!number.trim_end().is_empty() && number.ends_with(' ')),
+                    Line::SnippetRow(row(&text[number.len()..])?),
+                ))
+            }
+            Cue::Line => {
+                let at = if rest.starts_with("STEP") {
+                    stage_start(before)
+                } else {
+                    at
+                };
+                let line = starts_here(&text[at..])?;
+                let padded = matches!(
+                    line,
+                    Line::SummaryHeader(_)
+                        | Line::Tty(Tty::Step { .. } | Tty::Detail(_))
+                        | Line::Classic(Classic::Started | Classic::Layer(_) | Classic::Cached)
+                );
+                (first || is_unmistakable(line, before)).then_some((
+                    at - usize::from(padded && (before == " " || before.ends_with("  "))),
+                    line,
+                ))
+            }
+        }
+    })
+}
+
+/// Where `[1/2] STEP` starts, given the text before `STEP`.
+fn stage_start(before: &str) -> usize {
+    before
+        .rfind('[')
+        .filter(|&at| matches!(stage(&before[at..]), Ok(("", _))))
+        .unwrap_or(before.len())
+}
+
+/// Whether the line can be believed in the middle of other text.
+fn is_unmistakable(line: Line<'_>, before: &str) -> bool {
+    match line {
+        Line::Numbered(_, Entry::Output(record)) => timed(record).is_some(),
+        Line::Numbered(_, Entry::Other(_)) | Line::Classic(Classic::Commit) => false,
+        Line::SummaryRule | Line::SnippetRule => {
+            before.ends_with([' ', '\t', ']', '>', ':', '"']) && !before.trim_end().ends_with('-')
+        }
+        _ => true,
+    }
+}
+
+pub fn starts_here(text: &str) -> Option<Line<'_>> {
+    line(text).ok().map(|(_, line)| line)
+}
+
+fn line(text: &str) -> Parsed<'_, Line<'_>> {
+    let dashes = |count| (take_while_m_n(count, count, |c| c == '-'), end);
+    alt((
+        (delimited(char('#'), u32, char(' ')), entry)
+            .map(|(number, entry)| Line::Numbered(number, entry)),
+        tty.map(Line::Tty),
+        value(Line::SummaryRule, dashes(6)),
+        value(Line::SnippetRule, dashes(20)),
+        summary_header.map(Line::SummaryHeader),
+        recognize((tag("{\""), rest)).map(Line::Json),
+        value(Line::NoOutput, tag("WARNING: No output specified")),
+        classic.map(Line::Classic),
+    ))
+    .parse(text)
+}
+
+fn end(text: &str) -> Parsed<'_, ()> {
+    value((), (space0, opt(char('\r')), opt(char('\r')), eof)).parse(text)
+}
+
+fn seconds(text: &str) -> Parsed<'_, Option<f32>> {
+    terminated(recognize((digit1, char('.'), digit1)), char('s'))
+        .map(|time: &str| time.parse().ok())
+        .parse(text)
+}
+
+fn entry(text: &str) -> Parsed<'_, Entry<'_>> {
+    alt((
+        verify(rest, |text: &str| split_time(text).is_some()).map(Entry::Output),
+        preceded(tag("DONE "), seconds).map(Entry::Done),
+        value(Entry::Cached, (tag("CACHED"), end)),
+        value(Entry::Cancelled, (tag("CANCELED"), end)),
+        preceded(tag("ERROR:"), rest).map(|error: &str| Entry::Error(error.trim_start())),
+        value(Entry::Greeting, tag("building with \"")),
+        verify(rest, name::is_step_name).map(Entry::Name),
+        rest.map(Entry::Other),
+    ))
+    .parse(text)
+}
+
+fn summary_header(text: &str) -> Parsed<'_, &str> {
+    preceded(tag("> "), verify(rest, name::is_step_name)).parse(text)
+}
+
+fn tty(text: &str) -> Parsed<'_, Tty<'_>> {
+    let status = alt((
+        value(Status::Cached, tag("CACHED ")),
+        value(Status::Failed, tag("ERROR ")),
+        value(Status::Cancelled, tag("CANCELED ")),
+        success(Status::Running),
+    ));
+    let step = (status, verify(rest, name::is_step_name)).map(|(status, row): (_, &str)| {
+        let timed = row
+            .trim_end()
+            .rsplit_once(' ')
+            .and_then(|(name, time)| Some((name, terminated(seconds, eof).parse(time).ok()?.1)));
+        let (name, seconds) = timed.unwrap_or((row, None));
+        Tty::Step {
+            status,
+            name: name.trim_end(),
+            seconds,
+        }
+    });
+    alt((
+        preceded(tag("[+] Building "), rest).map(|rest: &str| Tty::Header {
+            finished: rest.contains("FINISHED"),
+        }),
+        preceded(tag("=> => "), rest).map(Tty::Detail),
+        preceded(tag("=> "), step),
+    ))
+    .parse(text)
+}
+
+fn stage(text: &str) -> Parsed<'_, u32> {
+    delimited(char('['), name::position, tag("] "))
+        .map(|(stage, _)| stage)
+        .parse(text)
+}
+
+fn classic(text: &str) -> Parsed<'_, Classic<'_>> {
+    let instruction = verify(rest, |text: &str| name::keyword(text).is_some());
+    let step = (
+        opt(stage),
+        alt((tag("Step "), tag("STEP "))),
+        u32,
+        opt(preceded(char('/'), u32)),
+        (space0, char(':'), space1),
+        instruction,
+    )
+        .map(|(stage, _, number, of, _, instruction)| Classic::Step {
+            stage,
+            number,
+            of,
+            instruction,
+        });
+    let id = || take_while_m_n(11, 64, |c: char| c.is_ascii_hexdigit());
+    let result = alt((
+        value(Classic::Started, tag("Running in ")),
+        value(Classic::Cached, tag("Using cache")),
+        value(Classic::Removed, tag("Removed intermediate container")),
+        terminated(id(), end).map(Classic::Layer),
+    ));
+    alt((
+        step,
+        preceded(alt((tag("---> "), tag("--> "))), result),
+        value(
+            Classic::Removed,
+            (tag("Removing intermediate container "), id()),
+        ),
+        value(Classic::Built, (tag("Successfully built "), id(), end)),
+        value(Classic::Built, tag("Successfully tagged ")),
+        value(
+            Classic::Commit,
+            (tag("COMMIT"), alt((end, value((), char(' '))))),
+        ),
+        preceded((tag("INFO["), digit1, take_until("] "), tag("] ")), rest)
+            .map(|text: &str| Classic::Kaniko(text.trim_end())),
+    ))
+    .parse(text)
+}
+
+/// `  14 | >>> RUN make`, also with its padding collapsed.
+pub fn row(text: &str) -> Option<Row<'_>> {
+    let mark = alt((
+        value(true, (space0, tag(">>>"), opt(char(' ')))),
+        value(false, take_while_m_n(0, 5, |c| c == ' ')),
+    ));
+    let parsed: Parsed<'_, _> = (delimited(space0, u32, tag(" |")), mark).parse(text);
+    parsed.ok().map(|(text, (number, marked))| Row {
+        number,
+        marked,
+        text,
+    })
+}
+
+/// The file name in `Dockerfile:14`.
+pub fn snippet_header(text: &str) -> Option<&str> {
+    let (file, line) = text
+        .split_ascii_whitespace()
+        .next_back()?
+        .rsplit_once(':')?;
+    (line.parse::<u32>().is_ok() && file.contains(char::is_alphabetic) && !file.contains(':'))
+        .then(|| file.trim_start_matches(['`', '"']))
+}

@@ -1,0 +1,115 @@
+//! What a terminal would have made of a line: no escape codes, no overwritten progress bars.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr3};
+
+/// How pagers, web pages and `gh` print the escape character.
+const ESCAPE_STAND_INS: [&str; 3] = ["^[", "\u{fffd}", "␛"];
+
+/// The line without escape sequences.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    without_sequences(text, false)
+}
+
+/// `anywhere` also removes the legacy builder's colour codes that have lost their escape
+/// character. That is safe in output only: a script may spell such codes out.
+fn without_sequences(text: &str, anywhere: bool) -> Cow<'_, str> {
+    let (mut kept, mut done, mut from) = (String::new(), 0, 0);
+    while let Some(found) = memchr::memchr2(0x1b, b'[', &text.as_bytes()[from..]) {
+        let at = from + found;
+        let (before, rest) = (&text[done..at], &text[at..]);
+        from = at + 1;
+        let (before, length) = if rest.starts_with('\x1b') {
+            (before, sequence_length(rest.as_bytes()))
+        } else {
+            let Some(length) = colour_length(rest.as_bytes()) else {
+                continue;
+            };
+            let stand_in = ESCAPE_STAND_INS
+                .iter()
+                .find_map(|escape| before.strip_suffix(escape));
+            let orphan = matches!(&rest[..length], "[91m" | "[0m")
+                && ((before.is_empty() && kept.is_empty()) || (anywhere && !spells_escape(before)));
+            let Some(before) = stand_in.or(orphan.then_some(before)) else {
+                continue;
+            };
+            (before, length)
+        };
+        kept.push_str(before);
+        done = at + length;
+        from = done;
+    }
+    if done == 0 {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(kept + &text[done..])
+    }
+}
+
+fn spells_escape(text: &str) -> bool {
+    ["\\033", "\\33", "\\e", "\\E", "\\x1b", "\\u001b"]
+        .iter()
+        .any(|escape| text.ends_with(escape))
+}
+
+fn colour_length(bytes: &[u8]) -> Option<usize> {
+    let digits = bytes[1..]
+        .iter()
+        .take_while(|byte| matches!(byte, b'0'..=b'9' | b';'))
+        .count();
+    matches!(bytes.get(1 + digits), Some(b'm' | b'K')).then_some(digits + 2)
+}
+
+fn sequence_length(bytes: &[u8]) -> usize {
+    let through = |is_body: fn(u8) -> bool, start: usize| {
+        let end = start
+            + bytes[start..]
+                .iter()
+                .take_while(|&&byte| is_body(byte))
+                .count();
+        end + usize::from(bytes.get(end).is_some_and(u8::is_ascii))
+    };
+    match bytes.get(1) {
+        // Jenkins hides its notes between "conceal" and "reset".
+        Some(b'[') if bytes.starts_with(b"\x1b[8mha:") => {
+            1 + memchr(0x1b, &bytes[1..]).unwrap_or(bytes.len() - 1)
+        }
+        Some(b'[') => through(|byte| (0x20..0x40).contains(&byte), 2),
+        Some(b']' | b'_' | b'P') => match memchr::memchr2(0x07, 0x1b, &bytes[2..]) {
+            Some(end) => end + 2 + usize::from(bytes[end + 2] == 0x07),
+            None => bytes.len(),
+        },
+        _ => through(|byte| (0x20..0x30).contains(&byte), 1),
+    }
+}
+
+/// Passes on what stays visible of an output line, and any trace or error that was overwritten.
+pub fn shown_lines(text: &str, mut each: impl FnMut(&str)) {
+    if memchr3(0x1b, b'[', b'\r', text.as_bytes()).is_none() {
+        return each(text);
+    }
+    let text = without_sequences(text, true);
+    let body = text.trim_end_matches(['\r', ' ']);
+    let mut start = 0;
+    for (at, _) in body.match_indices('\r') {
+        let piece = &body[start..at];
+        // A script with Windows line ends has `\r` in the words that the shell prints back.
+        if body[at + 1..].starts_with([':', '\'', '"', '’'])
+            || (piece.starts_with('+') && body[at + 1..].starts_with(' '))
+        {
+            continue;
+        }
+        if ["+ ", "rror", "ERR", "E: ", "fatal", "ailed"]
+            .iter()
+            .any(|mark| piece.contains(mark))
+        {
+            each(piece);
+        }
+        start = at + 1;
+    }
+    let end = text[body.len()..]
+        .find('\r')
+        .map_or(text.len(), |at| body.len() + at + 1);
+    each(&text[start..end]);
+}
