@@ -1,24 +1,77 @@
 //! Finds secrets in scripts and logs, and masks them.
+//!
+//! A secret is known by its shape (`ghp_…`), by its context (`--password …`), or by having been
+//! seen in such a place before. Masking keeps every byte offset, so it can run on a finished report.
+
+mod commands;
+mod learned;
+mod names;
+mod pairs;
+mod private_keys;
+mod report;
+mod scan;
+mod tokens;
+mod urls;
+mod values;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use crate::report::Report;
+use learned::Learned;
 
-#[derive(Debug, Default)]
-pub struct Masker {}
+type Span = Range<usize>;
 
-impl Masker {
-    pub fn learn(&mut self, _text: &str) {}
-
-    pub fn learn_variable(&mut self, _name: &str, _value: &str) {}
-
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        Cow::Borrowed(text)
-    }
-
-    pub fn mask_report(&mut self, _report: &mut Report) {}
+#[derive(Default)]
+pub struct Masker {
+    learned: Learned,
+    /// The end of the text last learned from, if it changes how the next text reads. Callers hand
+    /// over logs a line at a time.
+    lead_in: String,
 }
 
+impl Masker {
+    /// Remembers the secrets in `text`, to mask them wherever else they appear.
+    pub fn learn(&mut self, text: &str) {
+        let text = match self.lead_in.as_str() {
+            "" => Cow::Borrowed(text),
+            lead_in => Cow::Owned(format!("{lead_in}\n{text}")),
+        };
+        for span in scan::secrets(text.as_bytes()) {
+            self.learned.insert(&text[whole_characters(&text, span)]);
+        }
+        let lead_in = private_keys::unclosed(&text).or_else(|| commands::half_of_a_pipe(&text));
+        lead_in.unwrap_or_default().clone_into(&mut self.lead_in);
+    }
+
+    /// Remembers the value if its name, or the value itself, says that it is a secret.
+    pub fn learn_variable(&mut self, name: &str, value: &str) {
+        if is_secret_variable(name, value) {
+            value.lines().for_each(|line| self.learned.insert(line));
+        }
+        self.learn(value);
+    }
+
+    /// Turns each byte of each secret into `*`. The length and the line breaks stay.
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut masked = Cow::Borrowed(text);
+        for span in scan::secrets(text.as_bytes()).into_iter().chain(self.learned.find(text)) {
+            let span = whole_characters(text, span);
+            let stars = "*".repeat(span.len());
+            masked.to_mut().replace_range(span, &stars);
+        }
+        masked
+    }
+}
+
+/// Whether a variable, flag or field of this name is likely to hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    name.to_ascii_lowercase().contains("password")
+    names::secrecy(name.as_bytes()).is_some()
+}
+
+fn is_secret_variable(name: &str, value: &str) -> bool {
+    names::secrecy(name.as_bytes()).is_some_and(|secrecy| secrecy.covers(value.as_bytes()))
+}
+
+fn whole_characters(text: &str, span: Span) -> Span {
+    text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end)
 }

@@ -1,0 +1,92 @@
+//! Secret values seen so far, to be found again where nothing marks them.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use super::Span;
+use super::scan::is_one_of;
+
+/// Bounds memory on hostile input. Secrets past it are still masked where shape or context shows them.
+const MOST_BYTES: usize = 1 << 20;
+/// From this length a value is masked even inside a longer word.
+const UNMISTAKABLE: usize = 16;
+/// Stock passwords that are also everyday words in a build.
+const COMMON: &str = "password postgres postgresql changeme changeit rabbitmq wordpress keycloak \
+    database developer development production localhost administrator container username \
+    elasticsearch raspberry anonymous placeholder python3 python2 base64 sha256 x86_64";
+
+#[derive(Default)]
+pub struct Learned {
+    values: BTreeSet<String>,
+    bytes: usize,
+    /// Built on first use, since most inputs hold no secret.
+    searcher: OnceLock<AhoCorasick>,
+}
+
+impl Learned {
+    pub fn insert(&mut self, written: &str) {
+        if !is_distinctive(written) || self.bytes > MOST_BYTES || self.values.contains(written) {
+            return;
+        }
+        let plain = written.replace(r"'\''", "'").replace(r#"'"'"'"#, "'");
+        let spellings = [
+            written.to_owned(),
+            plain.replace('\'', r"'\''"),
+            plain.replace('\'', r#"'"'"'"#),
+            plain.replace('"', "\\\""),
+            plain.replace('\\', ""),
+            percent_encoded(&plain),
+            plain,
+        ];
+        for spelling in spellings.into_iter().filter(|spelling| is_distinctive(spelling)) {
+            let length = spelling.len();
+            self.bytes += length * usize::from(self.values.insert(spelling));
+        }
+        self.searcher.take();
+    }
+
+    pub fn find(&self, text: &str) -> Vec<Span> {
+        if self.values.is_empty() {
+            return Vec::new();
+        }
+        let searcher = self.searcher.get_or_init(|| {
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .build(&self.values)
+                .expect("the values are bounded in size")
+        });
+        let spans = searcher.find_iter(text).map(|found| found.range());
+        spans.filter(|span| is_whole(text.as_bytes(), span)).collect()
+    }
+}
+
+/// Masking `admin` or `1234` everywhere would wreck the script, and so give the value away.
+fn is_distinctive(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    let is_uniform = bytes.iter().all(u8::is_ascii_alphabetic) || bytes.iter().all(u8::is_ascii_digit);
+    (if is_uniform { 8 } else { 6 }..=MOST_BYTES / 64).contains(&value.len())
+        && !value.contains(['\n', '\r'])
+        && !value.contains("***")
+        && !is_one_of(bytes, COMMON)
+}
+
+/// A short value counts only as a whole word, and a plain word not as part of a path or a name.
+fn is_whole(text: &[u8], span: &Span) -> bool {
+    let is_plain_word = text[span.clone()].iter().all(u8::is_ascii_lowercase);
+    let joins = |byte: &u8| byte.is_ascii_alphanumeric() || is_plain_word && b"/-_.".contains(byte);
+    let before = &text[..span.start];
+    let follows_flag = matches!(before, [.., b' ', b'-', _] | [.., b'\\', b'n']);
+    span.len() >= UNMISTAKABLE
+        || (follows_flag || !before.last().is_some_and(joins)) && !text.get(span.end).is_some_and(joins)
+}
+
+fn percent_encoded(value: &str) -> String {
+    let encode = |byte: u8| match byte {
+        b'-' | b'.' | b'_' | b'~' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    value.bytes().map(encode).collect()
+}

@@ -1,0 +1,34 @@
+//! Credentials before the host of a URL.
+
+use bstr::ByteSlice;
+
+use super::{Span, values};
+
+/// Passwords that say the user name is the token.
+const PLACEHOLDERS: [&[u8]; 3] = [b"", b"x-oauth-basic", b"x"];
+
+pub fn credentials(text: &[u8], scheme: &Span) -> Option<Span> {
+    let url = text[scheme.end..].strip_prefix(b"://")?;
+    let start = scheme.end + "://".len();
+    let ends = |at: usize| url[at].is_ascii_whitespace() || url[at] == b'"' || url[at..].starts_with(b"://");
+    let url = &url[..(0..url.len()).find(|&at| ends(at)).unwrap_or(url.len())];
+    let userinfo = &url[..userinfo_length(url)?];
+    let (user, password) = userinfo.split_once_str(":").unwrap_or((userinfo, b""));
+    if PLACEHOLDERS.contains(&password) {
+        let is_token = user.len() >= 20 || user.len() >= 12 && values::looks_generated(user);
+        return (is_token && !user.contains(&b'$')).then_some(start..start + user.len());
+    }
+    let is_secret = !values::is_reference(password.trim_start_with(|c| c == '\''));
+    is_secret.then_some(start + user.len() + 1..start + userinfo.len())
+}
+
+fn userinfo_length(url: &[u8]) -> Option<usize> {
+    let authority = &url[..url.find_byte(b'/').unwrap_or(url.len())];
+    let length = authority.rfind_byte(b'@').or_else(|| {
+        // What follows the colon is no port, so it may be a password with a `/` in it.
+        let (_, port) = authority.split_once_str(":")?;
+        let is_port = port.iter().all(u8::is_ascii_digit) || authority.starts_with(b"[");
+        url.find_byte(b'@').filter(|&at| !is_port && url[at - 1] != b'/')
+    })?;
+    (!url[length..].starts_with(b"@sha256:")).then_some(length)
+}
