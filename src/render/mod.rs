@@ -1,8 +1,17 @@
 //! Draws a [`Report`] in each output format. Nothing here does I/O.
 
+mod annotation;
+mod clip;
 mod defuse;
+mod github;
+mod json;
+mod markdown;
+mod markup;
+mod text;
+mod wording;
 
 pub use defuse::defuse;
+pub use github::{step_outputs, step_summary};
 
 use crate::report::Report;
 
@@ -34,16 +43,21 @@ pub struct Style {
     pub diff: bool,
 }
 
-pub fn render(report: &Report, _format: Format, _style: &Style) -> String {
-    serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
+pub fn render(report: &Report, format: Format, style: &Style) -> String {
+    match format {
+        Format::Text => text::render(report, style),
+        Format::Json => json::print(report),
+        Format::Markdown => markdown::render(report, style, usize::MAX),
+        Format::Github => github::render(report, style),
+        Format::Gitlab => json::code_quality(report),
+        Format::Sarif => json::sarif(report),
+    }
 }
 
-/// Markdown that fits in `$GITHUB_STEP_SUMMARY`.
-pub fn step_summary(_report: &Report, _style: &Style) -> String {
-    String::new()
-}
-
-/// The first failure's command, file, line and certainty, to append to `$GITHUB_OUTPUT`.
-pub fn step_outputs(_report: &Report) -> String {
-    String::new()
+impl Style {
+    /// The items that a report shows, and how many it folds away.
+    fn fold<'a, T>(&self, items: &'a [T], most: usize) -> (&'a [T], usize) {
+        let shown = if self.verbose { items.len() } else { most.min(items.len()) };
+        (&items[..shown], items.len() - shown)
+    }
 }

@@ -1,0 +1,99 @@
+//! The formats that are JSON: the report itself, GitLab Code Quality and SARIF.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::annotation::{Annotation, Level, annotations, repository_path};
+use super::defuse::is_hazard;
+use super::markup;
+use crate::report::Report;
+
+/// Prints with `\u` escapes for what a terminal or a CI runner would act on. The value is the same.
+pub fn print(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("every key is a string");
+    let mut safe = String::with_capacity(json.len() + 1);
+    for character in json.chars() {
+        if is_hazard(character) || character == '#' && safe.ends_with('#') {
+            let units = character.encode_utf16(&mut [0; 2]).to_vec();
+            safe.extend(units.iter().map(|unit| format!(r"\u{unit:04x}")));
+        } else {
+            safe.push(character);
+        }
+    }
+    safe + "\n"
+}
+
+/// GitLab needs a place for every entry, so a failure with none goes on the Dockerfile's first line.
+pub fn code_quality(report: &Report) -> String {
+    let located = fingerprinted(report).filter(|(annotation, _)| annotation.level != Level::Notice);
+    let entries = located.map(|(annotation, fingerprint)| {
+        let path = annotation.location.map_or_else(|| "Dockerfile".to_owned(), repository_path);
+        let details: Vec<_> = annotation.details.iter().take(3).map(|line| markup::code(line.trim())).collect();
+        let colon = if details.is_empty() { "" } else { ": " };
+        json!({
+            "description": format!("{}{colon}{}", markup::prose(&annotation.title), details.join(" ")),
+            "check_name": format!("runblame/{}", annotation.rule),
+            "fingerprint": fingerprint,
+            "severity": if annotation.level == Level::Error { "blocker" } else { "minor" },
+            "location": { "path": path, "lines": { "begin": annotation.location.map_or(1, |location| location.line) } },
+        })
+    });
+    print(&entries.collect::<Vec<_>>())
+}
+
+pub fn sarif(report: &Report) -> String {
+    let mut rules = BTreeSet::new();
+    let results = fingerprinted(report).map(|(annotation, fingerprint)| {
+        rules.insert(annotation.rule.clone());
+        sarif_result(&annotation, &fingerprint)
+    });
+    let results: Vec<_> = results.collect();
+    let rules = rules.iter().map(|id| {
+        json!({ "id": id, "shortDescription": { "text": format!("Docker build failure: {}", id.replace('_', " ")) } })
+    });
+    print(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": { "name": "runblame", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>() } },
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+        }],
+    }))
+}
+
+fn sarif_result(annotation: &Annotation, fingerprint: &str) -> Value {
+    let details = annotation.details.join("\n");
+    // In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder.
+    let text = format!("{}\n{details}", annotation.title).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+    let markdown = format!("{}\n\n{}", markup::prose(&annotation.title), markup::block("text", &details));
+    let [text, markdown] = [text, markdown].map(|message| message.replace('{', "{{").replace('}', "}}"));
+    let locations = annotation.location.map(|location| {
+        json!({ "physicalLocation": {
+            "artifactLocation": { "uri": crate::secrets::percent_encoded(&repository_path(location)).replace("%2F", "/") },
+            "region": { "startLine": location.line.max(1), "startColumn": location.column.max(1) },
+        } })
+    });
+    json!({
+        "ruleId": annotation.rule,
+        "level": match annotation.level { Level::Error => "error", Level::Warning => "warning", Level::Notice => "note" },
+        "message": { "text": text, "markdown": markdown },
+        "locations": Vec::from_iter(locations),
+        "partialFingerprints": { "runblame/v1": fingerprint },
+    })
+}
+
+/// Entries with equal fingerprints collapse into one, so repeats are numbered.
+fn fingerprinted(report: &Report) -> impl Iterator<Item = (Annotation<'_>, String)> {
+    let mut repeats = HashMap::new();
+    annotations(report).map(move |annotation| {
+        let file = annotation.location.map(repository_path).unwrap_or_default();
+        let hash = xxh3_128(format!("{}\n{file}\n{}", annotation.rule, annotation.identity).as_bytes());
+        let repeat: &mut u128 = repeats.entry(hash).or_default();
+        *repeat += 1;
+        (annotation, format!("{:032x}", hash.wrapping_add(*repeat)))
+    })
+}

@@ -1,0 +1,178 @@
+//! The report for a terminal: the answer first, then what it rests on.
+
+mod changes;
+mod excerpt;
+mod listing;
+mod page;
+
+use page::{Page, Tone, padded};
+use unicode_width::UnicodeWidthStr;
+
+use super::defuse::break_ci_commands;
+use super::wording::{self, Comparison};
+use super::{Style, clip};
+use crate::report::{Candidate, Failure, Finding, Outcome, Report, Warning};
+
+pub fn render(report: &Report, style: &Style) -> String {
+    let mut page = Page::new(style);
+    if let Some(outcome) = wording::outcome(report) {
+        let label = match report.outcome {
+            Some(Outcome::Passed) => (Tone::Good, "ok: "),
+            Some(Outcome::Failed) => (Tone::Bad, "error: "),
+            _ => (Tone::Doubt, "unfinished: "),
+        };
+        page.wrapped(&[label], (Tone::Strong, &outcome));
+    }
+    let (failures, _) = style.fold(&report.failures, wording::FAILURES_IN_FULL);
+    for failure in failures {
+        draw_failure(&mut page, failure, style);
+    }
+    draw_further_failures(&mut page, &report.failures[failures.len()..], style);
+    let (warnings, folded) = style.fold(&report.warnings, wording::LISTED);
+    for warning in warnings {
+        draw_warning(&mut page, warning);
+    }
+    draw_fold(&mut page, folded, "more warning");
+    draw_findings(&mut page, report, style);
+    break_ci_commands(&page.finish()).trim_end().to_owned() + "\n"
+}
+
+/// A failure's script or instruction alone, without colour.
+pub fn source(failure: &Failure, style: &Style) -> String {
+    let mut page = Page::new(&Style { color: false, ..*style });
+    excerpt::source(&mut page, failure, style);
+    page.finish()
+}
+
+fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
+    page.gap();
+    draw_headline(page, failure);
+    let gutter = " ".repeat(excerpt::gutter(failure));
+    let bar = format!("{gutter} |");
+    draw_place(page, &gutter, wording::place(failure), &wording::setting(failure));
+    let has_output = failure.message.is_some() || !failure.output.is_empty();
+    if failure.script.is_some() || !failure.instruction.is_empty() {
+        page.line(&[(Tone::Frame, &bar)]);
+        excerpt::source(page, failure, style);
+        if has_output {
+            page.line(&[(Tone::Frame, &bar)]);
+        }
+    }
+    excerpt::output(page, failure, &format!("{gutter} = "), style);
+    draw_suspects(page, failure, style);
+    page.gap();
+    for (label, remark) in wording::remarks(failure, style) {
+        draw_remark(page, label, &remark);
+    }
+    if let Some(way) = wording::way_to_proof(failure) {
+        draw_remark(page, "to be sure", &way);
+    }
+    if let Some(comparison) = Comparison::new(failure, style) {
+        changes::draw(page, &comparison, style);
+    }
+}
+
+fn draw_headline(page: &mut Page, failure: &Failure) {
+    let label = (Tone::Bad, "error: ");
+    let headline = wording::headline(failure);
+    let Some(verdict) = wording::verdict(failure) else {
+        return page.wrapped(&[label], (Tone::Strong, &headline));
+    };
+    let verdict = (if wording::is_proven(failure) { Tone::Good } else { Tone::Doubt }, verdict.as_str());
+    if !page.line_with_note(&[label, (Tone::Strong, &headline)], verdict) {
+        page.wrapped(&[label], (Tone::Strong, &headline));
+        page.line_with_note(&[], verdict);
+    }
+}
+
+fn draw_place(page: &mut Page, gutter: &str, place: Option<String>, setting: &[String]) {
+    let parts = [place.unwrap_or_default(), setting.join(", ")];
+    let text = parts.join("   ");
+    if !text.trim().is_empty() {
+        page.wrapped(&[(Tone::Frame, &format!("{gutter}--> "))], (Tone::Plain, text.trim()));
+    }
+}
+
+fn draw_remark(page: &mut Page, label: &str, remark: &str) {
+    page.wrapped(&[(Tone::Strong, &format!("{label}: "))], (Tone::Plain, remark));
+}
+
+fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
+    let suspects = wording::suspects(failure, style);
+    page.gap();
+    if let [culprit] = suspects {
+        if !culprit.evidence.is_empty() {
+            draw_remark(page, "why", &wording::reasons(culprit, style));
+        }
+        return;
+    }
+    let place = |candidate: &Candidate| format!("line {}", candidate.dockerfile_line.unwrap_or(candidate.line));
+    let places = suspects.iter().map(|suspect| place(suspect).len()).max().unwrap_or(0);
+    for (rank, suspect) in suspects.iter().enumerate() {
+        let odds = if rank == 0 && wording::is_proven(failure) { "100%".to_owned() } else { wording::odds(suspect.probability) };
+        let (odds, place) = (format!("{odds:>5}  "), padded(&place(suspect), places + 2));
+        let indent = " ".repeat(odds.len() + place.len());
+        let command = clip::one_line(&suspect.command, page.width - indent.len());
+        if rank == 0 {
+            page.line(&[(Tone::Strong, "candidates:")]);
+        }
+        page.line(&[(Tone::Doubt, &odds), (Tone::Frame, &place), (Tone::Plain, &command)]);
+        if !suspect.evidence.is_empty() {
+            page.wrapped(&[(Tone::Plain, &indent)], (Tone::Faint, &wording::reasons(suspect, style)));
+        }
+    }
+}
+
+fn draw_further_failures(page: &mut Page, failures: &[Failure], style: &Style) {
+    if failures.is_empty() {
+        return;
+    }
+    page.gap();
+    let heading = format!("{} (--verbose):", wording::count(failures.len(), "more failure"));
+    page.line(&[(Tone::Strong, &heading)]);
+    let (listed, folded) = style.fold(failures, wording::LISTED);
+    for failure in listed {
+        let step = failure.step.iter().flat_map(wording::step);
+        let parts: Vec<_> = step.chain([wording::headline(failure)]).collect();
+        page.wrapped(&[(Tone::Plain, "  ")], (Tone::Plain, &parts.join(" ")));
+    }
+    if folded > 0 {
+        page.line(&[(Tone::Plain, &format!("  and {folded} more"))]);
+    }
+}
+
+fn draw_warning(page: &mut Page, warning: &Warning) {
+    page.gap();
+    page.wrapped(&[(Tone::Doubt, "warning: ")], (Tone::Strong, &wording::warning(warning)));
+    draw_place(page, "  ", Some(wording::warning_place(warning)), &wording::step(&warning.step));
+    for line in warning.failure.output.iter().chain([&warning.failure.reason]) {
+        page.wrapped(&[(Tone::Frame, "   = ")], (Tone::Plain, &wording::sentence(line)));
+    }
+}
+
+fn draw_findings(page: &mut Page, report: &Report, style: &Style) {
+    let (findings, folded) = style.fold(&report.findings, wording::LISTED);
+    if !findings.is_empty() {
+        page.gap();
+    }
+    for finding @ Finding { message, hint, .. } in findings {
+        let label = format!("{}: ", wording::finding_label(finding));
+        let message = wording::sentence(message);
+        // The first line has less room than the rest, which hang by a small indent.
+        let first = page::wrap(&message, page.width.saturating_sub(label.width()))[0].end;
+        page.line(&[(Tone::Doubt, &label), (Tone::Plain, &message[..first])]);
+        if first < message.len() {
+            page.wrapped(&[(Tone::Plain, "  ")], (Tone::Plain, message[first..].trim_start()));
+        }
+        if let Some(hint) = hint {
+            draw_remark(page, "  hint", &wording::sentence(hint));
+        }
+    }
+    draw_fold(page, folded, "more finding");
+}
+
+fn draw_fold(page: &mut Page, folded: usize, noun: &str) {
+    if folded > 0 {
+        page.line(&[(Tone::Plain, &format!("and {} (--verbose)", wording::count(folded, noun)))]);
+    }
+}
