@@ -6,7 +6,12 @@ use super::wording::{self, Comparison};
 use super::{Style, clip};
 use crate::report::{Failure, Finding, Location, Report, Warning};
 
-const BRIEF: Style = Style { color: false, width: 0, verbose: false, diff: false };
+const BRIEF: Style = Style {
+    color: false,
+    width: 0,
+    verbose: false,
+    diff: false,
+};
 const LINE: usize = 300;
 const OUTPUT_LINES: usize = 5;
 
@@ -31,32 +36,73 @@ pub struct Annotation<'a> {
 
 pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation<'_>> {
     let failures = report.failures.iter().map(of_failure);
-    failures.chain(report.warnings.iter().map(of_warning)).chain(report.findings.iter().map(of_finding))
+    failures
+        .chain(report.warnings.iter().map(of_warning))
+        .chain(report.findings.iter().map(of_finding))
 }
 
 fn of_failure(failure: &Failure) -> Annotation<'_> {
     let culprit = failure.candidates.first();
     let mut details = Vec::from_iter(culprit.map(|culprit| clip::one_line(&culprit.command, LINE)));
-    details.extend(culprit.map(wording::circumstances).filter(|text| !text.is_empty()));
-    let output = failure.message.iter().chain(failure.output.iter().take(OUTPUT_LINES));
+    details.extend(
+        culprit
+            .map(wording::circumstances)
+            .filter(|text| !text.is_empty()),
+    );
+    let output = failure
+        .message
+        .iter()
+        .chain(failure.output.iter().take(OUTPUT_LINES));
     details.extend(output.map(|line| clip::one_line(line, LINE)));
-    let step = failure.step.iter().flat_map(wording::step).collect::<String>();
-    let subject = culprit.map(|culprit| &culprit.command).or(failure.message.as_ref());
+    let step = failure
+        .step
+        .iter()
+        .flat_map(wording::step)
+        .collect::<String>();
+    let subject = culprit
+        .map(|culprit| &culprit.command)
+        .or(failure.message.as_ref());
     let identity = step + &clip::one_line(subject.map_or("", String::as_str), LINE);
-    details.extend(wording::suspects(failure, &BRIEF).iter().skip(1).map(|rival| {
-        let (odds, place) = (wording::odds(rival.probability), wording::line(rival.line, rival.dockerfile_line));
-        format!("or else ({odds}): `{}` on {place}", clip::one_line(&rival.command, 80))
-    }));
-    details.extend(wording::remarks(failure, &BRIEF).iter().map(|(label, remark)| format!("{label}: {remark}")));
-    if let Some(comparison) = Comparison::new(failure, &BRIEF).filter(|found| !found.differences.is_empty()) {
+    details.extend(
+        wording::suspects(failure, &BRIEF)
+            .iter()
+            .skip(1)
+            .map(|rival| {
+                let (odds, place) = (
+                    wording::odds(rival.probability),
+                    wording::line(rival.line, rival.dockerfile_line),
+                );
+                format!(
+                    "or else ({odds}): `{}` on {place}",
+                    clip::one_line(&rival.command, 80)
+                )
+            }),
+    );
+    details.extend(
+        wording::remarks(failure, &BRIEF)
+            .iter()
+            .map(|(label, remark)| format!("{label}: {remark}")),
+    );
+    if let Some(comparison) =
+        Comparison::new(failure, &BRIEF).filter(|found| !found.differences.is_empty())
+    {
         details.push(comparison.heading);
         details.extend(comparison.differences.iter().map(|difference| {
-            format!("  {}{}: {}", difference.subject, difference.fate, difference.values.join(" → "))
+            format!(
+                "  {}{}: {}",
+                difference.subject,
+                difference.fate,
+                difference.values.join(" → ")
+            )
         }));
     }
     let verdict = wording::verdict(failure).map(|verdict| format!(" ({verdict})"));
     Annotation {
-        level: if failure.passed_later { Level::Warning } else { Level::Error },
+        level: if failure.passed_later {
+            Level::Warning
+        } else {
+            Level::Error
+        },
         rule: json_name(failure.kind),
         location: failure.location.as_ref(),
         title: wording::headline(failure) + &verdict.unwrap_or_default(),
@@ -66,14 +112,18 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
 }
 
 fn of_warning(warning: &Warning) -> Annotation<'_> {
-    let lines = [&warning.failure.command].into_iter().chain(&warning.failure.output).chain([&warning.failure.reason]);
+    let lines = [&warning.failure.command]
+        .into_iter()
+        .chain(&warning.failure.output)
+        .chain([&warning.failure.reason]);
     Annotation {
         level: Level::Warning,
         rule: "unnoticed_failure".to_owned(),
         location: warning.location.as_ref(),
         title: wording::warning(warning),
         details: lines.map(|line| clip::one_line(line, LINE)).collect(),
-        identity: wording::step(&warning.step).concat() + &clip::one_line(&warning.failure.command, LINE),
+        identity: wording::step(&warning.step).concat()
+            + &clip::one_line(&warning.failure.command, LINE),
     }
 }
 
@@ -83,7 +133,11 @@ fn of_finding(finding: &Finding) -> Annotation<'_> {
         rule: json_name(finding.kind),
         location: None,
         title: wording::finding_label(finding),
-        details: [&finding.message].into_iter().chain(&finding.hint).map(|line| wording::sentence(line)).collect(),
+        details: [&finding.message]
+            .into_iter()
+            .chain(&finding.hint)
+            .map(|line| wording::sentence(line))
+            .collect(),
         identity: wording::sentence(&finding.message),
     }
 }
@@ -96,5 +150,9 @@ pub fn json_name(variant: impl Serialize) -> String {
 
 /// With forward slashes and no leading `./`, as every CI system wants it.
 pub fn repository_path(location: &Location) -> String {
-    location.file.replace('\\', "/").trim_start_matches("./").to_owned()
+    location
+        .file
+        .replace('\\', "/")
+        .trim_start_matches("./")
+        .to_owned()
 }

@@ -21,7 +21,10 @@ pub fn shown(text: &str) -> String {
 /// A command without its continuations and alignment, in at most `columns`.
 pub fn one_line(text: &str, columns: usize) -> String {
     let joined = text.replace("\\\n", " ");
-    let words: Vec<_> = joined.split([' ', '\t', '\n']).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = joined
+        .split([' ', '\t', '\n'])
+        .filter(|word| !word.is_empty())
+        .collect();
     middle(&shown(&words.join(" ")), columns)
 }
 
@@ -30,7 +33,10 @@ pub fn head(text: &str, columns: usize) -> String {
     if fits(text, columns) {
         return text.to_owned();
     }
-    format!("{}…", text[..bytes_within(text.chars(), columns.saturating_sub(1))].trim_end())
+    format!(
+        "{}…",
+        text[..bytes_within(text.chars(), columns.saturating_sub(1))].trim_end()
+    )
 }
 
 /// Keeps the end.
@@ -38,7 +44,10 @@ pub fn tail(text: &str, columns: usize) -> String {
     if fits(text, columns) {
         return text.to_owned();
     }
-    format!("…{}", &text[text.len() - bytes_within(text.chars().rev(), columns.saturating_sub(1))..])
+    format!(
+        "…{}",
+        &text[text.len() - bytes_within(text.chars().rev(), columns.saturating_sub(1))..]
+    )
 }
 
 /// Keeps both ends, since an error's reason and a command's target tend to come last.

@@ -47,7 +47,9 @@ pub fn break_ci_commands(text: &str) -> String {
             safe.push('\\');
         }
         while let Some((before, after)) = rest.split_once('[') {
-            let is_command = before.trim_end_matches(|c: char| c.is_ascii_alphabetic()).ends_with("##");
+            let is_command = before
+                .trim_end_matches(|c: char| c.is_ascii_alphabetic())
+                .ends_with("##");
             safe.push_str(before);
             safe.push_str(if is_command { r"\[" } else { "[" });
             rest = after;

@@ -19,7 +19,10 @@ pub fn render(report: &Report, style: &Style) -> String {
     // `RandomState` is keyed by the operating system, so a log's author cannot foresee the token.
     let keys = RandomState::new();
     let token = format!("{:016x}{:016x}", keys.hash_one(0), keys.hash_one(1));
-    let mut log = format!("::stop-commands::{token}\n{}::{token}::\n", text::render(report, style));
+    let mut log = format!(
+        "::stop-commands::{token}\n{}::{token}::\n",
+        text::render(report, style)
+    );
     let mut counts = [0; 2];
     // Findings repeat what the runner has already annotated.
     for annotation in annotations(report).filter(|annotation| annotation.level != Level::Notice) {
@@ -33,15 +36,30 @@ pub fn render(report: &Report, style: &Style) -> String {
 }
 
 fn command(annotation: &Annotation) -> String {
-    let name = if annotation.level == Level::Error { "error" } else { "warning" };
+    let name = if annotation.level == Level::Error {
+        "error"
+    } else {
+        "warning"
+    };
     let place = annotation.location.map(|location| {
         let file = property(&clip::shown(&repository_path(location)));
-        format!("file={file},line={},col={},", location.line, location.column)
+        format!(
+            "file={file},line={},col={},",
+            location.line, location.column
+        )
     });
-    let details = if annotation.details.is_empty() { annotation.title.clone() } else { annotation.details.join("\n") };
+    let details = if annotation.details.is_empty() {
+        annotation.title.clone()
+    } else {
+        annotation.details.join("\n")
+    };
     let details = break_ci_commands(&details);
     let message = data(&details[..details.floor_char_boundary(MESSAGE_BYTES)]);
-    format!("::{name} {}title={}::{message}\n", place.unwrap_or_default(), property(&annotation.title))
+    format!(
+        "::{name} {}title={}::{message}\n",
+        place.unwrap_or_default(),
+        property(&annotation.title)
+    )
 }
 
 fn data(text: &str) -> String {
@@ -63,13 +81,24 @@ pub fn step_outputs(report: &Report) -> String {
     let failure = report.failures.first();
     let location = failure.and_then(|failure| failure.location.as_ref());
     let outputs = [
-        ("command", failure.and_then(|failure| failure.candidates.first()).map(|culprit| culprit.command.clone())),
+        (
+            "command",
+            failure
+                .and_then(|failure| failure.candidates.first())
+                .map(|culprit| culprit.command.clone()),
+        ),
         ("file", location.map(repository_path)),
         ("line", location.map(|location| location.line.to_string())),
-        ("certainty", failure.and_then(|failure| failure.certainty).map(json_name)),
+        (
+            "certainty",
+            failure.and_then(|failure| failure.certainty).map(json_name),
+        ),
     ];
     let line = |(name, value): (_, Option<String>)| {
-        format!("{name}={}\n", clip::one_line(&value.unwrap_or_default(), OUTPUT_COLUMNS))
+        format!(
+            "{name}={}\n",
+            clip::one_line(&value.unwrap_or_default(), OUTPUT_COLUMNS)
+        )
     };
     outputs.map(line).concat()
 }

@@ -68,9 +68,17 @@ pub fn sarif(report: &Report) -> String {
 fn sarif_result(annotation: &Annotation, fingerprint: &str) -> Value {
     let details = annotation.details.join("\n");
     // In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder.
-    let text = format!("{}\n{details}", annotation.title).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
-    let markdown = format!("{}\n\n{}", markup::prose(&annotation.title), markup::block("text", &details));
-    let [text, markdown] = [text, markdown].map(|message| message.replace('{', "{{").replace('}', "}}"));
+    let text = format!("{}\n{details}", annotation.title)
+        .replace('\\', r"\\")
+        .replace('[', r"\[")
+        .replace(']', r"\]");
+    let markdown = format!(
+        "{}\n\n{}",
+        markup::prose(&annotation.title),
+        markup::block("text", &details)
+    );
+    let [text, markdown] =
+        [text, markdown].map(|message| message.replace('{', "{{").replace('}', "}}"));
     let locations = annotation.location.map(|location| {
         json!({ "physicalLocation": {
             "artifactLocation": { "uri": crate::secrets::percent_encoded(&repository_path(location)).replace("%2F", "/") },
@@ -91,7 +99,8 @@ fn fingerprinted(report: &Report) -> impl Iterator<Item = (Annotation<'_>, Strin
     let mut repeats = HashMap::new();
     annotations(report).map(move |annotation| {
         let file = annotation.location.map(repository_path).unwrap_or_default();
-        let hash = xxh3_128(format!("{}\n{file}\n{}", annotation.rule, annotation.identity).as_bytes());
+        let hash =
+            xxh3_128(format!("{}\n{file}\n{}", annotation.rule, annotation.identity).as_bytes());
         let repeat: &mut u128 = repeats.entry(hash).or_default();
         *repeat += 1;
         (annotation, format!("{:032x}", hash.wrapping_add(*repeat)))

@@ -57,7 +57,11 @@ pub fn render(report: &Report, format: Format, style: &Style) -> String {
 impl Style {
     /// The items that a report shows, and how many it folds away.
     fn fold<'a, T>(&self, items: &'a [T], most: usize) -> (&'a [T], usize) {
-        let shown = if self.verbose { items.len() } else { most.min(items.len()) };
+        let shown = if self.verbose {
+            items.len()
+        } else {
+            most.min(items.len())
+        };
         (&items[..shown], items.len() - shown)
     }
 }

@@ -27,8 +27,12 @@ enum Rule {
 fn rule(word: &[u8]) -> Option<(usize, Rule)> {
     Some(match word {
         b"curl" => (0, Rule::Curl),
-        b"mysql" | b"mysqladmin" | b"mysqldump" | b"mariadb" | b"7z" | b"7za" | b"unrar" => (1, Rule::JoinedFlag(b'p')),
-        b"sshpass" | b"twine" | b"mongo" | b"mongosh" | b"useradd" | b"usermod" | b"nuget" => (2, Rule::Flag(b'p')),
+        b"mysql" | b"mysqladmin" | b"mysqldump" | b"mariadb" | b"7z" | b"7za" | b"unrar" => {
+            (1, Rule::JoinedFlag(b'p'))
+        }
+        b"sshpass" | b"twine" | b"mongo" | b"mongosh" | b"useradd" | b"usermod" | b"nuget" => {
+            (2, Rule::Flag(b'p'))
+        }
         b"sqlcmd" | b"unzip" | b"zip" => (3, Rule::Flag(b'P')),
         b"ldapadd" | b"ldapmodify" | b"ldapsearch" => (4, Rule::Flag(b'w')),
         b"redis" => (5, Rule::Flag(b'a')),
@@ -48,9 +52,18 @@ pub struct Commands {
 
 impl Commands {
     pub fn visit(&mut self, text: &[u8], word: &Span, found: &mut Vec<Span>) {
-        let Some((slot, rule)) = rule(&text[word.clone()]) else { return };
-        let name_end = word.end + if text[word.end..].starts_with(b"-cli") { "-cli".len() } else { 0 };
-        let is_command = text.get(name_end).is_some_and(|&byte| is_blank(byte) || byte == b'"');
+        let Some((slot, rule)) = rule(&text[word.clone()]) else {
+            return;
+        };
+        let name_end = word.end
+            + if text[word.end..].starts_with(b"-cli") {
+                "-cli".len()
+            } else {
+                0
+            };
+        let is_command = text
+            .get(name_end)
+            .is_some_and(|&byte| is_blank(byte) || byte == b'"');
         if word.start < self.read_until[slot] || !is_command {
             return;
         }
@@ -61,11 +74,21 @@ impl Commands {
             Rule::JoinedFlag(letter) => Vec::from_iter(command.flag_value(letter, false)),
             Rule::Curl => command.curl_passwords(),
             Rule::LastArgument => Vec::from_iter(command.batch_password()),
-            Rule::Login => Vec::from_iter(command.flag_value(b'p', true).or_else(|| command.lone_token())),
-            Rule::HereString => Vec::from_iter(command.here_string(&text[word.clone()] == b"chpasswd")),
+            Rule::Login => Vec::from_iter(
+                command
+                    .flag_value(b'p', true)
+                    .or_else(|| command.lone_token()),
+            ),
+            Rule::HereString => {
+                Vec::from_iter(command.here_string(&text[word.clone()] == b"chpasswd"))
+            }
             Rule::Echo => command.piped_passwords(word.start),
         };
-        found.extend(secrets.into_iter().filter(|secret| !values::is_harmless(&text[secret.clone()])));
+        found.extend(
+            secrets
+                .into_iter()
+                .filter(|secret| !values::is_harmless(&text[secret.clone()])),
+        );
     }
 }
 
@@ -73,11 +96,15 @@ impl Commands {
 pub fn half_of_a_pipe(text: &str) -> Option<&str> {
     let line = text.trim_end().rsplit('\n').next()?;
     let command = traced(line.as_bytes())?;
-    (command.starts_with(b"echo ") || command.starts_with(b"printf ") || reader(command).is_some()).then_some(line)
+    (command.starts_with(b"echo ") || command.starts_with(b"printf ") || reader(command).is_some())
+        .then_some(line)
 }
 
 fn traced(line: &[u8]) -> Option<&[u8]> {
-    line.strip_prefix(b"+")?.trim_start_with(|c| c == '+').strip_prefix(b" ").filter(|_| line.len() < 4096)
+    line.strip_prefix(b"+")?
+        .trim_start_with(|c| c == '+')
+        .strip_prefix(b" ")
+        .filter(|_| line.len() < 4096)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,12 +117,17 @@ enum Reader {
 fn reader(command: &[u8]) -> Option<Reader> {
     let mut previous: &[u8] = b"";
     command.fields().find_map(|word| {
-        let word = word.rsplit_str("/").next()?.trim_end_with(|c| "\"')".contains(c));
+        let word = word
+            .rsplit_str("/")
+            .next()?
+            .trim_end_with(|c| "\"')".contains(c));
         match (std::mem::replace(&mut previous, word), word) {
             (_, b"chpasswd") => Some(Reader::UserAndPassword),
             (b"" | b"sudo", b"passwd" | b"smbpasswd" | b"vncpasswd" | b"kinit")
             | (b"sudo", b"-S")
-            | (_, b"--password-stdin" | b"--with-token" | b"--passphrase-fd") => Some(Reader::Password),
+            | (_, b"--password-stdin" | b"--with-token" | b"--passphrase-fd") => {
+                Some(Reader::Password)
+            }
             _ => None,
         }
     })
@@ -116,7 +148,13 @@ impl<'a> Command<'a> {
                 [b' ' | b'\t' | b',', ..] => at += 1,
                 [b'\\', b'\n', ..] => at += 2,
                 [b'\\', b'\r', b'\n', ..] => at += 3,
-                [] | [b'\n' | b'\r' | b';' | b'|' | b'&', ..] => return Self { text, arguments, end: at },
+                [] | [b'\n' | b'\r' | b';' | b'|' | b'&', ..] => {
+                    return Self {
+                        text,
+                        arguments,
+                        end: at,
+                    };
+                }
                 _ => {
                     let end = argument_end(text, at);
                     arguments.push(at..end);
@@ -134,17 +172,26 @@ impl<'a> Command<'a> {
     fn value(&self, argument: &Span, skipped: usize) -> Option<Span> {
         let text = &self.text[..argument.end];
         let quote = Some(text[argument.start]).filter(|&byte| is_quote(byte) && skipped > 0);
-        values::read(text, (argument.start + usize::from(quote.is_some()) + skipped).min(text.len()), quote)
+        values::read(
+            text,
+            (argument.start + usize::from(quote.is_some()) + skipped).min(text.len()),
+            quote,
+        )
     }
 
     fn after_colon(&self, argument: &Span) -> Option<Span> {
         let bytes = &self.text[argument.clone()];
-        let colon = bytes.find_byte(b':').filter(|&colon| !matches!(bytes.get(colon + 1), Some(b'-' | b'/')))?;
+        let colon = bytes
+            .find_byte(b':')
+            .filter(|&colon| !matches!(bytes.get(colon + 1), Some(b'-' | b'/')))?;
         self.value(argument, colon + 1 - usize::from(is_quote(bytes[0])))
     }
 
     fn flag_value(&self, letter: u8, may_be_apart: bool) -> Option<Span> {
-        let index = self.arguments.iter().position(|argument| self.word(argument).starts_with(&[b'-', letter]))?;
+        let index = self
+            .arguments
+            .iter()
+            .position(|argument| self.word(argument).starts_with(&[b'-', letter]))?;
         match self.word(&self.arguments[index]) {
             [_, _] if may_be_apart => self.value(self.arguments.get(index + 1)?, 0),
             [_, _] | b"-password" => None,
@@ -160,31 +207,57 @@ impl<'a> Command<'a> {
             if takes_next {
                 let credentials = self.arguments.get(index + 1)?;
                 // `-u KEY:` is how an API takes a key as the user name.
-                let key = self.word(credentials).strip_suffix(b":").filter(|key| values::looks_generated(key));
-                key.map_or_else(|| self.after_colon(credentials), |_| self.value(credentials, 0))
+                let key = self
+                    .word(credentials)
+                    .strip_suffix(b":")
+                    .filter(|key| values::looks_generated(key));
+                key.map_or_else(
+                    || self.after_colon(credentials),
+                    |_| self.value(credentials, 0),
+                )
             } else {
-                self.after_colon(argument).filter(|_| word.starts_with(b"-u") || word.starts_with(b"--user="))
+                self.after_colon(argument)
+                    .filter(|_| word.starts_with(b"-u") || word.starts_with(b"--user="))
             }
         };
-        self.arguments.iter().enumerate().filter_map(password).collect()
+        self.arguments
+            .iter()
+            .enumerate()
+            .filter_map(password)
+            .collect()
     }
 
     fn batch_password(&self) -> Option<Span> {
-        let words = self.arguments.iter().take_while(|argument| !self.word(argument).starts_with(b">"));
-        let is_batch = words.clone().any(|argument| matches!(self.word(argument), [b'-', rest @ ..] if rest.contains(&b'b')));
+        let words = self
+            .arguments
+            .iter()
+            .take_while(|argument| !self.word(argument).starts_with(b">"));
+        let is_batch = words.clone().any(
+            |argument| matches!(self.word(argument), [b'-', rest @ ..] if rest.contains(&b'b')),
+        );
         self.value(words.last().filter(|_| is_batch)?, 0)
     }
 
     fn lone_token(&self) -> Option<Span> {
-        let [argument] = &self.arguments[..] else { return None };
+        let [argument] = &self.arguments[..] else {
+            return None;
+        };
         let word = self.word(argument);
-        self.value(argument, 0).filter(|_| word.len() >= 20 && !word.contains(&b'.') && values::looks_generated(word))
+        self.value(argument, 0)
+            .filter(|_| word.len() >= 20 && !word.contains(&b'.') && values::looks_generated(word))
     }
 
     fn here_string(&self, has_user: bool) -> Option<Span> {
-        let index = self.arguments.iter().position(|argument| self.word(argument) == b"<<<")?;
+        let index = self
+            .arguments
+            .iter()
+            .position(|argument| self.word(argument) == b"<<<")?;
         let argument = self.arguments.get(index + 1)?;
-        if has_user { self.after_colon(argument) } else { self.value(argument, 0) }
+        if has_user {
+            self.after_colon(argument)
+        } else {
+            self.value(argument, 0)
+        }
     }
 
     fn piped_passwords(&self, start: usize) -> Vec<Span> {
@@ -196,14 +269,18 @@ impl<'a> Command<'a> {
         let reader = match self.text[self.end..] {
             [b'|', next, ..] if next != b'|' => {
                 let next = Self::read(self.text, self.end + 1);
-                next.arguments.first().and_then(|first| reader(&self.text[first.start..next.end]))
+                next.arguments
+                    .first()
+                    .and_then(|first| reader(&self.text[first.start..next.end]))
             }
             _ if printed.len() == 1 => self.traced_neighbour(start),
             _ => None,
         };
         let password = |argument| match reader? {
             Reader::Password => self.value(argument, 0),
-            Reader::UserAndPassword if printed.len() == 2 && !self.word(argument).contains(&b':') => {
+            Reader::UserAndPassword
+                if printed.len() == 2 && !self.word(argument).contains(&b':') =>
+            {
                 self.value(argument, 0).filter(|_| argument == printed[1])
             }
             Reader::UserAndPassword => self.after_colon(argument),
@@ -213,19 +290,30 @@ impl<'a> Command<'a> {
 
     /// A trace shows the two sides of a pipe on lines of their own, in either order.
     fn traced_neighbour(&self, start: usize) -> Option<Reader> {
-        let before = self.text[..start].strip_suffix(b"+ ")?.trim_end_with(|c| c == '+');
+        let before = self.text[..start]
+            .strip_suffix(b"+ ")?
+            .trim_end_with(|c| c == '+');
         if before.last().is_some_and(|&byte| !is_line_break(byte)) {
             return None;
         }
-        let neighbours = [self.text[self.end..].lines().nth(1), before.lines().next_back()];
-        neighbours.into_iter().flatten().filter_map(traced).find_map(reader)
+        let neighbours = [
+            self.text[self.end..].lines().nth(1),
+            before.lines().next_back(),
+        ];
+        neighbours
+            .into_iter()
+            .flatten()
+            .filter_map(traced)
+            .find_map(reader)
     }
 }
 
 fn argument_end(text: &[u8], mut at: usize) -> usize {
     loop {
         at = match text[at..] {
-            [] | [b' ' | b'\t' | b'\n' | b'\r' | b';' | b'|', ..] | [b'&', b'&' | b' ', ..] => return at,
+            [] | [b' ' | b'\t' | b'\n' | b'\r' | b';' | b'|', ..] | [b'&', b'&' | b' ', ..] => {
+                return at;
+            }
             [b'\\', next, ..] if !is_line_break(next) => at + 2,
             [quote, ..] if is_quote(quote) => {
                 let close = run_end(text, at + 1, |byte| byte != quote && !is_line_break(byte));

@@ -40,7 +40,10 @@ impl Learned {
             percent_encoded(&plain),
             plain,
         ];
-        for spelling in spellings.into_iter().filter(|spelling| is_distinctive(spelling)) {
+        for spelling in spellings
+            .into_iter()
+            .filter(|spelling| is_distinctive(spelling))
+        {
             let length = spelling.len();
             self.bytes += length * usize::from(self.values.insert(spelling));
         }
@@ -59,14 +62,17 @@ impl Learned {
                 .expect("the values are bounded in size")
         });
         let spans = searcher.find_iter(text).map(|found| found.range());
-        spans.filter(|span| is_whole(text.as_bytes(), span)).collect()
+        spans
+            .filter(|span| is_whole(text.as_bytes(), span))
+            .collect()
     }
 }
 
 /// Masking `admin` or `1234` everywhere would wreck the script, and so give the value away.
 fn is_distinctive(value: &str) -> bool {
     let bytes = value.as_bytes();
-    let is_uniform = bytes.iter().all(u8::is_ascii_alphabetic) || bytes.iter().all(u8::is_ascii_digit);
+    let is_uniform =
+        bytes.iter().all(u8::is_ascii_alphabetic) || bytes.iter().all(u8::is_ascii_digit);
     (if is_uniform { 8 } else { 6 }..=MOST_BYTES / 64).contains(&value.len())
         && !value.contains(['\n', '\r'])
         && !value.contains("***")
@@ -80,12 +86,15 @@ fn is_whole(text: &[u8], span: &Span) -> bool {
     let before = &text[..span.start];
     let follows_flag = matches!(before, [.., b' ', b'-', _] | [.., b'\\', b'n']);
     span.len() >= UNMISTAKABLE
-        || (follows_flag || !before.last().is_some_and(joins)) && !text.get(span.end).is_some_and(joins)
+        || (follows_flag || !before.last().is_some_and(joins))
+            && !text.get(span.end).is_some_and(joins)
 }
 
-fn percent_encoded(value: &str) -> String {
+pub fn percent_encoded(value: &str) -> String {
     let encode = |byte: u8| match byte {
-        b'-' | b'.' | b'_' | b'~' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        b'-' | b'.' | b'_' | b'~' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     value.bytes().map(encode).collect()

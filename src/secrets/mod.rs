@@ -18,6 +18,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use learned::Learned;
+pub(crate) use learned::percent_encoded;
 
 type Span = Range<usize>;
 
@@ -54,7 +55,10 @@ impl Masker {
     /// Turns each byte of each secret into `*`. The length and the line breaks stay.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut masked = Cow::Borrowed(text);
-        for span in scan::secrets(text.as_bytes()).into_iter().chain(self.learned.find(text)) {
+        for span in scan::secrets(text.as_bytes())
+            .into_iter()
+            .chain(self.learned.find(text))
+        {
             let span = whole_characters(text, span);
             let stars = "*".repeat(span.len());
             masked.to_mut().replace_range(span, &stars);

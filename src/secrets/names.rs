@@ -69,8 +69,19 @@ fn has_secret_stem(name: &[u8]) -> bool {
         let third = name.get(at + 2).map_or(0, |byte| byte | 0x20);
         matches!(
             &[pair[0] | 0x20, pair[1] | 0x20, third],
-            b"pas" | b"sec" | b"tok" | b"key" | b"cre" | b"aut" | b"coo" | b"pat" | b"jwt"
-                | b"bea" | b"sal" | b"ses" | [b'p', b'w', _]
+            b"pas"
+                | b"sec"
+                | b"tok"
+                | b"key"
+                | b"cre"
+                | b"aut"
+                | b"coo"
+                | b"pat"
+                | b"jwt"
+                | b"bea"
+                | b"sal"
+                | b"ses"
+                | [b'p', b'w', _]
         )
     })
 }
@@ -83,5 +94,10 @@ fn words(name: &[u8]) -> Vec<&[u8]> {
 }
 
 fn without_digits(word: &[u8]) -> &[u8] {
-    &word[..word.len() - word.iter().rev().take_while(|byte| byte.is_ascii_digit()).count()]
+    &word[..word.len()
+        - word
+            .iter()
+            .rev()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count()]
 }

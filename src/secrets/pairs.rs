@@ -3,7 +3,9 @@
 use bstr::ByteSlice;
 
 use super::names::{self, Secrecy};
-use super::scan::{ends_with_one_of, is_blank, is_line_break, is_one_of, is_quote, run_end, run_start};
+use super::scan::{
+    ends_with_one_of, is_blank, is_line_break, is_one_of, is_quote, run_end, run_start,
+};
 use super::{Span, values};
 
 const AUTHORIZATION_SCHEMES: &str = "bearer basic token digest negotiate ntlm apikey api-key oauth";
@@ -30,12 +32,18 @@ pub fn value_after(text: &[u8], word: &Span) -> Option<Span> {
         return None;
     }
     let start = name_start(text, word.end);
-    let pair = Pair { name: &text[start..word.end], before: &text[..start], joint };
+    let pair = Pair {
+        name: &text[start..word.end],
+        before: &text[..start],
+        joint,
+    };
     let secrecy = pair.secrecy()?;
     let mut value = pair.read_value(text, at)?;
     if ends_with_one_of(pair.name, "cookie") {
         while text[value.end..].starts_with(b"; ") {
-            let Some(next) = values::read(text, value.end + 2, None) else { break };
+            let Some(next) = values::read(text, value.end + 2, None) else {
+                break;
+            };
             value.end = next.end;
         }
     }
@@ -45,15 +53,24 @@ pub fn value_after(text: &[u8], word: &Span) -> Option<Span> {
 }
 
 fn name_start(text: &[u8], end: usize) -> usize {
-    let start = run_start(text, end, |byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    let start = run_start(text, end, |byte| {
+        byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
+    });
     start + usize::from(text[..=start].ends_with(b"\\n") && start + 1 < end)
 }
 
 fn joint(text: &[u8], name_end: usize) -> Option<(Joint, usize)> {
-    if !text.get(name_end).is_some_and(|byte| matches!(byte, b' ' | b'\t' | b'=' | b':' | b'>' | b'"' | b'\'' | b'\\')) {
+    if !text.get(name_end).is_some_and(|byte| {
+        matches!(
+            byte,
+            b' ' | b'\t' | b'=' | b':' | b'>' | b'"' | b'\'' | b'\\'
+        )
+    }) {
         return None;
     }
-    let closed = run_end(text, name_end, |byte| is_quote(byte) || b"\\]".contains(&byte));
+    let closed = run_end(text, name_end, |byte| {
+        is_quote(byte) || b"\\]".contains(&byte)
+    });
     let is_quoted = text[name_end..closed].iter().copied().any(is_quote);
     let at = run_end(text, closed, is_blank);
     let after = |length| run_end(text, at + length, is_blank);
@@ -63,11 +80,18 @@ fn joint(text: &[u8], name_end: usize) -> Option<(Joint, usize)> {
         [b'=', b'>', ..] | [b':' | b'?', b'=', ..] => (Joint::SpacedEquals, after(2)),
         [b'=', ..] if at == closed => (Joint::Binding, at + 1),
         [b'=', ..] => (Joint::SpacedEquals, after(1)),
-        [b':', ..] if is_quoted && text.get(after(1)).is_some_and(|&b| is_quote(b) || b == b'\\') => {
+        [b':', ..]
+            if is_quoted
+                && text
+                    .get(after(1))
+                    .is_some_and(|&b| is_quote(b) || b == b'\\') =>
+        {
             (Joint::Binding, after(1))
         }
         [b':', ..] => (Joint::Colon, after(1)),
-        [b'>', ..] if text[..name_start(text, name_end)].ends_with(b"<") => (Joint::Binding, at + 1),
+        [b'>', ..] if text[..name_start(text, name_end)].ends_with(b"<") => {
+            (Joint::Binding, at + 1)
+        }
         rest if is_quoted && rest.starts_with(b"value=") => (Joint::Binding, at + "value=".len()),
         [b',', ..] if is_quoted => (Joint::Space, after(1)),
         _ if at > closed => (Joint::Space, at),
@@ -80,8 +104,22 @@ fn may_introduce_secret(word: &[u8]) -> bool {
     word.last_chunk::<2>().is_some_and(|&[a, b]| {
         matches!(
             &[a | 0x20, b | 0x20],
-            b"rd" | b"wd" | b"pw" | b"ss" | b"se" | b"et" | b"en" | b"ey" | b"th" | b"ls" | b"ds"
-                | b"ie" | b"in" | b"ut" | b"er" | b"by"
+            b"rd"
+                | b"wd"
+                | b"pw"
+                | b"ss"
+                | b"se"
+                | b"et"
+                | b"en"
+                | b"ey"
+                | b"th"
+                | b"ls"
+                | b"ds"
+                | b"ie"
+                | b"in"
+                | b"ut"
+                | b"er"
+                | b"by"
         )
     })
 }
@@ -97,6 +135,8 @@ impl Pair<'_> {
         match self.before.last() {
             Some(b'?' | b'&') if is_one_of(self.name, SECRET_QUERY_NAMES) => Some(Secrecy::Certain),
             Some(b'$') => None,
+            // A test runner's verdict.
+            _ if self.name == b"PASS" && self.joint == Joint::Colon => None,
             Some(b'/') if self.joint != Joint::Binding => None,
             _ if self.is_sql_password() => Some(Secrecy::Certain),
             _ => names::secrecy(self.name),
@@ -108,8 +148,12 @@ impl Pair<'_> {
     }
 
     fn word_before(&self, skipped: usize) -> &[u8] {
-        let line = &self.before[run_start(self.before, self.before.len(), |byte| !is_line_break(byte))..];
-        line.rsplit(|&byte| is_blank(byte)).filter(|word| !word.is_empty()).nth(skipped).unwrap_or_default()
+        let line =
+            &self.before[run_start(self.before, self.before.len(), |byte| !is_line_break(byte))..];
+        line.rsplit(|&byte| is_blank(byte))
+            .filter(|word| !word.is_empty())
+            .nth(skipped)
+            .unwrap_or_default()
     }
 
     fn read_value(&self, text: &[u8], at: usize) -> Option<Span> {
@@ -117,9 +161,11 @@ impl Pair<'_> {
         let enclosing = opening.filter(|quote| {
             self.joint == Joint::Binding && !text[self.before.len()..at].contains(quote)
         });
-        let first_word = run_end(text, at + usize::from(text.get(at).copied().is_some_and(is_quote)), |byte| {
-            byte.is_ascii_alphabetic() || byte == b'-'
-        });
+        let first_word = run_end(
+            text,
+            at + usize::from(text.get(at).copied().is_some_and(is_quote)),
+            |byte| byte.is_ascii_alphabetic() || byte == b'-',
+        );
         let scheme = text[at..first_word].trim_start_with(|c| c == '"' || c == '\'');
         if text.get(first_word) == Some(&b' ') && is_one_of(scheme, AUTHORIZATION_SCHEMES) {
             return values::read(text, first_word + 1, None);
@@ -132,28 +178,48 @@ impl Pair<'_> {
         let value = &text[span.clone()];
         let is_quoted = is_quote(text[span.start - 1]);
         let after = &text[run_end(text, span.end, is_blank)..];
-        let ends_line = matches!(after, [] | [b'\n' | b'\r' | b'#' | b'"' | b'\'' | b'\\' | b'>', ..]);
-        let is_plain_word = value.iter().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));
+        let ends_line = matches!(
+            after,
+            [] | [b'\n' | b'\r' | b'#' | b'"' | b'\'' | b'\\' | b'>', ..]
+        );
+        let is_plain_word = value
+            .iter()
+            .all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));
         match self.joint {
             Joint::Binding if is_quoted => true,
-            Joint::Binding => !(is_call(value) || is_plain_word && matches!(after, [b',' | b')', ..]) && self.is_lower_case()),
-            Joint::SpacedEquals => is_quoted || ends_line && !is_call(value) || values::looks_generated(value) && !is_call(value),
+            Joint::Binding => {
+                !(is_call(value)
+                    || is_plain_word && matches!(after, [b',' | b')', ..]) && self.is_lower_case())
+            }
+            Joint::SpacedEquals => {
+                is_quoted
+                    || ends_line && !is_call(value)
+                    || values::looks_generated(value) && !is_call(value)
+            }
             Joint::Colon => {
                 let is_spaced = is_quoted || is_blank(text[span.start - 1]);
                 self.is_header()
                     || values::looks_generated(value)
-                    || is_spaced && ends_line && (self.starts_line() || !is_plain_word && value.len() >= 6)
+                    || is_spaced
+                        && ends_line
+                        && (self.starts_line() || !is_plain_word && value.len() >= 6)
             }
             Joint::Space if value.starts_with(b"-") || value.starts_with(b">") => false,
             Joint::Space if self.name.starts_with(b"-") => true,
             Joint::Space => {
                 let is_password = is_one_of(self.name, "password requirepass");
                 let sets = |skipped| is_one_of(self.word_before(skipped), "env set config");
-                is_password && (is_quoted || self.starts_line() && ends_line || self.word_before(1) == b"login")
+                is_password
+                    && (is_quoted
+                        || self.starts_line() && ends_line
+                        || self.word_before(1) == b"login")
                     || self.is_sql_password()
                     || sets(0)
                     || self.before.ends_with(b":") && sets(1)
-                    || self.stands_alone() && value.len() >= 16 && values::looks_generated(value) && names::secrecy(self.name) == Some(Secrecy::Certain)
+                    || self.stands_alone()
+                        && value.len() >= 16
+                        && values::looks_generated(value)
+                        && names::secrecy(self.name) == Some(Secrecy::Certain)
                     || is_one_of(self.name, "bearer")
             }
         }
@@ -169,21 +235,39 @@ impl Pair<'_> {
     }
 
     fn is_header(&self) -> bool {
-        let flag = self.word_before(usize::from(self.before.last().copied().is_some_and(is_quote)));
-        is_one_of(self.name, "authorization proxy-authorization cookie set-cookie") && self.name[0].is_ascii_uppercase()
-            || [flag, self.word_before(0)].iter().any(|word| *word == b"-H" || word.starts_with(b"--header"))
+        let flag = self.word_before(usize::from(
+            self.before.last().copied().is_some_and(is_quote),
+        ));
+        is_one_of(
+            self.name,
+            "authorization proxy-authorization cookie set-cookie",
+        ) && self.name[0].is_ascii_uppercase()
+            || [flag, self.word_before(0)]
+                .iter()
+                .any(|word| *word == b"-H" || word.starts_with(b"--header"))
     }
 
     fn starts_line(&self) -> bool {
-        let indent = run_start(self.before, self.before.len(), |byte| is_blank(byte) || b"-+".contains(&byte));
-        matches!(self.before[..indent], [] | [.., b'\n' | b'"' | b'\''] | [.., b'\\', b'n'])
+        let indent = run_start(self.before, self.before.len(), |byte| {
+            is_blank(byte) || b"-+".contains(&byte)
+        });
+        matches!(
+            self.before[..indent],
+            [] | [.., b'\n' | b'"' | b'\''] | [.., b'\\', b'n']
+        )
     }
 }
 
 /// `get_token()`, `os.environ["TOKEN"]`, `self.token`.
 fn is_call(value: &[u8]) -> bool {
-    let name = run_end(value, 0, |byte| byte.is_ascii_alphabetic() || b"_.".contains(&byte));
-    let is_closed = value.get(name + 1).is_none_or(|&byte| is_quote(byte) || byte.is_ascii_lowercase());
+    let name = run_end(value, 0, |byte| {
+        byte.is_ascii_alphabetic() || b"_.".contains(&byte)
+    });
+    let is_closed = value
+        .get(name + 1)
+        .is_none_or(|&byte| is_quote(byte) || byte.is_ascii_lowercase());
     value[0].is_ascii_lowercase() && matches!(value.get(name), Some(b'(' | b'[')) && is_closed
-        || ["self.", "process.env.", "args."].iter().any(|start| value.starts_with(start.as_bytes()))
+        || ["self.", "process.env.", "args."]
+            .iter()
+            .any(|start| value.starts_with(start.as_bytes()))
 }

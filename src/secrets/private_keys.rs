@@ -22,21 +22,27 @@ impl Blocks {
             return;
         }
         if &text[word.clone()] == b"BEGIN" && text[..word.start].ends_with(b"-----") {
-            let label = &text[word.end..run_end(text, word.end, |b| b == b' ' || b.is_ascii_alphanumeric())];
+            let label = &text
+                [word.end..run_end(text, word.end, |b| b == b' ' || b.is_ascii_alphanumeric())];
             let start = word.end + label.len();
             let rest = &text[start..text.len().min(start + LONGEST_BLOCK)];
             let end = rest.find("-----END").map(|length| start + length);
             if label.contains_str("PRIVATE KEY") {
                 self.read_until = end.unwrap_or(start + rest.len());
                 found.extend(key_material(&text[..self.read_until], start));
-            } else if let Some(end) = end.filter(|&end| !text[start..end].contains_str("-----BEGIN")) {
+            } else if let Some(end) =
+                end.filter(|&end| !text[start..end].contains_str("-----BEGIN"))
+            {
                 self.read_until = end;
             }
         } else if word.len() >= 8 {
             let run = run_start(text, word.start, is_base64)..run_end(text, word.end, is_base64);
             self.read_until = run.end;
             let run = after_written_line_break(text, run);
-            if LINE_WIDTHS.contains(&run.len()) && is_random(&text[run.clone()]) && stands_alone(text, &run) {
+            if LINE_WIDTHS.contains(&run.len())
+                && is_random(&text[run.clone()])
+                && stands_alone(text, &run)
+            {
                 found.push(run);
             }
         }
@@ -49,7 +55,9 @@ pub fn unclosed(text: &str) -> Option<&'static str> {
     let (before, after) = text.as_bytes().rsplit_once_str("PRIVATE KEY")?;
     let opens = before.rfind("-----BEGIN") > before.rfind("-----END");
     let last_line = after.lines().skip(1).last().unwrap_or_default();
-    let goes_on = last_line.is_empty() || key_material(last_line, 0).next().is_some() || last_line.contains_str(": ");
+    let goes_on = last_line.is_empty()
+        || key_material(last_line, 0).next().is_some()
+        || last_line.contains_str(": ");
     (opens && goes_on).then_some(HEADER)
 }
 
@@ -62,8 +70,11 @@ fn key_material(text: &[u8], mut at: usize) -> impl Iterator<Item = Span> {
     });
     runs.filter(|run| {
         let bytes = &text[run.clone()];
-        let is_last_line = bytes.len() % 4 == 0 && (bytes.ends_with(b"=") || character_kinds(bytes) > 1);
-        bytes.len() >= 40 || bytes.len() >= 16 && is_random(bytes) || is_last_line && stands_alone(text, run)
+        let is_last_line =
+            bytes.len() % 4 == 0 && (bytes.ends_with(b"=") || character_kinds(bytes) > 1);
+        bytes.len() >= 40
+            || bytes.len() >= 16 && is_random(bytes)
+            || is_last_line && stands_alone(text, run)
     })
 }
 
@@ -77,12 +88,15 @@ fn is_base64(byte: u8) -> bool {
 
 /// Unlike a digest, which has one case, and a path, which has few capitals.
 fn is_random(run: &[u8]) -> bool {
-    run.iter().any(u8::is_ascii_lowercase) && run.iter().filter(|byte| byte.is_ascii_uppercase()).count() * 5 > run.len()
+    run.iter().any(u8::is_ascii_lowercase)
+        && run.iter().filter(|byte| byte.is_ascii_uppercase()).count() * 5 > run.len()
 }
 
 fn stands_alone(text: &[u8], run: &Span) -> bool {
     let is_edge = |byte: u8| is_line_break(byte) || is_quote(byte) || is_blank(byte);
     let before = &text[..run.start];
     (before.last().copied().is_none_or(is_edge) || before.ends_with(b"\\n"))
-        && text.get(run.end).is_none_or(|&byte| is_edge(byte) || byte == b'\\')
+        && text
+            .get(run.end)
+            .is_none_or(|&byte| is_edge(byte) || byte == b'\\')
 }

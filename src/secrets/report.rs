@@ -13,13 +13,26 @@ type Visit<'a> = &'a mut dyn FnMut(&mut String);
 impl Masker {
     /// Learns from every string in the report, then masks every one.
     pub fn mask_report(&mut self, report: &mut Report) {
-        report.failures.iter().flat_map(|failure| &failure.changes).for_each(|change| self.learn_change(change));
+        report
+            .failures
+            .iter()
+            .flat_map(|failure| &failure.changes)
+            .for_each(|change| self.learn_change(change));
         each_string(report, &mut |text| self.learn(text));
         for failure in &mut report.failures {
-            self.mask_lines(failure.instruction.iter_mut().map(|line| &mut line.text).collect());
+            self.mask_lines(
+                failure
+                    .instruction
+                    .iter_mut()
+                    .map(|line| &mut line.text)
+                    .collect(),
+            );
             self.mask_lines(failure.output.iter_mut().collect());
             self.mask_quotations(failure);
-            failure.changes.iter_mut().for_each(|change| self.mask_change(change));
+            failure
+                .changes
+                .iter_mut()
+                .for_each(|change| self.mask_change(change));
         }
         each_string(report, &mut |text| {
             if let Cow::Owned(masked) = self.mask(text) {
@@ -30,7 +43,11 @@ impl Masker {
 
     /// Masks lines as one text, since a command may go on over several.
     fn mask_lines(&mut self, lines: Vec<&mut String>) {
-        let joined = lines.iter().map(|line| line.as_str()).collect::<Vec<_>>().join("\n");
+        let joined = lines
+            .iter()
+            .map(|line| line.as_str())
+            .collect::<Vec<_>>()
+            .join("\n");
         self.learn(&joined);
         let masked = self.mask(&joined);
         let mut start = 0;
@@ -42,13 +59,22 @@ impl Masker {
 
     /// `echo root:pw` holds a secret only because the script pipes it to `chpasswd`.
     fn mask_quotations(&self, failure: &mut Failure) {
-        let Some(script) = failure.script.as_ref().map(|script| script.text.clone()) else { return };
-        let Cow::Owned(masked) = self.mask(&script) else { return };
+        let Some(script) = failure.script.as_ref().map(|script| script.text.clone()) else {
+            return;
+        };
+        let Cow::Owned(masked) = self.mask(&script) else {
+            return;
+        };
         for candidate in &mut failure.candidates {
             let span = candidate.offset..candidate.offset + candidate.command.len();
-            let feeds_secret = masked.get(span.end..).is_some_and(|rest| rest.trim_start().starts_with('|'));
+            let feeds_secret = masked
+                .get(span.end..)
+                .is_some_and(|rest| rest.trim_start().starts_with('|'));
             if let Some(expanded) = candidate.expanded.as_mut().filter(|_| feeds_secret) {
-                let pipeline = format!("{expanded}{}", script[span.end..].lines().next().unwrap_or_default());
+                let pipeline = format!(
+                    "{expanded}{}",
+                    script[span.end..].lines().next().unwrap_or_default()
+                );
                 *expanded = self.mask(&pipeline)[..expanded.len()].to_owned();
             }
             if script.get(span.clone()) == Some(&candidate.command) {
@@ -73,7 +99,10 @@ impl Masker {
     fn mask_change(&self, change: &mut Change) {
         let name = variable(change).unwrap_or_default().to_owned();
         let contexts = [old_context(change), change.context.clone()];
-        for (value, context) in [&mut change.before, &mut change.after].into_iter().zip(contexts) {
+        for (value, context) in [&mut change.before, &mut change.after]
+            .into_iter()
+            .zip(contexts)
+        {
             let Some(value) = value else { continue };
             if is_secret_variable(&name, value) {
                 *value = "*".repeat(value.len());
@@ -86,81 +115,190 @@ impl Masker {
 
 /// The name of the variable whose value changed.
 fn variable(change: &Change) -> Option<&str> {
-    let is_variable = matches!(change.kind, ChangeKind::Argument | ChangeKind::Environment | ChangeKind::Value);
-    change.subject.as_deref().filter(|subject| is_variable && !subject.contains(' '))
+    let is_variable = matches!(
+        change.kind,
+        ChangeKind::Argument | ChangeKind::Environment | ChangeKind::Value
+    );
+    change
+        .subject
+        .as_deref()
+        .filter(|subject| is_variable && !subject.contains(' '))
 }
 
 /// The edited command as it read before.
 fn old_context(change: &Change) -> Option<String> {
     let after = change.after.as_deref().filter(|after| !after.is_empty())?;
-    Some(change.context.as_ref()?.replace(after, change.before.as_ref()?))
+    Some(
+        change
+            .context
+            .as_ref()?
+            .replace(after, change.before.as_ref()?),
+    )
 }
 
 /// Masks `part` as it is masked inside `whole`.
 fn copy_mask(part: &mut String, whole: &str, masked: &str) {
-    let mut copies = whole.match_indices(part.as_str()).map(|(start, _)| &masked[start..start + part.len()]);
+    let mut copies = whole
+        .match_indices(part.as_str())
+        .map(|(start, _)| &masked[start..start + part.len()]);
     if let Some(copy) = copies.find(|copy| copy != part) {
         *part = copy.to_owned();
     }
 }
 
 fn each_string(report: &mut Report, visit: Visit) {
-    let Report { version: _, outcome: _, failures, warnings, findings } = report;
+    let Report {
+        version: _,
+        outcome: _,
+        failures,
+        warnings,
+        findings,
+    } = report;
     for failure in failures {
         failure_strings(failure, visit);
     }
-    for Warning { step, location, failure } in warnings {
+    for Warning {
+        step,
+        location,
+        failure,
+    } in warnings
+    {
         place_strings(Some(step), location, visit);
         earlier_strings(failure, visit);
     }
-    for Finding { kind: _, count: _, message, hint } in findings {
+    for Finding {
+        kind: _,
+        count: _,
+        message,
+        hint,
+    } in findings
+    {
         [message].into_iter().chain(hint).for_each(&mut *visit);
     }
 }
 
 fn failure_strings(failure: &mut Failure, visit: Visit) {
     let Failure {
-        kind: _, exit_code: _, occurrences: _, passed_later: _, certainty: _, basis: _,
-        message, step, location, instruction, script, candidates, output, earlier_failures, hints, notes, baseline, changes,
+        kind: _,
+        exit_code: _,
+        occurrences: _,
+        passed_later: _,
+        certainty: _,
+        basis: _,
+        message,
+        step,
+        location,
+        instruction,
+        script,
+        candidates,
+        output,
+        earlier_failures,
+        hints,
+        notes,
+        baseline,
+        changes,
     } = failure;
     place_strings(step.as_mut(), location, visit);
     for SourceLine { line: _, text } in instruction {
         visit(text);
     }
-    if let Some(Script { text, interpreter, complete: _, rows: _ }) = script {
+    if let Some(Script {
+        text,
+        interpreter,
+        complete: _,
+        rows: _,
+    }) = script
+    {
         [text].into_iter().chain(interpreter).for_each(&mut *visit);
     }
     for candidate in candidates {
         candidate_strings(candidate, visit);
     }
-    output.iter_mut().chain(message).chain(hints).chain(notes).for_each(&mut *visit);
+    output
+        .iter_mut()
+        .chain(message)
+        .chain(hints)
+        .chain(notes)
+        .for_each(&mut *visit);
     for earlier in earlier_failures {
         earlier_strings(earlier, visit);
     }
-    if let Some(Baseline { source: _, known_good: _, own_side_unchanged: _, label, script_diff }) = baseline {
+    if let Some(Baseline {
+        source: _,
+        known_good: _,
+        own_side_unchanged: _,
+        label,
+        script_diff,
+    }) = baseline
+    {
         [label].into_iter().chain(script_diff).for_each(&mut *visit);
     }
-    for Change { kind: _, related: _, dockerfile_line: _, subject, before, after, connection, context } in changes {
-        [subject, before, after, connection, context].into_iter().flatten().for_each(&mut *visit);
+    for Change {
+        kind: _,
+        related: _,
+        dockerfile_line: _,
+        subject,
+        before,
+        after,
+        connection,
+        context,
+    } in changes
+    {
+        [subject, before, after, connection, context]
+            .into_iter()
+            .flatten()
+            .for_each(&mut *visit);
     }
 }
 
 fn candidate_strings(candidate: &mut Candidate, visit: Visit) {
     let Candidate {
-        offset: _, line: _, dockerfile_line: _, dockerfile_column: _, probability: _, seconds: _, loop_turn: _,
-        command, evidence, name, expanded, call_chain, inner_line,
+        offset: _,
+        line: _,
+        dockerfile_line: _,
+        dockerfile_column: _,
+        probability: _,
+        seconds: _,
+        loop_turn: _,
+        command,
+        evidence,
+        name,
+        expanded,
+        call_chain,
+        inner_line,
     } = candidate;
-    [command, name].into_iter().chain(expanded).chain(evidence).for_each(&mut *visit);
-    for Call { command, line: _, dockerfile_line: _ } in call_chain {
+    [command, name]
+        .into_iter()
+        .chain(expanded)
+        .chain(evidence)
+        .for_each(&mut *visit);
+    for Call {
+        command,
+        line: _,
+        dockerfile_line: _,
+    } in call_chain
+    {
         visit(command);
     }
-    if let Some(InnerLine { text, offset: _, line: _, dockerfile_line: _ }) = inner_line {
+    if let Some(InnerLine {
+        text,
+        offset: _,
+        line: _,
+        dockerfile_line: _,
+    }) = inner_line
+    {
         visit(text);
     }
 }
 
 fn earlier_strings(earlier: &mut EarlierFailure, visit: Visit) {
-    let EarlierFailure { command, reason, output, line: _, dockerfile_line: _ } = earlier;
+    let EarlierFailure {
+        command,
+        reason,
+        output,
+        line: _,
+        dockerfile_line: _,
+    } = earlier;
     [command, reason].into_iter().chain(output).for_each(visit);
 }
 
@@ -168,7 +306,12 @@ fn place_strings(step: Option<&mut Step>, location: &mut Option<Location>, visit
     if let Some(Step { label, platform }) = step {
         [label].into_iter().chain(platform).for_each(&mut *visit);
     }
-    if let Some(Location { file, line: _, column: _ }) = location {
+    if let Some(Location {
+        file,
+        line: _,
+        column: _,
+    }) = location
+    {
         visit(file);
     }
 }

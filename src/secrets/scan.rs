@@ -16,7 +16,9 @@ pub fn secrets(text: &[u8]) -> Vec<Span> {
             .or_else(|| urls::credentials(text, &word))
             .or_else(|| pairs::value_after(text, &word));
         // Skipping what was found keeps the pass linear.
-        at = secret.as_ref().map_or(word.end, |secret| secret.end.max(word.end));
+        at = secret
+            .as_ref()
+            .map_or(word.end, |secret| secret.end.max(word.end));
         found.extend(secret);
     }
     found
@@ -34,12 +36,20 @@ fn next_word(text: &[u8], from: usize) -> Option<Span> {
 
 /// Where the bytes from `from` stop being accepted.
 pub fn run_end(text: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
-    from + text[from..].iter().take_while(|&&byte| accept(byte)).count()
+    from + text[from..]
+        .iter()
+        .take_while(|&&byte| accept(byte))
+        .count()
 }
 
 /// Where the accepted bytes before `end` start, looking back no further than any real name or indent.
 pub fn run_start(text: &[u8], end: usize, accept: impl Fn(u8) -> bool) -> usize {
-    end - text[..end].iter().rev().take(100).take_while(|&&byte| accept(byte)).count()
+    end - text[..end]
+        .iter()
+        .rev()
+        .take(100)
+        .take_while(|&&byte| accept(byte))
+        .count()
 }
 
 pub fn is_blank(byte: u8) -> bool {
@@ -56,7 +66,9 @@ pub fn is_quote(byte: u8) -> bool {
 
 /// Whether `word` is in a list of words with spaces between them, in any case.
 pub fn is_one_of(word: &[u8], list: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry.eq_ignore_ascii_case(word))
+    list.as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|entry| entry.eq_ignore_ascii_case(word))
 }
 
 pub fn ends_with_one_of(word: &[u8], list: &str) -> bool {

@@ -10,7 +10,9 @@ const PLACEHOLDERS: [&[u8]; 3] = [b"", b"x-oauth-basic", b"x"];
 pub fn credentials(text: &[u8], scheme: &Span) -> Option<Span> {
     let url = text[scheme.end..].strip_prefix(b"://")?;
     let start = scheme.end + "://".len();
-    let ends = |at: usize| url[at].is_ascii_whitespace() || url[at] == b'"' || url[at..].starts_with(b"://");
+    let ends = |at: usize| {
+        url[at].is_ascii_whitespace() || url[at] == b'"' || url[at..].starts_with(b"://")
+    };
     let url = &url[..(0..url.len()).find(|&at| ends(at)).unwrap_or(url.len())];
     let userinfo = &url[..userinfo_length(url)?];
     let (user, password) = userinfo.split_once_str(":").unwrap_or((userinfo, b""));
@@ -23,12 +25,24 @@ pub fn credentials(text: &[u8], scheme: &Span) -> Option<Span> {
 }
 
 fn userinfo_length(url: &[u8]) -> Option<usize> {
-    let authority = &url[..url.find_byte(b'/').unwrap_or(url.len())];
-    let length = authority.rfind_byte(b'@').or_else(|| {
-        // What follows the colon is no port, so it may be a password with a `/` in it.
-        let (_, port) = authority.split_once_str(":")?;
-        let is_port = port.iter().all(u8::is_ascii_digit) || authority.starts_with(b"[");
-        url.find_byte(b'@').filter(|&at| !is_port && url[at - 1] != b'/')
-    })?;
+    let authority = url.split_str("/").next()?;
+    let usual = authority.rfind_byte(b'@');
+    let host = &authority[usual.map_or(0, |at| at + 1)..];
+    // With no plausible host and port before the first `/`, that `/` is part of a password.
+    let is_cut = match usual {
+        Some(_) => authority.contains(&b':') && host.find_byteset(".:$").is_none(),
+        None => {
+            !host.starts_with(b"[")
+                && host
+                    .split_once_str(":")
+                    .is_some_and(|(_, port)| !port.iter().all(u8::is_ascii_digit))
+        }
+    };
+    let later = url[authority.len()..]
+        .find_byte(b'@')
+        .map(|at| authority.len() + at);
+    let length = later
+        .filter(|&at| is_cut && url[at - 1] != b'/')
+        .or(usual)?;
     (!url[length..].starts_with(b"@sha256:")).then_some(length)
 }

@@ -57,7 +57,9 @@ fn bare_end(text: &[u8], start: usize, enclosing: Option<u8>) -> usize {
     loop {
         let rest = &text[end..];
         end += match rest {
-            [] | [b'\n' | b'\r', ..] | [b'\\', b'n', ..] | [b'&', b'&', ..] | [b'<', b'/', ..] => break,
+            [] | [b'\n' | b'\r', ..] | [b'\\', b'n', ..] | [b'&', b'&', ..] | [b'<', b'/', ..] => {
+                break;
+            }
             [b';' | b'&' | b',' | b' ', next @ ..] if starts_pair(next) => break,
             _ if starts_expansion(rest) => break,
             [b'\'', ..] if let Some(length) = written_quote(rest) => length,
@@ -68,12 +70,19 @@ fn bare_end(text: &[u8], start: usize, enclosing: Option<u8>) -> usize {
             _ => 1,
         };
     }
-    start + text[start..end].trim_end_with(|c| ";,)}]\"'\\ ".contains(c)).len()
+    start
+        + text[start..end]
+            .trim_end_with(|c| ";,)}]\"'\\ ".contains(c))
+            .len()
 }
 
 fn starts_pair(text: &[u8]) -> bool {
-    let name = run_end(text, 0, |byte| byte.is_ascii_alphabetic() || b"_-".contains(&byte));
-    name > 0 && text.get(name) == Some(&b'=') && text.get(name + 1).is_some_and(|&b| b > b' ' && b != b'=')
+    let name = run_end(text, 0, |byte| {
+        byte.is_ascii_alphabetic() || b"_-".contains(&byte)
+    });
+    name > 0
+        && text.get(name) == Some(&b'=')
+        && text.get(name + 1).is_some_and(|&b| b > b' ' && b != b'=')
 }
 
 fn starts_expansion(text: &[u8]) -> bool {
@@ -87,7 +96,8 @@ pub fn is_reference(text: &[u8]) -> bool {
         [b'$', b'{' | b'(' | b'@' | b'*', ..] | [b'`', ..] | [b'{', b'{', ..] => true,
         [b'%', b's', rest @ ..] => !rest.first().is_some_and(u8::is_ascii_alphanumeric),
         [b'$', rest @ ..] => {
-            let (name, after) = rest.split_at(run_end(rest, 0, |b| b.is_ascii_alphanumeric() || b == b'_'));
+            let (name, after) =
+                rest.split_at(run_end(rest, 0, |b| b.is_ascii_alphanumeric() || b == b'_'));
             let is_hash = name.len() <= 2 && after.starts_with(b"$");
             let is_password = after.first().is_some_and(|byte| b"!#%^*+".contains(byte))
                 || character_kinds(name) == 3 && !name.contains(&b'_');
@@ -100,7 +110,9 @@ pub fn is_reference(text: &[u8]) -> bool {
 /// Whether a value is safe to show even under a secret's name.
 pub fn is_harmless(value: &[u8]) -> bool {
     value.len() < 2
-        || !value.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+        || !value
+            .iter()
+            .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
         || is_one_of(value.trim_end_with(|c| c == '.'), HARMLESS_WORDS)
         || value.starts_with(b"<") && value.ends_with(b">")
         || is_reference(value)
@@ -110,39 +122,62 @@ pub fn is_harmless(value: &[u8]) -> bool {
 
 fn is_version(value: &[u8]) -> bool {
     let value = value.trim_start_with(|c| "v^~<>=".contains(c));
-    let value = if value.get(1) == Some(&b':') { &value[2..] } else { value };
+    let value = if value.get(1) == Some(&b':') {
+        &value[2..]
+    } else {
+        value
+    };
     let major = run_end(value, 0, |byte| byte.is_ascii_digit());
     (1..=4).contains(&major)
         && matches!(value[major..], [b'.', b'0'..=b'9', ..])
-        && value.iter().all(|&b| b.is_ascii_lowercase() || b.is_ascii_digit() || b".-+~_*".contains(&b))
+        && value
+            .iter()
+            .all(|&b| b.is_ascii_lowercase() || b.is_ascii_digit() || b".-+~_*".contains(&b))
 }
 
 /// Says where a secret is kept, or names a digest. A base64 secret can start with `/` too.
 fn is_location(value: &[u8]) -> bool {
     let is_base64 = value.len() >= 20 && character_kinds(value) == 3 && !value.contains(&b'.');
-    let starts = ["./", "../", "~/", "env:", "file:", "fd:", "id=", "type=", "sha256:", "sha512:", "https://", "http://"];
+    let starts = [
+        "./", "../", "~/", "env:", "file:", "fd:", "id=", "type=", "sha256:", "sha512:",
+        "https://", "http://",
+    ];
     value.starts_with(b"/") && !is_base64
-        || starts.iter().any(|start| value.starts_with(start.as_bytes()))
+        || starts
+            .iter()
+            .any(|start| value.starts_with(start.as_bytes()))
         || ends_with_one_of(value, FILE_ENDINGS)
 }
 
 /// How many of lower case, upper case and digits occur.
 pub fn character_kinds(value: &[u8]) -> usize {
-    [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit]
-        .into_iter()
-        .filter(|kind| value.iter().any(kind))
-        .count()
+    [
+        u8::is_ascii_lowercase,
+        u8::is_ascii_uppercase,
+        u8::is_ascii_digit,
+    ]
+    .into_iter()
+    .filter(|kind| value.iter().any(kind))
+    .count()
 }
 
 /// Unlike a word, a name or a number.
 pub fn looks_generated(value: &[u8]) -> bool {
     let is_mixed = |part: &[u8]| {
-        let changes = |kind: fn(&u8) -> bool| part.windows(2).filter(|p| kind(&p[0]) != kind(&p[1])).count();
-        part.len() >= 8 && (changes(u8::is_ascii_digit) >= 2 || changes(u8::is_ascii_uppercase) * 2 > part.len())
+        let changes = |kind: fn(&u8) -> bool| {
+            part.windows(2)
+                .filter(|p| kind(&p[0]) != kind(&p[1]))
+                .count()
+        };
+        part.len() >= 8
+            && (changes(u8::is_ascii_digit) >= 2
+                || changes(u8::is_ascii_uppercase) * 2 > part.len())
             || part.len() >= 12 && changes(u8::is_ascii_digit) > 0
     };
     !value.contains(&b' ')
-        && (value.split(|byte| !byte.is_ascii_alphanumeric()).any(is_mixed)
+        && (value
+            .split(|byte| !byte.is_ascii_alphanumeric())
+            .any(is_mixed)
             || value.len() >= 12 && character_kinds(value) == 3)
 }
 

@@ -32,8 +32,16 @@ impl<'a> Listing<'a> {
             Some(inner) => inner.offset..inner.offset + inner.text.len(),
             None => candidate.offset..candidate.offset + candidate.command.len(),
         });
-        let start = script.rows.iter().take_while(|row| row.offset + row.length <= culprit.start).count();
-        let end = script.rows.iter().take_while(|row| row.offset < culprit.end).count();
+        let start = script
+            .rows
+            .iter()
+            .take_while(|row| row.offset + row.length <= culprit.start)
+            .count();
+        let end = script
+            .rows
+            .iter()
+            .take_while(|row| row.offset < culprit.end)
+            .count();
         let is_guess = failure.certainty == Some(Certainty::Guess);
         Self {
             script,
@@ -41,13 +49,20 @@ impl<'a> Listing<'a> {
             by_dockerfile: wording::has_dockerfile_lines(script),
             culprit,
             culprit_rows: start.min(end)..end,
-            mark: if is_guess { (Tone::Doubt, "? ") } else { (Tone::Bad, "✗ ") },
+            mark: if is_guess {
+                (Tone::Doubt, "? ")
+            } else {
+                (Tone::Bad, "✗ ")
+            },
             label: first.map(wording::circumstances).unwrap_or_default(),
         }
     }
 
     fn text(&self, row: &Row) -> &'a str {
-        self.script.text.get(row.offset..row.offset + row.length).unwrap_or_default()
+        self.script
+            .text
+            .get(row.offset..row.offset + row.length)
+            .unwrap_or_default()
     }
 
     /// Which rows to show. Blank rows do not use up the few shown on each side.
@@ -56,9 +71,22 @@ impl<'a> Listing<'a> {
         let mut chosen = vec![self.style.verbose; rows.len()];
         let Range { start, end } = self.culprit_rows;
         let is_filled = |&index: &usize| !self.text(&rows[index]).trim().is_empty();
-        let first = (0..start).rev().filter(is_filled).take(ROWS_BEFORE).last().unwrap_or(start);
-        let after = if start == end { ROWS_BEFORE + ROWS_AFTER } else { ROWS_AFTER };
-        let last = (end..rows.len()).filter(is_filled).take(after).last().map_or(end, |last| last + 1);
+        let first = (0..start)
+            .rev()
+            .filter(is_filled)
+            .take(ROWS_BEFORE)
+            .last()
+            .unwrap_or(start);
+        let after = if start == end {
+            ROWS_BEFORE + ROWS_AFTER
+        } else {
+            ROWS_AFTER
+        };
+        let last = (end..rows.len())
+            .filter(is_filled)
+            .take(after)
+            .last()
+            .map_or(end, |last| last + 1);
         chosen[first..end.min(start + CULPRIT_ROWS)].fill(true);
         chosen[end.saturating_sub(1)..last].fill(true);
         // A fold would take as much room as the one row that it hides.
@@ -71,10 +99,21 @@ impl<'a> Listing<'a> {
     pub fn draw(&self, frame: &mut Frame) {
         let chosen = self.chosen();
         let rows = &self.script.rows;
-        let shown = rows.iter().zip(&chosen).filter(|(_, chosen)| **chosen).map(|(row, _)| self.text(row));
+        let shown = rows
+            .iter()
+            .zip(&chosen)
+            .filter(|(_, chosen)| **chosen)
+            .map(|(row, _)| self.text(row));
         let indents = shown.filter(|text| !text.trim().is_empty());
-        let indent = indents.map(|text| text.len() - text.trim_start_matches([' ', '\t']).len()).min().unwrap_or(0);
-        let mut pen = Pen { indent, underlined: None, said_never_ran: false };
+        let indent = indents
+            .map(|text| text.len() - text.trim_start_matches([' ', '\t']).len())
+            .min()
+            .unwrap_or(0);
+        let mut pen = Pen {
+            indent,
+            underlined: None,
+            said_never_ran: false,
+        };
         let mut start = 0;
         for run in chosen.chunk_by(|a, b| a == b) {
             let indices = start..start + run.len();
@@ -82,7 +121,11 @@ impl<'a> Listing<'a> {
             if run[0] {
                 indices.for_each(|index| self.draw_row(frame, &mut pen, index));
             } else {
-                let side = if indices.start == 0 { "earlier line" } else { "more line" };
+                let side = if indices.start == 0 {
+                    "earlier line"
+                } else {
+                    "more line"
+                };
                 frame.aside(&format!("… {}", wording::count(run.len(), side)));
             }
         }
@@ -93,11 +136,19 @@ impl<'a> Listing<'a> {
 
     fn draw_row(&self, frame: &mut Frame, pen: &mut Pen, index: usize) {
         let row = &self.script.rows[index];
-        let number = if self.by_dockerfile { row.dockerfile_line } else { Some(row.line) };
+        let number = if self.by_dockerfile {
+            row.dockerfile_line
+        } else {
+            Some(row.line)
+        };
         let text = self.text(row).get(pen.indent..).unwrap_or_default();
         if self.culprit_rows.contains(&index) {
             let (line, span) = self.around_culprit(text, row.offset + pen.indent, frame.room());
-            let mark = if index == self.culprit_rows.start { self.mark } else { (Tone::Plain, "  ") };
+            let mark = if index == self.culprit_rows.start {
+                self.mark
+            } else {
+                (Tone::Plain, "  ")
+            };
             self.draw_culprit(frame, pen, number, mark, &line, span);
             if index + 1 == self.culprit_rows.end {
                 self.draw_carets(frame, pen.underlined.take().unwrap_or(0..1));
@@ -106,21 +157,38 @@ impl<'a> Listing<'a> {
         }
         let (mark, tone, note) = match row.state {
             Some(RowState::Ran) => ((Tone::Good, "✓ "), Tone::Plain, ""),
-            Some(RowState::Tolerated) => ((Tone::Doubt, "! "), Tone::Plain, "failed, and the script went on"),
+            Some(RowState::Tolerated) => (
+                (Tone::Doubt, "! "),
+                Tone::Plain,
+                "failed, and the script went on",
+            ),
             Some(RowState::Failed) => (self.mark, Tone::Plain, ""),
-            Some(RowState::NeverRan) if pen.said_never_ran => ((Tone::Plain, "  "), Tone::Faint, ""),
+            Some(RowState::NeverRan) if pen.said_never_ran => {
+                ((Tone::Plain, "  "), Tone::Faint, "")
+            }
             Some(RowState::NeverRan) => ((Tone::Plain, "  "), Tone::Faint, "never ran"),
             None => ((Tone::Plain, "  "), Tone::Plain, ""),
         };
         if row.state.is_some() {
             pen.said_never_ran = row.state == Some(RowState::NeverRan);
         }
-        let room = frame.room().saturating_sub(if note.is_empty() { 0 } else { note.len() + 2 });
-        let text = clip::head(clip::shown(text).trim_end(), if self.style.verbose { usize::MAX } else { room });
+        let room = frame
+            .room()
+            .saturating_sub(if note.is_empty() { 0 } else { note.len() + 2 });
+        let text = clip::head(
+            clip::shown(text).trim_end(),
+            if self.style.verbose { usize::MAX } else { room },
+        );
         let (margin, hang) = (frame.margin(number), frame.margin(None) + "  ");
         let lead = [(Tone::Frame, margin.as_str()), mark];
-        if note.is_empty() || !frame.page.line_with_note(&[&lead[..], &[(tone, &text)]].concat(), (Tone::Faint, note)) {
-            frame.page.hanging(&lead, &[(Tone::Frame, &hang)], (tone, &text));
+        if note.is_empty()
+            || !frame
+                .page
+                .line_with_note(&[&lead[..], &[(tone, &text)]].concat(), (Tone::Faint, note))
+        {
+            frame
+                .page
+                .hanging(&lead, &[(Tone::Frame, &hang)], (tone, &text));
             if !note.is_empty() {
                 frame.aside(&format!("({note})"));
             }
@@ -132,7 +200,8 @@ impl<'a> Listing<'a> {
         let within = |at: usize| text.floor_char_boundary(at.saturating_sub(offset));
         let (start, end) = (within(self.culprit.start), within(self.culprit.end));
         let start = end - text[start..end].trim_start().len();
-        let [mut before, command, mut after] = [&text[..start], &text[start..end], &text[end..]].map(clip::shown);
+        let [mut before, command, mut after] =
+            [&text[..start], &text[start..end], &text[end..]].map(clip::shown);
         if !self.style.verbose && before.width() + command.width() + after.width() > room {
             (before, after) = (clip::tail(&before, room / 2), clip::head(&after, room / 3));
         }
@@ -141,17 +210,43 @@ impl<'a> Listing<'a> {
         (before + &command + &after, span)
     }
 
-    fn draw_culprit(&self, frame: &mut Frame, pen: &mut Pen, number: Option<u32>, mut mark: Piece, line: &str, span: Range<usize>) {
+    fn draw_culprit(
+        &self,
+        frame: &mut Frame,
+        pen: &mut Pen,
+        number: Option<u32>,
+        mut mark: Piece,
+        line: &str,
+        span: Range<usize>,
+    ) {
         // What follows the culprit on a later line would come between it and its carets.
-        for part in wrap(line, frame.room()).into_iter().filter(|part| part.start < span.end.max(1)) {
-            let (start, end) = (span.start.clamp(part.start, part.end), span.end.clamp(part.start, part.end));
+        for part in wrap(line, frame.room())
+            .into_iter()
+            .filter(|part| part.start < span.end.max(1))
+        {
+            let (start, end) = (
+                span.start.clamp(part.start, part.end),
+                span.end.clamp(part.start, part.end),
+            );
             let (before, command) = (&line[part.start..start], &line[start..end]);
             let is_cut = end == span.end && !line[part.end..].trim().is_empty();
             let after = &line[end..if is_cut { line.len() } else { part.end }];
-            let columns = before.width()..before.width() + command.trim_end_matches([' ', '\\']).width();
-            let after = clip::head(after, frame.room().saturating_sub(before.width() + command.width()));
+            let columns =
+                before.width()..before.width() + command.trim_end_matches([' ', '\\']).width();
+            let after = clip::head(
+                after,
+                frame
+                    .room()
+                    .saturating_sub(before.width() + command.width()),
+            );
             let margin = frame.margin(number);
-            frame.page.line(&[(Tone::Frame, &margin), mark, (Tone::Plain, before), (Tone::Strong, command), (Tone::Plain, &after)]);
+            frame.page.line(&[
+                (Tone::Frame, &margin),
+                mark,
+                (Tone::Plain, before),
+                (Tone::Strong, command),
+                (Tone::Plain, &after),
+            ]);
             mark = (Tone::Plain, "  ");
             if !columns.is_empty() {
                 let so_far = pen.underlined.take().unwrap_or(columns.clone());
@@ -165,9 +260,15 @@ impl<'a> Listing<'a> {
         let carets = " ".repeat(columns.start) + &"^".repeat(columns.len()) + " ";
         let fits = carets.len() + self.label.width() <= frame.room();
         let lead = (Tone::Frame, margin.as_str());
-        frame.page.line(&[lead, (self.mark.0, &carets), (Tone::Plain, if fits { &self.label } else { "" })]);
+        frame.page.line(&[
+            lead,
+            (self.mark.0, &carets),
+            (Tone::Plain, if fits { &self.label } else { "" }),
+        ]);
         if !fits && !self.label.is_empty() {
-            frame.page.hanging(&[lead], &[lead], (Tone::Plain, &self.label));
+            frame
+                .page
+                .hanging(&[lead], &[lead], (Tone::Plain, &self.label));
         }
     }
 }

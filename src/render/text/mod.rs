@@ -39,7 +39,10 @@ pub fn render(report: &Report, style: &Style) -> String {
 
 /// A failure's script or instruction alone, without colour.
 pub fn source(failure: &Failure, style: &Style) -> String {
-    let mut page = Page::new(&Style { color: false, ..*style });
+    let mut page = Page::new(&Style {
+        color: false,
+        ..*style
+    });
     excerpt::source(&mut page, failure, style);
     page.finish()
 }
@@ -49,7 +52,12 @@ fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
     draw_headline(page, failure);
     let gutter = " ".repeat(excerpt::gutter(failure));
     let bar = format!("{gutter} |");
-    draw_place(page, &gutter, wording::place(failure), &wording::setting(failure));
+    draw_place(
+        page,
+        &gutter,
+        wording::place(failure),
+        &wording::setting(failure),
+    );
     let has_output = failure.message.is_some() || !failure.output.is_empty();
     if failure.script.is_some() || !failure.instruction.is_empty() {
         page.line(&[(Tone::Frame, &bar)]);
@@ -64,8 +72,13 @@ fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
     for (label, remark) in wording::remarks(failure, style) {
         draw_remark(page, label, &remark);
     }
-    if let Some(way) = wording::way_to_proof(failure) {
-        draw_remark(page, "to be sure", &way);
+    if let Some([first, second]) = wording::way_to_proof(failure) {
+        let label = "to be sure: ";
+        page.wrapped(&[(Tone::Strong, label)], (Tone::Plain, first));
+        page.wrapped(
+            &[(Tone::Plain, &padded("", label.len()))],
+            (Tone::Plain, second),
+        );
     }
     if let Some(comparison) = Comparison::new(failure, style) {
         changes::draw(page, &comparison, style);
@@ -78,7 +91,14 @@ fn draw_headline(page: &mut Page, failure: &Failure) {
     let Some(verdict) = wording::verdict(failure) else {
         return page.wrapped(&[label], (Tone::Strong, &headline));
     };
-    let verdict = (if wording::is_proven(failure) { Tone::Good } else { Tone::Doubt }, verdict.as_str());
+    let verdict = (
+        if wording::is_proven(failure) {
+            Tone::Good
+        } else {
+            Tone::Doubt
+        },
+        verdict.as_str(),
+    );
     if !page.line_with_note(&[label, (Tone::Strong, &headline)], verdict) {
         page.wrapped(&[label], (Tone::Strong, &headline));
         page.line_with_note(&[], verdict);
@@ -89,12 +109,18 @@ fn draw_place(page: &mut Page, gutter: &str, place: Option<String>, setting: &[S
     let parts = [place.unwrap_or_default(), setting.join(", ")];
     let text = parts.join("   ");
     if !text.trim().is_empty() {
-        page.wrapped(&[(Tone::Frame, &format!("{gutter}--> "))], (Tone::Plain, text.trim()));
+        page.wrapped(
+            &[(Tone::Frame, &format!("{gutter}--> "))],
+            (Tone::Plain, text.trim()),
+        );
     }
 }
 
 fn draw_remark(page: &mut Page, label: &str, remark: &str) {
-    page.wrapped(&[(Tone::Strong, &format!("{label}: "))], (Tone::Plain, remark));
+    page.wrapped(
+        &[(Tone::Strong, &format!("{label}: "))],
+        (Tone::Plain, remark),
+    );
 }
 
 fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
@@ -106,19 +132,35 @@ fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
         }
         return;
     }
-    let place = |candidate: &Candidate| format!("line {}", candidate.dockerfile_line.unwrap_or(candidate.line));
-    let places = suspects.iter().map(|suspect| place(suspect).len()).max().unwrap_or(0);
+    let place = |candidate: &Candidate| {
+        format!(
+            "line {}",
+            candidate.dockerfile_line.unwrap_or(candidate.line)
+        )
+    };
+    let places = suspects
+        .iter()
+        .map(|suspect| place(suspect).len())
+        .max()
+        .unwrap_or(0);
     for (rank, suspect) in suspects.iter().enumerate() {
-        let odds = if rank == 0 && wording::is_proven(failure) { "100%".to_owned() } else { wording::odds(suspect.probability) };
+        let odds = wording::odds(suspect.probability);
         let (odds, place) = (format!("{odds:>5}  "), padded(&place(suspect), places + 2));
         let indent = " ".repeat(odds.len() + place.len());
         let command = clip::one_line(&suspect.command, page.width - indent.len());
         if rank == 0 {
             page.line(&[(Tone::Strong, "candidates:")]);
         }
-        page.line(&[(Tone::Doubt, &odds), (Tone::Frame, &place), (Tone::Plain, &command)]);
+        page.line(&[
+            (Tone::Doubt, &odds),
+            (Tone::Frame, &place),
+            (Tone::Plain, &command),
+        ]);
         if !suspect.evidence.is_empty() {
-            page.wrapped(&[(Tone::Plain, &indent)], (Tone::Faint, &wording::reasons(suspect, style)));
+            page.wrapped(
+                &[(Tone::Plain, &indent)],
+                (Tone::Faint, &wording::reasons(suspect, style)),
+            );
         }
     }
 }
@@ -128,7 +170,10 @@ fn draw_further_failures(page: &mut Page, failures: &[Failure], style: &Style) {
         return;
     }
     page.gap();
-    let heading = format!("{} (--verbose):", wording::count(failures.len(), "more failure"));
+    let heading = format!(
+        "{} (--verbose):",
+        wording::count(failures.len(), "more failure")
+    );
     page.line(&[(Tone::Strong, &heading)]);
     let (listed, folded) = style.fold(failures, wording::LISTED);
     for failure in listed {
@@ -143,10 +188,26 @@ fn draw_further_failures(page: &mut Page, failures: &[Failure], style: &Style) {
 
 fn draw_warning(page: &mut Page, warning: &Warning) {
     page.gap();
-    page.wrapped(&[(Tone::Doubt, "warning: ")], (Tone::Strong, &wording::warning(warning)));
-    draw_place(page, "  ", Some(wording::warning_place(warning)), &wording::step(&warning.step));
-    for line in warning.failure.output.iter().chain([&warning.failure.reason]) {
-        page.wrapped(&[(Tone::Frame, "   = ")], (Tone::Plain, &wording::sentence(line)));
+    page.wrapped(
+        &[(Tone::Doubt, "warning: ")],
+        (Tone::Strong, &wording::warning(warning)),
+    );
+    draw_place(
+        page,
+        "  ",
+        Some(wording::warning_place(warning)),
+        &wording::step(&warning.step),
+    );
+    for line in warning
+        .failure
+        .output
+        .iter()
+        .chain([&warning.failure.reason])
+    {
+        page.wrapped(
+            &[(Tone::Frame, "   = ")],
+            (Tone::Plain, &wording::sentence(line)),
+        );
     }
 }
 
@@ -162,7 +223,10 @@ fn draw_findings(page: &mut Page, report: &Report, style: &Style) {
         let first = page::wrap(&message, page.width.saturating_sub(label.width()))[0].end;
         page.line(&[(Tone::Doubt, &label), (Tone::Plain, &message[..first])]);
         if first < message.len() {
-            page.wrapped(&[(Tone::Plain, "  ")], (Tone::Plain, message[first..].trim_start()));
+            page.wrapped(
+                &[(Tone::Plain, "  ")],
+                (Tone::Plain, message[first..].trim_start()),
+            );
         }
         if let Some(hint) = hint {
             draw_remark(page, "  hint", &wording::sentence(hint));
@@ -173,6 +237,9 @@ fn draw_findings(page: &mut Page, report: &Report, style: &Style) {
 
 fn draw_fold(page: &mut Page, folded: usize, noun: &str) {
     if folded > 0 {
-        page.line(&[(Tone::Plain, &format!("and {} (--verbose)", wording::count(folded, noun)))]);
+        page.line(&[(
+            Tone::Plain,
+            &format!("and {} (--verbose)", wording::count(folded, noun)),
+        )]);
     }
 }

@@ -38,7 +38,11 @@ impl Page {
             // `colored` would otherwise decide for itself, from the environment.
             colored::control::set_override(true);
         }
-        Self { width: style.width.max(NARROWEST), color: style.color, text: String::new() }
+        Self {
+            width: style.width.max(NARROWEST),
+            color: style.color,
+            text: String::new(),
+        }
     }
 
     pub fn finish(self) -> String {
@@ -53,9 +57,19 @@ impl Page {
     }
 
     pub fn line(&mut self, pieces: &[Piece]) {
-        let used = pieces.iter().rposition(|(_, text)| !text.trim().is_empty()).map_or(0, |last| last + 1);
+        let used = pieces
+            .iter()
+            .rposition(|(_, text)| !text.trim().is_empty())
+            .map_or(0, |last| last + 1);
         for (index, &(tone, text)) in pieces[..used].iter().enumerate() {
-            self.paint(tone, if index + 1 == used { text.trim_end() } else { text });
+            self.paint(
+                tone,
+                if index + 1 == used {
+                    text.trim_end()
+                } else {
+                    text
+                },
+            );
         }
         self.text.push('\n');
     }
@@ -79,7 +93,10 @@ impl Page {
 
     /// `body` after `lead`, its further lines after `hang`, which is as wide.
     pub fn hanging(&mut self, lead: &[Piece], hang: &[Piece], (tone, body): Piece) {
-        for (index, part) in wrap(body, self.width.saturating_sub(width(lead))).into_iter().enumerate() {
+        for (index, part) in wrap(body, self.width.saturating_sub(width(lead)))
+            .into_iter()
+            .enumerate()
+        {
             self.line(&[if index == 0 { lead } else { hang }, &[(tone, &body[part])]].concat());
         }
     }
@@ -111,11 +128,17 @@ pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
         .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
     let mut end = 0;
     let locate = |line: std::borrow::Cow<str>| {
-        let start = end + text[end..].find(&*line).expect("lines come from the text, in order");
+        let start = end
+            + text[end..]
+                .find(&*line)
+                .expect("lines come from the text, in order");
         end = start + line.len();
         start..end
     };
-    textwrap::wrap(text, options).into_iter().map(locate).collect()
+    textwrap::wrap(text, options)
+        .into_iter()
+        .map(locate)
+        .collect()
 }
 
 pub fn padded(text: &str, columns: usize) -> String {

@@ -38,31 +38,57 @@ impl<'a> Comparison<'a> {
             (true, _) => format!("the last good run ({label})"),
             (false, _) => format!("{label}, which is not known to have passed"),
         };
-        let wanted: Vec<_> = failure.changes.iter().filter(|change| change.related || style.verbose).collect();
+        let wanted: Vec<_> = failure
+            .changes
+            .iter()
+            .filter(|change| change.related || style.verbose)
+            .collect();
         let (listed, unlisted) = style.fold(&wanted, MOST_LISTED);
         let unrelated = failure.changes.len() - wanted.len();
         let looks = if unrelated == 1 { "looks" } else { "look" };
         let folded = match (unlisted, unrelated) {
             (0, 0) => None,
-            (0, _) => Some(format!("{} that {looks} unrelated", count(unrelated, "change"))),
+            (0, _) => Some(format!(
+                "{} that {looks} unrelated",
+                count(unrelated, "change")
+            )),
             (_, 0) => Some(count(unlisted, "more change")),
-            _ => Some(format!("{}, and {unrelated} that {looks} unrelated", count(unlisted, "more change"))),
+            _ => Some(format!(
+                "{}, and {unrelated} that {looks} unrelated",
+                count(unlisted, "more change")
+            )),
         };
         let lead = if listed.is_empty() { "only" } else { "and" };
-        let mut closing = Vec::from_iter(folded.map(|folded| format!("{lead} {folded} (`--verbose`)")));
+        let mut closing =
+            Vec::from_iter(folded.map(|folded| format!("{lead} {folded} (`--verbose`)")));
         if baseline.own_side_unchanged {
             closing.push("nothing that matters changed in your Dockerfile or build arguments: look upstream, or at the files that the build copies".to_owned());
         }
-        let heading = if failure.changes.is_empty() { format!("no change found since {since}") } else { format!("changed since {since}:") };
-        let differences = listed.iter().map(|change| Difference::new(change, style)).collect();
-        Some(Self { heading, differences, closing, script_diff: baseline.script_diff.as_deref() })
+        let heading = if failure.changes.is_empty() {
+            format!("no change found since {since}")
+        } else {
+            format!("changed since {since}:")
+        };
+        let differences = listed
+            .iter()
+            .map(|change| Difference::new(change, style))
+            .collect();
+        Some(Self {
+            heading,
+            differences,
+            closing,
+            script_diff: baseline.script_diff.as_deref(),
+        })
     }
 }
 
 impl Difference {
     fn new(change: &Change, style: &Style) -> Self {
-        let mut values: Vec<_> =
-            [&change.before, &change.after].into_iter().flatten().map(|value| clip::one_line(value, usize::MAX)).collect();
+        let mut values: Vec<_> = [&change.before, &change.after]
+            .into_iter()
+            .flatten()
+            .map(|value| clip::one_line(value, usize::MAX))
+            .collect();
         if !style.verbose {
             shorten(&mut values);
         }
@@ -70,7 +96,12 @@ impl Difference {
             *value = "\"\"".to_owned();
         }
         let line = change.dockerfile_line.map(|line| format!("line {line}"));
-        let connection = change.connection.as_deref().map(sentence).or(line).unwrap_or_default();
+        let connection = change
+            .connection
+            .as_deref()
+            .map(sentence)
+            .or(line)
+            .unwrap_or_default();
         let is_event = matches!(change.kind, ChangeKind::Branch | ChangeKind::Output);
         let name = change.subject.as_ref().filter(|_| !is_event);
         let fate = match (&change.before, &change.after) {
@@ -78,8 +109,17 @@ impl Difference {
             (Some(_), None) if !is_event => " removed",
             _ => "",
         };
-        let subject = name.map_or_else(|| phrase(change).to_owned(), |name| clip::one_line(name, 40));
-        Self { subject, is_name: name.is_some(), fate, values, connection }
+        let subject = name.map_or_else(
+            || phrase(change).to_owned(),
+            |name| clip::one_line(name, 40),
+        );
+        Self {
+            subject,
+            is_name: name.is_some(),
+            fate,
+            values,
+            connection,
+        }
     }
 }
 
@@ -106,13 +146,20 @@ fn phrase(change: &Change) -> &'static str {
 fn shorten(values: &mut [String]) {
     for value in values.iter_mut() {
         if let Some(digits) = value.find("sha256:").map(|start| start + "sha256:".len())
-            && value.get(digits..digits + 64).is_some_and(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            && value
+                .get(digits..digits + 64)
+                .is_some_and(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
         {
             value.replace_range(digits + DIGEST_DIGITS..digits + 64, "…");
         }
     }
     let shared = match &*values {
-        [before, after] => before.chars().zip(after.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum(),
+        [before, after] => before
+            .chars()
+            .zip(after.chars())
+            .take_while(|(a, b)| a == b)
+            .map(|(a, _)| a.len_utf8())
+            .sum(),
         _ => 0,
     };
     let is_long = values.iter().any(|value| value.len() > LONGEST_VALUE);

@@ -6,8 +6,8 @@ pub use comparison::{Comparison, Difference};
 
 use super::{Style, clip};
 use crate::report::{
-    Basis, Candidate, Certainty, EarlierFailure,
-    Failure, FailureKind, Finding, FindingKind, Location, Outcome, Report, Script, Step, Warning,
+    Basis, Candidate, Certainty, EarlierFailure, Failure, FailureKind, Finding, FindingKind,
+    Location, Outcome, Report, Script, Step, Warning,
 };
 
 /// Further failures get a line each.
@@ -35,14 +35,26 @@ pub fn sentence(text: &str) -> String {
 
 /// What to say when no step failed.
 pub fn outcome(report: &Report) -> Option<String> {
-    let says_unfinished = report.findings.iter().any(|finding| finding.kind == FindingKind::Unfinished);
-    Some(match report.outcome.filter(|_| report.failures.is_empty())? {
-        Outcome::Passed if report.warnings.is_empty() => "the build passed".to_owned(),
-        Outcome::Passed => format!("the build passed, with {}", count(report.warnings.len(), "warning")),
-        Outcome::Failed => "the build failed, but the log does not show in which step".to_owned(),
-        Outcome::Unfinished if says_unfinished => return None,
-        Outcome::Unfinished => "the log stops before the build ends, and no step had failed".to_owned(),
-    })
+    let says_unfinished = report
+        .findings
+        .iter()
+        .any(|finding| finding.kind == FindingKind::Unfinished);
+    Some(
+        match report.outcome.filter(|_| report.failures.is_empty())? {
+            Outcome::Passed if report.warnings.is_empty() => "the build passed".to_owned(),
+            Outcome::Passed => format!(
+                "the build passed, with {}",
+                count(report.warnings.len(), "warning")
+            ),
+            Outcome::Failed => {
+                "the build failed, but the log does not show in which step".to_owned()
+            }
+            Outcome::Unfinished if says_unfinished => return None,
+            Outcome::Unfinished => {
+                "the log stops before the build ends, and no step had failed".to_owned()
+            }
+        },
+    )
 }
 
 pub fn headline(failure: &Failure) -> String {
@@ -87,7 +99,9 @@ pub fn verdict(failure: &Failure) -> Option<String> {
     let odds = odds(failure.candidates.first()?.probability);
     Some(match (failure.certainty?, failure.basis) {
         (Certainty::Proven, Some(Basis::Trace)) => "proven by the trace".to_owned(),
-        (Certainty::Proven, Some(Basis::ShellMessage)) => "proven by the shell's message".to_owned(),
+        (Certainty::Proven, Some(Basis::ShellMessage)) => {
+            "proven by the shell's message".to_owned()
+        }
         (Certainty::Proven, Some(Basis::Probe)) => "proven by a probed rebuild".to_owned(),
         (Certainty::Proven, Some(Basis::OnlyCommand)) => "proven: no other could".to_owned(),
         (Certainty::Proven, _) => "proven".to_owned(),
@@ -111,33 +125,52 @@ pub fn is_proven(failure: &Failure) -> bool {
 /// The candidates worth listing, the culprit first. None when it is proven or stands alone.
 pub fn suspects<'a>(failure: &'a Failure, style: &Style) -> &'a [Candidate] {
     let rivals = failure.candidates.iter().skip(1).take(3);
-    let listed = 1 + rivals.take_while(|rival| rival.probability >= NEGLIGIBLE).count();
-    if is_proven(failure) && !style.verbose { &[] } else { style.fold(&failure.candidates, listed).0 }
+    let listed = 1 + rivals
+        .take_while(|rival| rival.probability >= NEGLIGIBLE)
+        .count();
+    if is_proven(failure) && !style.verbose {
+        &[]
+    } else {
+        style.fold(&failure.candidates, listed).0
+    }
 }
 
 pub fn reasons(candidate: &Candidate, style: &Style) -> String {
-    let reasons: Vec<_> = style.fold(&candidate.evidence, 3).0.iter().map(|reason| sentence(reason)).collect();
+    let reasons: Vec<_> = style
+        .fold(&candidate.evidence, 3)
+        .0
+        .iter()
+        .map(|reason| sentence(reason))
+        .collect();
     reasons.join("; ")
 }
 
-/// What would turn the answer into proof.
-pub fn way_to_proof(failure: &Failure) -> Option<String> {
+/// What would turn the answer into proof, in two parts so that the command need not be wrapped.
+pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
     let first = match failure.basis {
         _ if is_proven(failure) || failure.candidates.is_empty() => return None,
-        Some(Basis::Trace) => "",
-        _ if failure.step.is_none() => "paste the whole log, add `set -x` to the script, or ",
-        _ => "add `set -x` to the script, or ",
+        Some(Basis::Trace) => "the trace fits more than one command, so",
+        _ if failure.step.is_none() => "paste the whole log, add `set -x` to the script, or",
+        _ => "add `set -x` to the script, or",
     };
-    Some(format!("{first}run `runblame confirm -- docker build ...`"))
+    Some([first, "run `runblame confirm -- docker build ...`"])
 }
 
 pub fn position(location: &Location) -> String {
-    format!("{}:{}:{}", clip::one_line(&location.file, 200), location.line, location.column)
+    format!(
+        "{}:{}:{}",
+        clip::one_line(&location.file, 200),
+        location.line,
+        location.column
+    )
 }
 
 /// The Dockerfile line where that is known, else the script's.
 pub fn line(script_line: u32, dockerfile_line: Option<u32>) -> String {
-    dockerfile_line.map_or_else(|| format!("script line {script_line}"), |line| format!("line {line}"))
+    dockerfile_line.map_or_else(
+        || format!("script line {script_line}"),
+        |line| format!("line {line}"),
+    )
 }
 
 /// Where it failed. Says so when the lines shown are the script's lines and not the Dockerfile's.
@@ -160,19 +193,34 @@ pub fn has_dockerfile_lines(script: &Script) -> bool {
 /// The culprit's line in the script.
 fn script_line(failure: &Failure) -> Option<u32> {
     let culprit = failure.candidates.first()?;
-    Some(culprit.inner_line.as_ref().map_or(culprit.line, |inner| inner.line))
+    Some(
+        culprit
+            .inner_line
+            .as_ref()
+            .map_or(culprit.line, |inner| inner.line),
+    )
 }
 
 /// `[build 3/5]`, `linux/arm64`.
 pub fn step(step: &Step) -> Vec<String> {
     let label = Some(&step.label).filter(|label| !label.is_empty());
     let label = label.map(|label| format!("[{}]", clip::one_line(label, 60)));
-    label.into_iter().chain(step.platform.iter().map(|platform| clip::one_line(platform, 40))).collect()
+    label
+        .into_iter()
+        .chain(
+            step.platform
+                .iter()
+                .map(|platform| clip::one_line(platform, 40)),
+        )
+        .collect()
 }
 
 /// The step, its platform and its shell.
 pub fn setting(failure: &Failure) -> Vec<String> {
-    let interpreter = failure.script.as_ref().and_then(|script| script.interpreter.as_deref());
+    let interpreter = failure
+        .script
+        .as_ref()
+        .and_then(|script| script.interpreter.as_deref());
     let mut parts = failure.step.as_ref().map(step).unwrap_or_default();
     parts.extend(interpreter.map(|interpreter| clip::one_line(interpreter, 40)));
     parts
@@ -180,52 +228,91 @@ pub fn setting(failure: &Failure) -> Vec<String> {
 
 /// How the culprit ran: "ran as `make -j2`, for 41 s".
 pub fn circumstances(culprit: &Candidate) -> String {
-    let time = culprit.seconds.filter(|&seconds| seconds >= NOTABLE_SECONDS).map(|seconds| match seconds.round() as u64 {
-        seconds @ ..120 => format!("for {seconds} s"),
-        seconds @ ..7200 => format!("for {} min", (seconds + 30) / 60),
-        seconds => format!("for {} h {} min", seconds / 3600, seconds % 3600 / 60),
-    });
+    let time = culprit
+        .seconds
+        .filter(|&seconds| seconds >= NOTABLE_SECONDS)
+        .map(|seconds| match seconds.round() as u64 {
+            seconds @ ..120 => format!("for {seconds} s"),
+            seconds @ ..7200 => format!("for {} min", (seconds + 30) / 60),
+            seconds => format!("for {} h {} min", seconds / 3600, seconds % 3600 / 60),
+        });
     let parts = [
-        culprit.expanded.as_ref().map(|expanded| format!("as `{}`", clip::one_line(expanded, 200))),
-        culprit.loop_turn.map(|turn| format!("on turn {turn} of the loop")),
+        culprit
+            .expanded
+            .as_ref()
+            .map(|expanded| format!("as `{}`", clip::one_line(expanded, 200))),
+        culprit
+            .loop_turn
+            .map(|turn| format!("on turn {turn} of the loop")),
         time,
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    if parts.is_empty() { String::new() } else { format!("ran {}", parts.join(", ")) }
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!("ran {}", parts.join(", "))
+    }
 }
 
 /// Labelled one-line remarks on a failure, in the order to show them.
 pub fn remarks(failure: &Failure, style: &Style) -> Vec<(&'static str, String)> {
     let mut remarks = Vec::new();
-    let calls = failure.candidates.first().map_or(&[][..], |culprit| &culprit.call_chain);
+    let calls = failure
+        .candidates
+        .first()
+        .map_or(&[][..], |culprit| &culprit.call_chain);
     for call in calls.iter().rev().take(style.fold(calls, 3).0.len()) {
         let place = line(call.line, call.dockerfile_line);
         remarks.push(("called from", format!("{} on {place}", code(&call.command))));
     }
     let (earlier, folded) = style.fold(&failure.earlier_failures, 3);
-    remarks.extend(earlier.iter().map(|earlier| ("earlier", swallowed(earlier))));
+    remarks.extend(
+        earlier
+            .iter()
+            .map(|earlier| ("earlier", swallowed(earlier))),
+    );
     if folded > 0 {
-        remarks.push(("earlier", format!("{} failed too (`--verbose`)", count(folded, "more command"))));
+        remarks.push((
+            "earlier",
+            format!("{} failed too (`--verbose`)", count(folded, "more command")),
+        ));
     }
     remarks.extend(failure.hints.iter().map(|hint| ("hint", sentence(hint))));
     remarks.extend(failure.notes.iter().map(|note| ("note", sentence(note))));
     if failure.occurrences > 1 {
-        remarks.push(("note", format!("the log holds this failure {} times", failure.occurrences)));
+        remarks.push((
+            "note",
+            format!("the log holds this failure {} times", failure.occurrences),
+        ));
     }
     if failure.passed_later {
-        remarks.push(("note", "a later build in this log passed the step, so it may be flaky".to_owned()));
+        remarks.push((
+            "note",
+            "a later build in this log passed the step, so it may be flaky".to_owned(),
+        ));
     }
     remarks
 }
 
 fn swallowed(earlier: &EarlierFailure) -> String {
     let place = line(earlier.line, earlier.dockerfile_line);
-    let output = earlier.output.as_ref().map(|output| format!(" with {}", code(output))).unwrap_or_default();
-    format!("{} on {place} failed{output}, and the script went on: {}", code(&earlier.command), sentence(&earlier.reason))
+    let output = earlier
+        .output
+        .as_ref()
+        .map(|output| format!(" with {}", code(output)))
+        .unwrap_or_default();
+    format!(
+        "{} on {place} failed{output}, and the script went on: {}",
+        code(&earlier.command),
+        sentence(&earlier.reason)
+    )
 }
 
 pub fn warning(warning: &Warning) -> String {
-    format!("`{}` failed, but its step passed", clip::one_line(&warning.failure.command, 40))
+    format!(
+        "`{}` failed, but its step passed",
+        clip::one_line(&warning.failure.command, 40)
+    )
 }
 
 pub fn warning_place(warning: &Warning) -> String {
@@ -244,5 +331,9 @@ pub fn finding_label(finding: &Finding) -> String {
         FindingKind::LogTruncated => "log truncated",
         FindingKind::ExitCode => "exit code",
     };
-    if finding.count > 1 { format!("{label} ({} times)", finding.count) } else { label.to_owned() }
+    if finding.count > 1 {
+        format!("{label} ({} times)", finding.count)
+    } else {
+        label.to_owned()
+    }
 }

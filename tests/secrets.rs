@@ -1,0 +1,181 @@
+//! What is masked, and what must stay readable.
+
+mod built;
+
+use clap::ValueEnum;
+use runblame::render::{Format, Style, render, step_outputs};
+use runblame::report::{Change, ChangeKind, Report};
+use runblame::secrets::{Masker, is_secret_name};
+
+const SECRETS: &str = include_str!("../fixtures/reports/secrets.txt");
+const HARMLESS: &str = include_str!("../fixtures/reports/harmless.txt");
+
+fn assert_masks(masker: &Masker, cases: &str) {
+    let mut wrong = String::new();
+    for case in cases.replace('·', "").split("\n\n") {
+        let parts = case.split(['«', '»']).enumerate();
+        let expected: String = parts
+            .map(|(index, part)| {
+                if index % 2 == 1 {
+                    "*".repeat(part.len())
+                } else {
+                    part.into()
+                }
+            })
+            .collect();
+        let masked = masker.mask(&case.replace(['«', '»'], "")).into_owned();
+        if masked != expected {
+            wrong += &format!("case: {case}\n got: {masked}\n");
+        }
+    }
+    assert!(wrong.is_empty(), "\n{wrong}");
+}
+
+fn taught(lines: &[&str]) -> Masker {
+    let mut masker = Masker::default();
+    lines.iter().for_each(|line| masker.learn(line));
+    masker
+}
+
+fn every_format(mut report: Report) -> String {
+    Masker::default().mask_report(&mut report);
+    let style = Style {
+        verbose: true,
+        diff: true,
+        ..built::PLAIN
+    };
+    let formats = Format::value_variants()
+        .iter()
+        .map(|&format| render(&report, format, &style));
+    formats.chain([step_outputs(&report)]).collect()
+}
+
+#[test]
+fn secrets_are_masked_exactly() {
+    assert_masks(&Masker::default(), SECRETS);
+}
+
+#[test]
+fn harmless_text_is_left_alone() {
+    assert_masks(&taught(&[HARMLESS]), HARMLESS);
+}
+
+#[test]
+fn a_learned_value_is_masked_wherever_it_appears() {
+    let mut masker = taught(&["+ TOKEN=hunter2", r"+ PASSWORD='it'\''s mine'"]);
+    masker.learn_variable("DB_PASSWORD", "p@ss/word");
+    masker.learn_variable("VERSION", "release-7");
+    assert_masks(
+        &masker,
+        "./login «hunter2» -x«hunter2» «it's mine» '«it'\"'\"'s mine»' ?p=«p%40ss%2Fword» release-7",
+    );
+}
+
+#[test]
+fn a_short_or_common_value_does_not_spread() {
+    let masker = taught(&["PASSWORD=root PGPASSWORD=postgres TOKEN=1234 SECRET=swordfish"]);
+    assert_masks(
+        &masker,
+        "su postgres -c 'ls /root' -p 1234 /opt/swordfish/bin swordfish-cli «swordfish»",
+    );
+}
+
+#[test]
+fn context_carries_from_line_to_line() {
+    let last_key_line = "Zm9vYmFyQmF6UXV4MQ==";
+    let masker = taught(&[
+        "+ chpasswd",
+        "+ echo app:hunter2",
+        concat!("-----BEGIN EC PRIV", "ATE KEY-----"),
+        &"Ab3d".repeat(16),
+        last_key_line,
+    ]);
+    assert_masks(
+        &masker,
+        &format!("+ echo app:«hunter2»\n\n«{last_key_line}»"),
+    );
+}
+
+#[test]
+fn names() {
+    for name in [
+        "NPM_TOKEN",
+        "pgpassword",
+        "apiKey",
+        "SECRET_KEY_BASE",
+        "DB_PASS_2",
+        "--auth-token",
+        "SSH_PRIVATE_KEY",
+    ] {
+        assert!(is_secret_name(name), "{name}");
+    }
+    for name in [
+        "",
+        "PWD",
+        "GPG_KEY",
+        "TOKEN_FILE",
+        "TOKENIZERS_PARALLELISM",
+        "AUTHOR",
+        "BYPASS",
+        "PATH",
+        "KEYCLOAK_VERSION",
+    ] {
+        assert!(!is_secret_name(name), "{name}");
+    }
+}
+
+#[test]
+fn no_string_of_a_report_escapes() {
+    let mut report = built::filled_with("see hunter2x here");
+    assert!(every_format(report.clone()).contains("hunter2x"));
+    report.findings[0].message = "TOKEN=hunter2x".into();
+    assert!(!every_format(report).contains("hunter2x"));
+}
+
+#[test]
+fn a_short_secret_stays_masked_when_quoted_apart_from_its_context() {
+    let mut failure = built::failure("echo root:zq1$N | chpasswd\n", "echo root:zq1$N");
+    failure.candidates[0].expanded = Some("echo root:zq12".into());
+    failure.baseline = Some(built::baseline());
+    failure.changes = vec![
+        built::change(ChangeKind::Argument, ["DB_PASSWORD", "zq2", "zq3", "used"]),
+        Change {
+            context: Some("mysql -pzq5 app".into()),
+            ..built::change(ChangeKind::Script, ["mysql", "-pzq4", "-pzq5", "edited"])
+        },
+    ];
+    let printed = every_format(built::report(vec![failure]));
+    assert!(!printed.contains("zq"), "{printed}");
+}
+
+#[test]
+fn masking_keeps_the_length_and_the_line_breaks_of_any_text() {
+    let all = SECRETS.replace(['«', '»', '·'], "") + HARMLESS;
+    let pieces: Vec<_> = all
+        .split_inclusive(|c: char| !c.is_ascii_alphanumeric())
+        .collect();
+    let breaks = |text: &str| {
+        text.match_indices(['\n', '\r'])
+            .map(|(at, _)| at)
+            .collect::<Vec<_>>()
+    };
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let mut text = String::new();
+        for _ in 0..random.usize(1..5) {
+            let start = random.usize(..pieces.len());
+            text.extend(pieces[start..].iter().take(random.usize(1..8)).copied());
+            text.push_str(
+                random
+                    .choice(["", "", "\n", "\r\n", "é", "\\", "\"", "'", "\\n", "="])
+                    .unwrap(),
+            );
+        }
+        let masked = taught(&[&text]).mask(&text).into_owned();
+        assert_eq!(
+            (masked.len(), breaks(&masked)),
+            (text.len(), breaks(&text)),
+            "{text:?}"
+        );
+    }
+}
