@@ -11,7 +11,7 @@ pub fn defuse(text: &str) -> Cow<'_, str> {
     let mut visible = String::with_capacity(text.len());
     for character in text.chars() {
         if is_hazard(character) {
-            visible.extend(escaped(character).chars());
+            visible.push_str(&escaped(character));
         } else {
             visible.push(character);
         }
