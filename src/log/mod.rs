@@ -21,4 +21,4 @@ mod wrapped;
 
 pub use model::*;
 pub use output::*;
-pub(crate) use reader::Reader;
+pub(crate) use reader::{Chunk, Ending, Reader, Vertex, from_base64};

@@ -5,6 +5,7 @@ mod classic;
 mod loose;
 mod packed;
 mod plain;
+mod record;
 mod snippet;
 mod status;
 mod summary;
@@ -20,6 +21,9 @@ use super::syntax::cue::{self, Cue};
 use super::syntax::line::{self, Line};
 use super::syntax::name;
 use super::{Log, assemble, repeats, terminal};
+
+pub use record::Ending;
+pub use status::{Chunk, Vertex, from_base64};
 
 /// A longer line may be a whole log that has lost its line breaks.
 const LONGEST_ORDINARY_LINE: usize = 1024;

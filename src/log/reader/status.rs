@@ -1,6 +1,5 @@
 //! BuildKit's status updates, as `--progress=rawjson` prints them and build records store them.
 
-use std::borrow::Cow;
 use std::io::Write;
 
 use base64::Engine;
@@ -8,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::Reader;
 use crate::log::Status;
@@ -31,22 +30,30 @@ pub struct Vertex {
     pub error: String,
 }
 
-#[derive(Default, Deserialize)]
+/// Bytes as a step wrote them, cut anywhere.
+#[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct Update<'a> {
-    vertexes: Vec<Vertex>,
-    #[serde(borrow)]
-    logs: Vec<Chunk<'a>>,
+pub struct Chunk {
+    pub vertex: String,
+    /// 1 is stdout and 2 is stderr.
+    pub stream: i64,
+    #[serde(deserialize_with = "from_base64")]
+    pub data: Vec<u8>,
+    pub timestamp: Option<Timestamp>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Chunk<'a> {
-    vertex: &'a str,
-    stream: u8,
-    #[serde(borrow)]
-    data: Cow<'a, str>,
-    timestamp: Option<Timestamp>,
+struct Update {
+    vertexes: Vec<Vertex>,
+    logs: Vec<Chunk>,
+}
+
+/// How Go writes bytes in JSON.
+pub fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD
+        .decode(String::deserialize(deserializer)?)
+        .map_err(serde::de::Error::custom)
 }
 
 /// The steps that are running, by index.
@@ -71,7 +78,7 @@ impl Running {
 impl Reader {
     pub(super) fn json(&mut self, json: &str) {
         let Some(Ok(update)) = serde_json::Deserializer::from_str(json)
-            .into_iter::<Update<'_>>()
+            .into_iter::<Update>()
             .next()
         else {
             // A broken line may have held output of any step that is running.
@@ -83,26 +90,23 @@ impl Reader {
             }
             return;
         };
-        let (ended, going): (Vec<_>, Vec<_>) = update.vertexes.into_iter().partition(|vertex| {
+        self.status(update.vertexes, update.logs);
+    }
+
+    /// One update may hold a step's start, its output and its end.
+    pub fn status(&mut self, vertexes: Vec<Vertex>, chunks: Vec<Chunk>) {
+        let (ended, going): (Vec<_>, Vec<_>) = vertexes.into_iter().partition(|vertex| {
             vertex.completed.is_some() && self.build.keys.contains_key(&vertex.digest)
         });
         going.into_iter().for_each(|vertex| self.vertex(vertex));
-        for chunk in update.logs {
-            self.vertex_output(
-                chunk.vertex,
-                chunk.stream == 2,
-                chunk.timestamp,
-                &BASE64_STANDARD.decode(&*chunk.data).unwrap_or_default(),
-            );
-        }
+        chunks.into_iter().for_each(|chunk| self.chunk(chunk));
         ended.into_iter().for_each(|vertex| self.vertex(vertex));
     }
 
-    pub fn vertex(&mut self, vertex: Vertex) {
+    fn vertex(&mut self, vertex: Vertex) {
         if vertex.digest.is_empty()
             || vertex.started.is_none() && !vertex.cached && vertex.error.is_empty()
         {
-            // A step that is announced before it starts shows that the build has more to do.
             return;
         }
         let opens_build =
@@ -160,19 +164,13 @@ impl Reader {
         self.build.reached_end |= step.status == Status::Done && step.is_export();
     }
 
-    /// Takes bytes as the step wrote them. Each stream is split into lines apart from the other.
-    pub fn vertex_output(
-        &mut self,
-        digest: &str,
-        stderr: bool,
-        time: Option<Timestamp>,
-        bytes: &[u8],
-    ) {
-        let at = match self.build.keys.get(digest) {
+    /// Each stream is split into lines apart from the other.
+    fn chunk(&mut self, chunk: Chunk) {
+        let at = match self.build.keys.get(&chunk.vertex) {
             Some(&at) => at,
-            None if bytes.is_empty() => return,
+            None if chunk.data.is_empty() => return,
             None => self.add_step(
-                Some(digest.to_owned()),
+                Some(chunk.vertex),
                 DraftStep {
                     shown: Shown::FromMiddle,
                     ..DraftStep::default()
@@ -181,15 +179,15 @@ impl Reader {
         };
         let running = self.streams.entry(at).or_default();
         let mut seconds = Vec::with_capacity(16);
-        if let Some((time, started)) = time.zip(running.started) {
+        if let Some((time, started)) = chunk.timestamp.zip(running.started) {
             let millis = time.duration_since(started).as_millis().max(0) as u64;
             let _ = write!(seconds, "{}.{:03}", millis / 1000, millis % 1000);
         }
         let (unfinished, digest) = (
-            &mut running.unfinished[usize::from(stderr)],
+            &mut running.unfinished[usize::from(chunk.stream == 2)],
             &mut self.build.steps[at].digest,
         );
-        for piece in bytes.lines_with_terminator() {
+        for piece in chunk.data.lines_with_terminator() {
             let line = piece.strip_suffix(b"\n");
             if let Some(line) = line.filter(|_| unfinished.is_empty()) {
                 digest.push(&seconds, line);

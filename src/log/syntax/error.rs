@@ -168,6 +168,7 @@ pub fn parse(text: &str) -> Error {
     let anchored = ["process \"", "executor failed running ["]
         .iter()
         .filter_map(|anchor| text.find(anchor))
+        .filter(|&at| !text[..at].ends_with("failed to "))
         .min();
     let anchored = &text[anchored.unwrap_or(0)..];
     buildkit(anchored)

@@ -1,0 +1,124 @@
+//! Zip and tar files: a GitHub run's logs, a build record, or any bundle of logs.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tempfile::SpooledTempFile;
+use zip::ZipArchive;
+
+use super::{Error, Unpacker, record};
+
+const LARGEST: u64 = 2 << 30;
+const MOST_FILES: usize = 20_000;
+const KEPT_IN_MEMORY: usize = 4 << 20;
+
+/// The files of a tar archive, which may be read in any order.
+pub struct Tar {
+    spool: SpooledTempFile,
+    /// Each file's offset and size.
+    files: FxHashMap<String, (u64, u64)>,
+}
+
+impl Tar {
+    fn new(source: impl Read) -> Result<Self, Error> {
+        let damaged = |error| Error::damaged("tar file", error);
+        let mut archive = tar::Archive::new(spool(source)?);
+        let mut files = FxHashMap::default();
+        for entry in archive.entries_with_seek().map_err(damaged)? {
+            let entry = entry.map_err(damaged)?;
+            if entry.header().entry_type().is_file() {
+                let name = String::from_utf8_lossy(&entry.path_bytes())
+                    .trim_start_matches("./")
+                    .to_owned();
+                files.insert(name, (entry.raw_file_position(), entry.size()));
+            }
+            if files.len() > MOST_FILES {
+                return Err(Error::ArchiveTooLarge);
+            }
+        }
+        Ok(Self {
+            spool: archive.into_inner(),
+            files,
+        })
+    }
+
+    pub fn open(&mut self, name: &str) -> Option<impl Read + use<'_>> {
+        let &(offset, size) = self.files.get(name)?;
+        self.spool.seek(SeekFrom::Start(offset)).ok()?;
+        Some((&mut self.spool).take(size))
+    }
+}
+
+/// Both formats need to seek, and the input may be a pipe.
+fn spool(source: impl Read) -> Result<SpooledTempFile, Error> {
+    let mut spool = SpooledTempFile::new(KEPT_IN_MEMORY);
+    if io::copy(&mut source.take(LARGEST + 1), &mut spool)? > LARGEST {
+        return Err(Error::ArchiveTooLarge);
+    }
+    spool.rewind()?;
+    Ok(spool)
+}
+
+impl Unpacker<'_> {
+    pub(super) fn read_zip(&mut self, source: impl Read) -> Result<(), Error> {
+        const FORMAT: &str = "zip file";
+        let damaged = |error| Error::damaged(FORMAT, error);
+        let mut archive = ZipArchive::new(spool(source)?).map_err(damaged)?;
+        if archive.len() > MOST_FILES {
+            return Err(Error::ArchiveTooLarge);
+        }
+        let names: Vec<_> = archive
+            .file_names_raw()
+            .map(|name| String::from_utf8_lossy(name).into_owned())
+            .collect();
+        for at in reading_order(&names) {
+            self.read_inflated(FORMAT, archive.by_index(at).map_err(damaged)?)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_tar(&mut self, source: impl Read) -> Result<(), Error> {
+        let mut tar = Tar::new(source)?;
+        if tar.files.contains_key("oci-layout") {
+            return record::read(&mut tar, self.reader, self.meter);
+        }
+        let names: Vec<_> = tar.files.keys().cloned().collect();
+        for at in reading_order(&names) {
+            if let Some(file) = tar.open(&names[at]) {
+                self.read_inflated("tar file", file)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A run's archive holds each job twice: as `<n>_<job>.txt`, and step by step in `<job>/`.
+fn reading_order(names: &[String]) -> Vec<usize> {
+    fn parts(name: &str) -> (&str, Option<i64>, &str) {
+        let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
+        let numbered = file
+            .split_once('_')
+            .and_then(|(number, rest)| Some((number.parse().ok()?, rest)));
+        numbered.map_or((folder, None, file), |(number, rest)| {
+            (folder, Some(number), rest)
+        })
+    }
+    let whole_jobs: FxHashSet<_> = names
+        .iter()
+        .map(|name| parts(name))
+        .filter(|(_, number, _)| number.is_some())
+        .filter_map(|(folder, _, file)| Some((folder, file.strip_suffix(".txt")?.trim_end())))
+        .collect();
+    let is_wanted = |name: &str| {
+        let (folder, _, file) = parts(name);
+        let (parent, job) = folder.rsplit_once('/').unwrap_or(("", folder));
+        !file.is_empty()
+            && !name.starts_with("__MACOSX/")
+            && !whole_jobs.contains(&(parent, job.trim_end()))
+    };
+    let mut order: Vec<_> = (0..names.len())
+        .filter(|&at| is_wanted(&names[at]))
+        .collect();
+    order.sort_by_key(|&at| parts(&names[at]));
+    order
+}
