@@ -28,10 +28,18 @@ pub struct Annotation<'a> {
     pub rule: String,
     pub location: Option<&'a Location>,
     pub title: String,
-    /// Defused lines.
-    pub details: Vec<String>,
+    /// Defused lines from the script and the log: the command, then its output.
+    pub quotations: Vec<String>,
+    /// Defused lines of explanation.
+    pub remarks: Vec<String>,
     /// What stays the same while the failure does, even if its line moves.
     pub identity: String,
+}
+
+impl Annotation<'_> {
+    pub fn body(&self) -> String {
+        [&self.quotations[..], &self.remarks].concat().join("\n")
+    }
 }
 
 pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation<'_>> {
@@ -43,27 +51,24 @@ pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation<'_>> {
 
 fn of_failure(failure: &Failure) -> Annotation<'_> {
     let culprit = failure.candidates.first();
-    let mut details = Vec::from_iter(culprit.map(|culprit| clip::one_line(&culprit.command, LINE)));
-    details.extend(
-        culprit
-            .map(wording::circumstances)
-            .filter(|text| !text.is_empty()),
-    );
     let output = failure
         .message
         .iter()
         .chain(failure.output.iter().take(OUTPUT_LINES));
-    details.extend(output.map(|line| clip::one_line(line, LINE)));
-    let step = failure
-        .step
-        .iter()
-        .flat_map(wording::step)
-        .collect::<String>();
-    let subject = culprit
-        .map(|culprit| &culprit.command)
-        .or(failure.message.as_ref());
-    let identity = step + &clip::one_line(subject.map_or("", String::as_str), LINE);
-    details.extend(
+    let quotations = one_line_each(
+        culprit
+            .map(|culprit| &culprit.command)
+            .into_iter()
+            .chain(output),
+    );
+    let mut remarks = Vec::from_iter(
+        culprit
+            .map(wording::circumstances)
+            .filter(|text| !text.is_empty()),
+    );
+    let step = failure.step.iter().flat_map(wording::step);
+    let identity = step.chain(quotations.first().cloned()).collect();
+    remarks.extend(
         wording::suspects(failure, &BRIEF)
             .iter()
             .skip(1)
@@ -78,7 +83,7 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
                 )
             }),
     );
-    details.extend(
+    remarks.extend(
         wording::remarks(failure, &BRIEF)
             .iter()
             .map(|(label, remark)| format!("{label}: {remark}")),
@@ -86,8 +91,8 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
     if let Some(comparison) =
         Comparison::new(failure, &BRIEF).filter(|found| !found.differences.is_empty())
     {
-        details.push(comparison.heading);
-        details.extend(comparison.differences.iter().map(|difference| {
+        remarks.push(comparison.heading);
+        remarks.extend(comparison.differences.iter().map(|difference| {
             format!(
                 "  {}{}: {}",
                 difference.subject,
@@ -106,7 +111,8 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
         rule: json_name(failure.kind),
         location: failure.location.as_ref(),
         title: wording::headline(failure) + &verdict.unwrap_or_default(),
-        details,
+        quotations,
+        remarks,
         identity,
     }
 }
@@ -114,14 +120,14 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
 fn of_warning(warning: &Warning) -> Annotation<'_> {
     let lines = [&warning.failure.command]
         .into_iter()
-        .chain(&warning.failure.output)
-        .chain([&warning.failure.reason]);
+        .chain(&warning.failure.output);
     Annotation {
         level: Level::Warning,
         rule: "unnoticed_failure".to_owned(),
         location: warning.location.as_ref(),
         title: wording::warning(warning),
-        details: lines.map(|line| clip::one_line(line, LINE)).collect(),
+        quotations: one_line_each(lines),
+        remarks: vec![wording::sentence(&warning.failure.reason)],
         identity: wording::step(&warning.step).concat()
             + &clip::one_line(&warning.failure.command, LINE),
     }
@@ -133,13 +139,18 @@ fn of_finding(finding: &Finding) -> Annotation<'_> {
         rule: json_name(finding.kind),
         location: None,
         title: wording::finding_label(finding),
-        details: [&finding.message]
+        quotations: Vec::new(),
+        remarks: [&finding.message]
             .into_iter()
             .chain(&finding.hint)
             .map(|line| wording::sentence(line))
             .collect(),
         identity: wording::sentence(&finding.message),
     }
+}
+
+fn one_line_each<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
+    texts.map(|text| clip::one_line(text, LINE)).collect()
 }
 
 /// The string that stands for an enum's variant in the JSON report.

@@ -48,13 +48,13 @@ fn command(annotation: &Annotation) -> String {
             location.line, location.column
         )
     });
-    let details = if annotation.details.is_empty() {
-        annotation.title.clone()
+    let body = break_ci_commands(&annotation.body());
+    let body = if body.is_empty() {
+        &annotation.title
     } else {
-        annotation.details.join("\n")
+        &body
     };
-    let details = break_ci_commands(&details);
-    let message = data(&details[..details.floor_char_boundary(MESSAGE_BYTES)]);
+    let message = data(&body[..body.floor_char_boundary(MESSAGE_BYTES)]);
     format!(
         "::{name} {}title={}::{message}\n",
         place.unwrap_or_default(),

@@ -31,7 +31,7 @@ pub fn code_quality(report: &Report) -> String {
     let located = fingerprinted(report).filter(|(annotation, _)| annotation.level != Level::Notice);
     let entries = located.map(|(annotation, fingerprint)| {
         let path = annotation.location.map_or_else(|| "Dockerfile".to_owned(), repository_path);
-        let details: Vec<_> = annotation.details.iter().take(3).map(|line| markup::code(line.trim())).collect();
+        let details: Vec<_> = annotation.quotations.iter().take(2).map(|line| markup::code(line)).collect();
         let colon = if details.is_empty() { "" } else { ": " };
         json!({
             "description": format!("{}{colon}{}", markup::prose(&annotation.title), details.join(" ")),
@@ -66,7 +66,7 @@ pub fn sarif(report: &Report) -> String {
 }
 
 fn sarif_result(annotation: &Annotation, fingerprint: &str) -> Value {
-    let details = annotation.details.join("\n");
+    let details = annotation.body();
     // In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder.
     let text = format!("{}\n{details}", annotation.title)
         .replace('\\', r"\\")

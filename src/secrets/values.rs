@@ -7,7 +7,7 @@ use super::scan::{ends_with_one_of, is_line_break, is_one_of, is_quote, run_end}
 
 /// Settings, and the words that follow a secret's name in an error message.
 const HARMLESS_WORDS: &str = "true false yes no on off none null nil undefined unset empty default \
-    auto required optional missing invalid expired redacted masked hidden stdin string str \
+    auto read write required optional missing invalid expired redacted masked hidden stdin string str \
     is was via or and to for not the flag option argument must requires";
 const FILE_ENDINGS: &str =
     ".pem .key .crt .pub .asc .gpg .json .txt .yml .yaml .env .p12 .jks .conf id_rsa id_ed25519";
