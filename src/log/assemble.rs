@@ -1,7 +1,9 @@
 //! Decides what failed in one build, from its errors, step states and snippets.
 
-use super::draft::{Draft, DraftStep, Mention, Shown, Verdict};
+use super::copies::{fuller, is_same};
+use super::draft::{Draft, DraftStep, Verdict};
 use super::likeness::{Gist, marked_instruction};
+use super::passed::{has_passed, is_cache_import};
 use super::syntax::error::Error;
 use super::syntax::name::is_run;
 use super::{
@@ -79,44 +81,6 @@ pub fn assemble(mut draft: Draft, followed: bool) -> Build {
         failures,
         ..draft.recorded
     }
-}
-
-fn has_passed(draft: &Draft) -> bool {
-    let settled = |step: &DraftStep| match step.status {
-        Status::Done | Status::Cached => true,
-        // A tty row does not say whether its step is done.
-        Status::Running => {
-            step.shown == Shown::Nowhere && draft.tty.is_some_and(|frame| frame.finished)
-        }
-        Status::Failed | Status::Cancelled => is_cache_import(step),
-    };
-    draft.reached_end
-        && !draft.has_verdict()
-        && draft.steps.iter().all(settled)
-        && every_target_exported(draft)
-}
-
-/// A build goes on without a cache that it could not import.
-fn is_cache_import(step: &DraftStep) -> bool {
-    step.name.instruction.starts_with("importing cache")
-}
-
-/// With several targets, the first export is not the end.
-fn every_target_exported(draft: &Draft) -> bool {
-    let targets = |wanted: fn(&DraftStep) -> bool| {
-        draft
-            .steps
-            .iter()
-            .filter(move |step| wanted(step))
-            .filter_map(|step| step.name.scope.first())
-            .take(MOST_RIVALS * 4)
-    };
-    let exported: Vec<_> = targets(DraftStep::is_export).collect();
-    exported.is_empty()
-        || targets(|step| {
-            step.name.scope.len() > 1 && step.name.instruction.starts_with("load build definition")
-        })
-        .all(|target| exported.contains(&target))
 }
 
 fn cases(draft: &mut Draft) -> Vec<Case> {
@@ -255,69 +219,6 @@ fn step_of(verdict: &Verdict, failed: &[usize], steps: &[DraftStep]) -> Option<u
         .map(|(_, at)| at)
         .or(last_printed)
         .or_else(|| rivals().find(may_fit))
-}
-
-/// Whether these are copies of one error.
-pub fn is_same(a: &Error, b: &Error) -> bool {
-    match (a, b) {
-        (Error::Message(a), Error::Message(b)) => {
-            let (a, b) = (Gist::of(a), Gist::of(b));
-            a.is_within(&b) || b.is_within(&a)
-        }
-        (Error::Message(_) | Error::Cancelled, _) | (_, Error::Message(_) | Error::Cancelled) => {
-            a == b
-        }
-        _ => match (
-            a.invocation().map(Gist::of_invocation),
-            b.invocation().map(Gist::of_invocation),
-        ) {
-            (Some(x), Some(y)) => {
-                x == y || (is_truncated(a) && x.begins(&y)) || (is_truncated(b) && y.begins(&x))
-            }
-            _ => true,
-        },
-    }
-}
-
-fn is_truncated(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::Process {
-            truncated: true,
-            ..
-        }
-    )
-}
-
-/// The better of two copies, or the earlier of two equal ones.
-pub fn fuller(earlier: Mention, later: Mention) -> Mention {
-    let rank = |mention: &Mention| match &mention.error {
-        Error::Message(message) => (false, false, false, false, message.len()),
-        error => {
-            let length = error
-                .invocation()
-                .filter(|_| is_truncated(error))
-                .map_or(0, |invocation| Gist::of_invocation(invocation).len());
-            (
-                error.invocation().is_some(),
-                !is_truncated(error),
-                error.is_complete(),
-                mention.exact,
-                length,
-            )
-        }
-    };
-    let (mut best, other) = if rank(&later) > rank(&earlier) {
-        (later, earlier)
-    } else {
-        (earlier, later)
-    };
-    if let (Error::Process { exit, .. }, Error::Process { exit: known, .. }) =
-        (&mut best.error, other.error)
-    {
-        *exit = exit.or(known);
-    }
-    best
 }
 
 fn cause(

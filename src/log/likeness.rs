@@ -10,13 +10,9 @@ pub struct Gist(Vec<u8>);
 
 impl Gist {
     pub fn of(text: impl AsRef<[u8]>) -> Self {
-        Self(
-            text.as_ref()
-                .iter()
-                .copied()
-                .filter(|byte| !byte.is_ascii_whitespace() && !matches!(byte, b'"' | b'\\'))
-                .collect(),
-        )
+        let mut bytes = text.as_ref().to_vec();
+        bytes.retain(|&byte| byte > b' ' && byte != b'"' && byte != b'\\');
+        Self(bytes)
     }
 
     pub fn of_invocation(invocation: &Invocation) -> Self {

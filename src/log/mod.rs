@@ -5,12 +5,14 @@
 //! `repeats` folds the builds that failed alike.
 
 mod assemble;
+mod copies;
 mod digest;
 mod draft;
 mod findings;
 mod likeness;
 mod model;
 mod output;
+mod passed;
 mod prefix;
 mod reader;
 mod repeats;

@@ -86,3 +86,32 @@ fn words_match(a: &[u8], b: &[u8]) -> bool {
     };
     a == b || (has_digit(a) && has_digit(b)) || (is_level(a) && is_level(b))
 }
+
+/// Whether the line is a date and time alone, as copying from some log viewers leaves them.
+pub fn is_time_stamp(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let count = |test: fn(&u8) -> bool| line.iter().filter(|byte| test(byte)).count();
+    let is_clock = |text: &[u8]| {
+        matches!(
+            text,
+            [
+                b'0'..=b'9',
+                b':',
+                b'0'..=b'5',
+                b'0'..=b'9',
+                b':',
+                b'0'..=b'5',
+                b'0'..=b'9'
+            ]
+        )
+    };
+    (8..=36).contains(&line.len())
+        && line.windows(7).any(is_clock)
+        && count(u8::is_ascii_alphabetic) <= 5
+        && line
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b" :.,/-+[]".contains(byte))
+        && line[0] != b'+'
+        && super::syntax::line::timed(&String::from_utf8_lossy(line)).is_none()
+        && matches!(line.rsplit(|byte| *byte == b' ').next(), Some(last) if last.windows(7).any(is_clock) || matches!(last, b"AM" | b"PM" | b"UTC"))
+}

@@ -1,5 +1,8 @@
 //! The legacy builder, buildah and kaniko. Their output has no label, so it belongs to the last step.
 
+use bstr::ByteSlice;
+
+use super::loose::is_elision;
 use super::{Block, Reader};
 use crate::log::draft::{DraftStep, Shown};
 use crate::log::syntax::cue::{self, Cue};
@@ -98,7 +101,13 @@ impl Reader {
     fn begin_classic_step(&mut self, name: StepName) {
         self.end_classic_step(Status::Done);
         let runs = name::is_run(&name.instruction);
-        let at = self.add_step(None, DraftStep::named(name, Shown::FromStart));
+        // Without line breaks, the output cannot be told from the instruction.
+        let shown = if self.packing.flattened {
+            Shown::Nowhere
+        } else {
+            Shown::FromStart
+        };
+        let at = self.add_step(None, DraftStep::named(name, shown));
         if runs && !self.classic.rereading {
             self.block = Block::Output(at);
         }
@@ -203,10 +212,21 @@ impl Reader {
                 digest.push(b"", glued.trim_end().as_bytes());
                 self.dispatch(text, start, line);
             }
-            None if super::loose::is_elision(text) && text.len() > 3 => digest.push_gap(),
-            None => digest.push(b"", text.as_bytes()),
+            None => self.output_of(step, text.as_bytes()),
         }
         true
+    }
+
+    pub(super) fn output_of(&mut self, step: usize, text: &[u8]) {
+        let digest = &mut self.build.steps[step].digest;
+        if text.len() < 48
+            && matches!(text, [b'.' | b'[' | b'(' | b'<' | 0xe2, ..])
+            && is_elision(&text.to_str_lossy())
+        {
+            digest.push_gap();
+        } else {
+            digest.push(b"", text);
+        }
     }
 
     /// The step never ended, so the log was cut, and what seemed to be output may be other text.

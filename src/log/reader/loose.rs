@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 
 use super::Reader;
 use crate::log::draft::{DraftStep, Shown};
-use crate::log::syntax::line;
-use crate::log::terminal;
+use crate::log::syntax::{line, name};
+use crate::log::{StepName, terminal};
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 8 << 10;
@@ -73,6 +73,22 @@ pub fn is_elision(line: &str) -> bool {
             })
 }
 
+/// `[build 3/5] RUN make` with no mark before it, as deploy platforms and rendered Markdown show it.
+fn bare_heading(line: &str) -> Option<StepName> {
+    let (before, _) = line.split_once("] RUN ")?;
+    let heading = line[before.rfind('[')?..].trim_end().trim_end_matches(':');
+    name::is_step_name(heading).then(|| name::step_name(heading))
+}
+
+pub fn is_sign_of_step(line: &str) -> bool {
+    line::timed(line.trim_start()).is_some() || bare_heading(line).is_some()
+}
+
+/// Copying from a web page can put each line's number on a line of its own.
+pub fn is_line_number(line: &str) -> bool {
+    line.trim().parse::<u32>().is_ok()
+}
+
 impl Reader {
     pub(super) fn loose_line(&mut self, raw: &[u8]) {
         self.saw_dockerfile |= raw.starts_with(b"FROM ");
@@ -103,7 +119,10 @@ impl Reader {
         if overflowed {
             digest.push_gap();
         }
-        for line in lines.iter().filter(|line| !line.trim().is_empty()) {
+        for line in lines
+            .iter()
+            .filter(|line| !line.trim().is_empty() && !is_line_number(line))
+        {
             if is_elision(line) || line.starts_with("```") {
                 digest.push_gap();
             } else {
@@ -115,6 +134,14 @@ impl Reader {
     /// Makes a nameless step of output whose heading was not pasted. `vouched` says that the lines
     /// are surely a step's, even those with no time.
     pub(super) fn adopt_orphans(&mut self, lines: &[String], vouched: bool) {
+        let heading = lines
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(at, line)| Some((at + 1, bare_heading(line)?)));
+        let vouched = vouched || heading.is_some();
+        let (start, name) = heading.unwrap_or_default();
+        let lines = &lines[start..];
         let timed = |line: &String| line::timed(line.trim_start()).is_some();
         let is_border = |line: &String| {
             line.trim_start().starts_with("```")
@@ -130,9 +157,8 @@ impl Reader {
             .rposition(timed)
             .map_or(lines.len(), |at| at + 1);
         let mut step = DraftStep {
-            shown: Shown::FromMiddle,
             closed: true,
-            ..DraftStep::default()
+            ..DraftStep::named(name, Shown::FromMiddle)
         };
         for line in &lines[start..end] {
             match line::timed(line.trim_start()) {
@@ -145,7 +171,7 @@ impl Reader {
                 None => step.digest.push(b"", line.as_bytes()),
             }
         }
-        if step.digest.raw_lines().next().is_some() {
+        if step.digest.raw_lines().next().is_some() || step.name.position.is_some() {
             self.add_step(None, step);
         }
     }

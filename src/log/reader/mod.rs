@@ -2,8 +2,10 @@
 
 mod budget;
 mod classic;
+mod flattened;
 mod loose;
 mod packed;
+mod pieces;
 mod plain;
 mod record;
 mod snippet;
@@ -16,7 +18,7 @@ use bstr::ByteSlice;
 
 use super::draft::{Draft, DraftStep};
 use super::findings::Findings;
-use super::prefix::Prefix;
+use super::prefix::{Prefix, is_time_stamp};
 use super::syntax::cue::{self, Cue};
 use super::syntax::line::{self, Line};
 use super::syntax::name;
@@ -45,6 +47,7 @@ pub struct Reader {
     classic: classic::State,
     streams: status::Streams,
     packing: packed::State,
+    pieces: pieces::State,
     budget: budget::Budget,
     /// The text holds a Dockerfile, so `#` lines may be its comments.
     saw_dockerfile: bool,
@@ -77,16 +80,25 @@ impl Reader {
     }
 
     fn other_line(&mut self, raw: &[u8]) {
+        if self.hold_piece(raw) {
+            return;
+        }
+        let start = self.prefix.measure(raw);
+        if start.unwrap_or(0) == 0 && is_time_stamp(raw) {
+            return;
+        }
         self.streaming = None;
-        if self.packing.is_idle() && self.error.is_none() && !self.findings.is_inside_record() {
+        if !self.packing.expects_string()
+            && self.error.is_none()
+            && !self.findings.is_inside_record()
+        {
+            let text = &raw[start.unwrap_or(0)..];
             match self.block {
-                Block::Output(step) if classic::is_surely_output(raw) => {
-                    if let Some(start) = self.prefix.measure(raw) {
-                        return self.build.steps[step].digest.push(b"", &raw[start..]);
-                    }
+                Block::Output(step) if start.is_some() && classic::is_surely_output(text) => {
+                    return self.output_of(step, text);
                 }
                 Block::None
-                    if cue::find(raw).next().is_none()
+                    if cue::find(text).next().is_none()
                         && !self.classic.awaits_image_id
                         && !self.loose.ends_with_header() =>
                 {
@@ -96,7 +108,7 @@ impl Reader {
             }
         }
         let text = raw.to_str_lossy();
-        self.unpack(&terminal::plain(&text));
+        self.unpack(terminal::plain(&text).trim_start_matches('\u{feff}'));
     }
 
     /// Takes a line that is free of escape codes and packing.
@@ -116,7 +128,7 @@ impl Reader {
             }
             return self.loose_line(whole.as_bytes());
         };
-        if start > 0 || (skipped == 0 && !matches!(line, Line::Error(_))) {
+        if start > 0 || skipped == 0 {
             self.prefix.learn(&whole[..skipped + start]);
         }
         self.dispatch(whole, skipped + start, line);
@@ -218,14 +230,14 @@ impl Reader {
 
     /// Ends one file of an archive, so that the next starts afresh.
     pub fn end_file(&mut self) {
-        self.flush_packing();
+        self.release_piece();
         while self.error.is_some() || !matches!(self.block, Block::None) {
             self.finish_error();
             self.close_block();
         }
         self.next_build();
         self.loose.clear();
-        (self.prefix, self.packing) = Default::default();
+        (self.prefix, self.packing, self.pieces) = Default::default();
     }
 
     pub fn finish(mut self) -> Log {

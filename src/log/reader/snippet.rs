@@ -1,5 +1,6 @@
 //! The Dockerfile excerpt whose `>>>` rows mark the failed instruction.
 
+use super::loose::{is_elision, is_line_number, is_sign_of_step};
 use super::{Block, Reader};
 use crate::log::syntax::line::{self, Line, Row};
 use crate::log::syntax::name;
@@ -76,17 +77,13 @@ impl Reader {
 
     pub(super) fn open_snippet(&mut self, first: Option<Row<'_>>) {
         let mut lines = self.take_loose();
-        lines.retain(|line| !line.trim().is_empty());
+        lines.retain(|line| !line.trim().is_empty() && !is_line_number(line));
         let file = lines
             .last()
             .and_then(|line| line::snippet_header(line))
             .map(str::to_owned);
-        if self.build.is_empty()
-            && lines
-                .iter()
-                .any(|line| line::timed(line.trim_start()).is_some())
-        {
-            self.adopt_orphans(&lines, false);
+        if self.build.is_empty() && lines.iter().any(|line| is_sign_of_step(line)) {
+            self.adopt_orphans(&lines[..lines.len() - usize::from(file.is_some())], false);
         }
         let mut rows = Rows {
             file,
@@ -130,12 +127,12 @@ impl Reader {
                 rows.join_pieces();
                 self.close_block();
             }
-            None if text.trim().is_empty() => {}
+            None if text.trim().is_empty() || is_line_number(text) => {}
             None if rows.numbers.is_some()
                 && rows.pieces.len() < MOST_PIECES
                 && !text.starts_with("```") =>
             {
-                rows.broken |= super::loose::is_elision(text);
+                rows.broken |= is_elision(text);
                 rows.pieces.push(whole.to_owned());
             }
             _ => {

@@ -94,50 +94,53 @@ impl Reader {
     }
 
     /// One update may hold a step's start, its output and its end.
-    pub fn status(&mut self, vertexes: Vec<Vertex>, chunks: Vec<Chunk>) {
-        let (ended, going): (Vec<_>, Vec<_>) = vertexes.into_iter().partition(|vertex| {
-            vertex.completed.is_some() && self.build.keys.contains_key(&vertex.digest)
-        });
-        going.into_iter().for_each(|vertex| self.vertex(vertex));
+    pub fn status(&mut self, mut vertexes: Vec<Vertex>, chunks: Vec<Chunk>) {
+        vertexes.retain(|vertex| vertex.started.is_some() || vertex.completed.is_some());
+        vertexes.iter().for_each(|vertex| self.begin_vertex(vertex));
         chunks.into_iter().for_each(|chunk| self.chunk(chunk));
-        ended.into_iter().for_each(|vertex| self.vertex(vertex));
+        vertexes
+            .into_iter()
+            .for_each(|vertex| self.end_vertex(vertex));
     }
 
-    fn vertex(&mut self, vertex: Vertex) {
-        if vertex.digest.is_empty()
-            || vertex.started.is_none() && !vertex.cached && vertex.error.is_empty()
+    fn begin_vertex(&mut self, vertex: &Vertex) {
+        let opens_build = vertex.name.contains("load build definition");
+        if self.build.has_verdict()
+            || (self.build.reached_end && opens_build && vertex.completed.is_none())
         {
-            return;
-        }
-        let opens_build =
-            vertex.name.contains("load build definition") && vertex.completed.is_none();
-        if self.build.has_verdict() || (self.build.reached_end && opens_build) {
             self.next_build();
         }
-        self.build.seen_from_start |= vertex.name.contains("load build definition");
-        let at = match self.build.keys.get(&vertex.digest) {
-            Some(&at) => at,
-            None => {
+        self.build.seen_from_start |= opens_build;
+        let at = self
+            .build
+            .keys
+            .get(&vertex.digest)
+            .copied()
+            .unwrap_or_else(|| {
                 let shown = if self.build.seen_from_start || vertex.completed.is_none() {
                     Shown::FromStart
                 } else {
                     Shown::FromMiddle
                 };
                 self.add_step(
-                    Some(vertex.digest),
+                    Some(vertex.digest.clone()),
                     DraftStep::named(name::step_name(&vertex.name), shown),
                 )
-            }
-        };
+            });
         let step = &mut self.build.steps[at];
         if step.name.instruction.is_empty() {
             step.name = name::step_name(&vertex.name);
         }
-        let Some(completed) = vertex.completed else {
-            self.build.reached_end &= step.name.position.is_none();
-            self.streams.entry(at).or_default().started = vertex.started;
+        self.build.reached_end &= step.name.position.is_none() || vertex.completed.is_some();
+        self.streams.entry(at).or_default().started = vertex.started;
+    }
+
+    fn end_vertex(&mut self, vertex: Vertex) {
+        let (Some(completed), Some(&at)) = (vertex.completed, self.build.keys.get(&vertex.digest))
+        else {
             return;
         };
+        let step = &mut self.build.steps[at];
         if let Some(running) = self.streams.remove(&at) {
             running.flush(&mut step.digest);
         }

@@ -1,6 +1,6 @@
 //! The block between two rules that repeats a failed step's last lines.
 
-use super::loose::is_elision;
+use super::loose::{is_elision, is_line_number, is_sign_of_step};
 use super::{Block, Reader};
 use crate::log::draft::{DraftStep, Shown};
 use crate::log::likeness::Gist;
@@ -24,10 +24,7 @@ impl Reader {
             Some(step) if step.status == Status::Running && step.shown == Shown::FromMiddle => {
                 step.closed = true
             }
-            None if lines
-                .iter()
-                .any(|line| line::timed(line.trim_start()).is_some()) =>
-            {
+            None if lines.iter().any(|line| is_sign_of_step(line)) => {
                 self.adopt_orphans(&lines, true)
             }
             _ => {}
@@ -131,7 +128,7 @@ impl Reader {
                 }
             }
             None if summary.in_name && text.trim_end().ends_with(':') => summary.in_name = false,
-            None if !summary.wanted || text.trim().is_empty() => {}
+            None if !summary.wanted || text.trim().is_empty() || is_line_number(text) => {}
             None if is_elision(text) => step.digest.push_gap(),
             None => step.digest.push(b"", text.as_bytes()),
         }

@@ -1,7 +1,7 @@
 //! Errors: a step's own, and the final one with its copies.
 
 use super::Reader;
-use crate::log::assemble::{fuller, is_same};
+use crate::log::copies::{fuller, is_same};
 use crate::log::draft::{Mention, Shown, Verdict};
 use crate::log::syntax::error::{self, Error};
 use crate::log::syntax::line::{self, Line};
@@ -153,6 +153,7 @@ impl Reader {
     ) {
         let vague = matches!(&mention.error, Error::Message(message) if trouble::kind(message) == FailureKind::Other);
         let explained = self.build.has_verdict();
+        self.findings.interrupted |= mention.error == Error::Cancelled;
         match self
             .build
             .verdicts

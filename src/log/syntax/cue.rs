@@ -1,8 +1,7 @@
 //! Words that make a line worth a closer look. One search for all of them keeps other lines cheap.
-
-use std::sync::LazyLock;
-
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+//!
+//! The search tables are made at compile time. Building an automaton at start-up would cost more
+//! than reading a pasted error.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cue {
@@ -16,115 +15,97 @@ pub enum Cue {
     Finding,
 }
 
-const CUES: [(Cue, &[&str]); 4] = [
-    (
-        Cue::Line,
-        &[
-            "#",
-            "=> ",
-            "> [",
-            "> exporting",
-            "> importing",
-            "> resolve image",
-            "------",
-            "[+] Building",
-            "Step ",
-            "STEP ",
-            "---> ",
-            "--> ",
-            "Removing intermediate",
-            "Successfully built",
-            "Successfully tagged",
-            "COMMIT",
-            "INFO[",
-            "INFO\x1b",
-            "{\"vertexes\"",
-            "{\"logs\"",
-            "{\"statuses\"",
-            "WARNING: No output",
-        ],
-    ),
-    (Cue::Bar, &["| >>>"]),
-    (
-        Cue::Error,
-        &[
-            "failed to ",
-            "buildx failed",
-            "buildx bake failed",
-            "buildx call failed",
-            "process \"",
-            "process “",
-            "process \\",
-            "executor failed",
-            "The command '",
-            "building at STEP",
-            "error building image",
-            "did not complete",
-            "returned a non-zero",
-            "COPY failed",
-            "ADD failed",
-            "pull access denied",
-            "manifest for ",
-            "parse error",
-            "OCI runtime",
-            "creating build container",
-            "Docker daemon",
-            "unable to prepare context",
-            "is not supported for",
-            "toomanyrequests",
-            "no matching manifest",
-        ],
-    ),
-    (
-        Cue::Finding,
-        &[
-            "exceeded the max",
-            "longer than",
-            "timed out",
-            "Timeout has",
-            "deadline exceeded",
-            "cancel",
-            "Cancel",
-            "Aborted by",
-            "he runner",
-            "hosted runner",
-            "system failure",
-            "stopped hearing",
-            "already exists on",
-            "exit code",
-            "exited with code",
-            "\"ExitCode\"",
-            "\"entrypoint\"",
-            "\"arguments\"",
-            "truncated due",
-            "log exceeded",
-            "Running phase",
-            " action",
-            "Build completed",
-            "Build did NOT",
-            "builder for",
-        ],
-    ),
+#[rustfmt::skip]
+const GROUPS: [(Cue, &[&str]); 4] = [
+    (Cue::Line, &[
+        "#0", "#1", "#2", "#3", "#4", "#5", "#6", "#7", "#8", "#9",
+        "+] Building", "=> ", "> [", "> exporting", "> importing", "> resolve image", "------",
+        "{\"vertexes\"", "{\"logs\"", "vertexes\\", "WARNING: No output",
+        "Step ", "STEP ", "---> ", "--> ", "Removing intermediate", "Successfully built",
+        "Successfully tagged", "COMMIT", "INFO[", "INFO\x1b", "INFO^[",
+    ]),
+    (Cue::Bar, &["| >>>", "| &gt;"]),
+    (Cue::Error, &[
+        "failed to ", "buildx failed", "buildx bake failed", "buildx call failed",
+        "process \"", "process “", "process \\", "process &", "process /", "did not complete",
+        "executor failed", "The command '", "returned a non-zero", "COPY failed", "ADD failed",
+        "building at STEP", "error building image", "creating build container",
+        "pull access denied", "manifest for ", "no matching manifest", "toomanyrequests",
+        "parse error", "OCI runtime", "Docker daemon", "unable to prepare context",
+        "is not supported for",
+    ]),
+    (Cue::Finding, &[
+        "exceeded the max", "longer than", "timed out", "Timeout has", "deadline exceeded",
+        "cancel", "Cancel", "Aborted by", "he runner", "hosted runner", "lost communication",
+        "system failure", "stopped hearing", "already exists on", "exit code", "exited with code",
+        "\"ExitCode\"", "truncated due", "log exceeded",
+        "Running phase", "s local", " action", "Build completed", "Build did NOT", "builder for",
+    ]),
 ];
 
-static SEARCH: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
-    let words = CUES.iter().flat_map(|(_, words)| *words);
-    let search = AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostFirst)
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .build(words);
-    (
-        search.expect("the cues are few and short"),
-        CUES.iter()
-            .flat_map(|(cue, words)| words.iter().map(|_| *cue))
-            .collect(),
-    )
-});
+/// How many of a word's first bytes the tables hold.
+const PROBED: usize = 3;
+
+struct Tables {
+    words: [(Cue, &'static [u8]); u128::BITS as usize],
+    /// Bit `n` of `[offset][byte]` says that word `n` allows that byte at that offset.
+    allowed: [[u128; 256]; PROBED],
+}
+
+static TABLES: Tables = {
+    let mut tables = Tables {
+        words: [(Cue::Line, &[]); _],
+        allowed: [[0; _]; _],
+    };
+    let (mut group, mut count) = (0, 0);
+    while group < GROUPS.len() {
+        let (cue, mut words) = GROUPS[group];
+        while let [word, rest @ ..] = words {
+            tables.add(count, cue, word.as_bytes());
+            (words, count) = (rest, count + 1);
+        }
+        group += 1;
+    }
+    tables
+};
+
+impl Tables {
+    const fn add(&mut self, number: usize, cue: Cue, word: &'static [u8]) {
+        self.words[number] = (cue, word);
+        let mut slot = 0;
+        while slot < PROBED * 256 {
+            let (offset, byte) = (slot / 256, slot % 256);
+            if offset >= word.len() || word[offset] as usize == byte {
+                self.allowed[offset][byte] |= 1 << number;
+            }
+            slot += 1;
+        }
+    }
+
+    #[inline]
+    fn word_at(&self, text: &[u8]) -> Option<(Cue, usize)> {
+        let [first, second, third] = *text.first_chunk::<PROBED>()?;
+        let mut candidates = self.allowed[0][usize::from(first)]
+            & self.allowed[1][usize::from(second)]
+            & self.allowed[2][usize::from(third)];
+        while candidates != 0 {
+            let (cue, word) = self.words[candidates.trailing_zeros() as usize];
+            if text.starts_with(word) {
+                return Some((cue, word.len()));
+            }
+            candidates &= candidates - 1;
+        }
+        None
+    }
+}
 
 /// Each cue in the line, with its offset.
 pub fn find(line: &[u8]) -> impl Iterator<Item = (usize, Cue)> {
-    let (search, cues) = &*SEARCH;
-    search
-        .find_iter(line)
-        .map(|found| (found.start(), cues[found.pattern().as_usize()]))
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let (at, (cue, length)) = (from..line.len().saturating_sub(PROBED - 1))
+            .find_map(|at| Some((at, TABLES.word_at(&line[at..])?)))?;
+        from = at + length;
+        Some((at, cue))
+    })
 }

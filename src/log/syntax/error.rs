@@ -89,10 +89,9 @@ pub fn starts_error(before: &str, text: &str) -> bool {
     let lead = before.trim_end();
     if let Some(quoted) = text.strip_prefix("process ") {
         let quoted = quoted.trim_start_matches(['\\', '"', '“']);
-        return quoted.starts_with("/bin/")
-            || lead.ends_with("ERROR:")
-            || lead.is_empty()
-            || text.contains(PROCESS_END);
+        let has_quote = !text.starts_with("process /");
+        return text.contains(PROCESS_END)
+            || has_quote && (quoted.starts_with("/bin/") || lead.ends_with("ERROR:"));
     }
     if let Some(command) = text.strip_prefix("The command '") {
         return command.starts_with("/bin/") || text.contains(LEGACY_END);
@@ -105,6 +104,7 @@ pub fn starts_error(before: &str, text: &str) -> bool {
     }
     let stands_alone = lead.is_empty()
         || !lead.ends_with(char::is_lowercase)
+        || lead.ends_with("error")
         || text.starts_with("Docker daemon")
         || text.starts_with("is not");
     is_from_builder(text)
@@ -239,6 +239,21 @@ fn buildkit(text: &str) -> Option<Error> {
         }
         rest = after;
     }
+    // One quote closes the script, whatever unknown words follow it.
+    if let (script, Some(after)) = quote::split_at_closing_quote(body)
+        && after.starts_with([' ', ':'])
+        && !after.contains('"')
+        && !is_elided(script)
+    {
+        let exit = after
+            .split_once("exit code")
+            .and_then(|(_, rest)| code(rest.trim_start_matches(':')));
+        return Some(Error::Process {
+            invocation: joined(script),
+            exit,
+            truncated: false,
+        });
+    }
     Some(cut_short(joined(without_ellipsis(body))))
 }
 
@@ -323,7 +338,10 @@ fn buildah(text: &str) -> Option<Error> {
 
 /// kaniko's error, or the end of another whose start was not pasted.
 fn nameless(text: &str) -> Option<Error> {
-    if let Some(rest) = text.strip_prefix(LEGACY_END) {
+    if let Some(rest) = text
+        .strip_prefix(LEGACY_END)
+        .or(text.strip_prefix("exit code:"))
+    {
         return Some(Error::Process {
             invocation: None,
             exit: code(rest),
@@ -368,7 +386,8 @@ fn ended(invocation: Option<Invocation>, cause: &str) -> Error {
         "runc did not terminate",
     ]
     .iter()
-    .any(|words| stops_within(cause, words));
+    .any(|words| stops_within(cause.trim_end_matches(['.', '…', '`', ' ']), words))
+        || after_words(cause, "exit code").is_some();
     if (exit.is_some() || unfinished)
         && (exit != Some(Exit::Unknown) || trouble::kind(cause) == FailureKind::Other)
     {

@@ -126,7 +126,6 @@ pub fn split_time(text: &str) -> Option<(&str, &str)> {
 pub fn locate(text: &str) -> Option<(usize, Line<'_>)> {
     cue::find(text.as_bytes()).take(32).find_map(|(at, cue)| {
         let (before, rest) = text.split_at(at);
-        let first = before.trim_start().is_empty();
         match cue {
             Cue::Finding => None,
             Cue::Error => error::starts_error(before, rest)
@@ -142,11 +141,13 @@ pub fn locate(text: &str) -> Option<(usize, Line<'_>)> {
                 ))
             }
             Cue::Line => {
-                let at = if rest.starts_with("STEP") {
-                    stage_start(before)
-                } else {
-                    at
+                let at = match rest.as_bytes() {
+                    [b'S', b'T', ..] => stage_start(before),
+                    [b'+', ..] => before.strip_suffix('[')?.len(),
+                    _ => at,
                 };
+                let before = &text[..at];
+                let first = before.trim_start().is_empty();
                 let line = starts_here(&text[at..])?;
                 let padded = matches!(
                     line,
@@ -228,7 +229,19 @@ fn entry(text: &str) -> Parsed<'_, Entry<'_>> {
 }
 
 fn summary_header(text: &str) -> Parsed<'_, &str> {
-    preceded(tag("> "), verify(rest, name::is_step_name)).parse(text)
+    // A tty row that lost its `=` ends in a time instead.
+    let is_header = |name: &str| {
+        name::is_step_name(name)
+            && (name.trim_end().ends_with(':') || without_time(name).1.is_none())
+    };
+    preceded(tag("> "), verify(rest, is_header)).parse(text)
+}
+
+fn without_time(row: &str) -> (&str, Option<f32>) {
+    let (name, last) = row.trim_end().rsplit_once(' ').unwrap_or((row, ""));
+    terminated(seconds, eof)
+        .parse(last)
+        .map_or((row, None), |(_, seconds)| (name, seconds))
 }
 
 fn tty(text: &str) -> Parsed<'_, Tty<'_>> {
@@ -239,11 +252,7 @@ fn tty(text: &str) -> Parsed<'_, Tty<'_>> {
         success(Status::Running),
     ));
     let step = (status, verify(rest, name::is_step_name)).map(|(status, row): (_, &str)| {
-        let timed = row
-            .trim_end()
-            .rsplit_once(' ')
-            .and_then(|(name, time)| Some((name, terminated(seconds, eof).parse(time).ok()?.1)));
-        let (name, seconds) = timed.unwrap_or((row, None));
+        let (name, seconds) = without_time(row);
         Tty::Step {
             status,
             name: name.trim_end(),

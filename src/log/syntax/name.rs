@@ -64,7 +64,7 @@ pub fn is_step_name(text: &str) -> bool {
     match bracket(text) {
         Some((inside, rest)) => {
             let last = inside.rsplit(' ').next().unwrap_or_default();
-            all_consuming(position).parse(last).is_ok()
+            (all_consuming(position).parse(last).is_ok() && !rest.starts_with("STEP "))
                 || matches!(last, "internal" | "auth")
                 || inside.starts_with("context ")
                 || own(rest)

@@ -1,0 +1,130 @@
+//! What CI systems say when a job goes wrong, and how that is put in a report.
+
+use crate::log::FindingKind::{self, *};
+
+/// Any of the phrases makes a line a finding of this kind. Each holds a word from `syntax::cue`.
+pub const RULES: &[(&[&str], FindingKind, &str)] = &[
+    (
+        &[
+            "has exceeded the maximum execution time",
+            "execution took longer than",
+            "ran longer than the maximum time",
+            "has timed out after",
+            "Build timed out",
+            "Timeout has been exceeded",
+            "ERROR: context deadline exceeded",
+        ],
+        Timeout,
+        "Raise the time limit, or cache the slow steps.",
+    ),
+    (
+        &[
+            "hosted runner encountered an error",
+            "runner has received a shutdown signal",
+            "lost communication with the server",
+            "Job failed (system failure)",
+            "We stopped hearing from agent",
+        ],
+        RunnerError,
+        "Run the job again. If it recurs, the job may be using up the runner's memory or disk.",
+    ),
+    (
+        &["an artifact with this name already exists on"],
+        ArtifactConflict,
+        "Give each job's artifact its own name, or set `overwrite: true`.",
+    ),
+    (
+        &["Canceling since a higher priority waiting request"],
+        Cancelled,
+        "A newer run in the same concurrency group replaced this one. Look at that run.",
+    ),
+    (
+        &["was canceled because", "was cancelled because"],
+        Cancelled,
+        "Look at the job that failed first, or set `fail-fast: false`.",
+    ),
+    (
+        &[
+            "run was canceled by",
+            "run was cancelled by",
+            "Aborted by ",
+            "Job failed: canceled",
+        ],
+        Cancelled,
+        "",
+    ),
+    (
+        &["has been truncated due to its large size"],
+        LogTruncated,
+        "Get the full log with `gh run view RUN --log`, or \"Download log archive\" on the run's page.",
+    ),
+    (
+        &["log exceeded limit"],
+        LogTruncated,
+        "Raise the runner's `output_limit`, or save the build's output as an artifact.",
+    ),
+    (
+        &[
+            "Process completed with exit code",
+            "Job failed: exit code",
+            "script returned exit code",
+            "Bash exited with code",
+            "command terminated with exit code",
+        ],
+        ExitCode,
+        "",
+    ),
+];
+
+/// The finding in words that leave out what differs between its copies, such as a runner's name.
+pub fn sentence(kind: FindingKind, line: &str, at: usize, phrase: &str) -> String {
+    let after = &line[at + phrase.len()..];
+    let after = &after[..after.floor_char_boundary(200)];
+    let detail = after
+        .split(". ")
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .trim_end_matches('.');
+    let amount = || {
+        let from_number = detail.trim_start_matches(|c: char| !c.is_ascii_digit());
+        from_number
+            .split(' ')
+            .take(2)
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim_end_matches([')', '.', '"'])
+            .to_owned()
+    };
+    match kind {
+        Timeout if amount().is_empty() => "The job ran out of time.".to_owned(),
+        Timeout => format!("The job ran past its time limit of {}.", amount()),
+        RunnerError if phrase.contains("shutdown") => {
+            "The runner was shut down during the job.".to_owned()
+        }
+        RunnerError if phrase.contains("lost") || phrase.contains("hearing") => {
+            "The runner lost contact with the server.".to_owned()
+        }
+        RunnerError => "The runner itself failed while running the job.".to_owned(),
+        ArtifactConflict => {
+            "An artifact was not uploaded, because the run already has one of that name.".to_owned()
+        }
+        Cancelled if phrase.contains("priority") => match detail.split('\'').nth(1) {
+            Some(group) => format!("The job was cancelled by a newer run of '{group}'."),
+            None => "The job was cancelled by a newer run.".to_owned(),
+        },
+        Cancelled if phrase.contains("because") => {
+            format!("The job was cancelled because {detail}.")
+        }
+        Cancelled if !detail.is_empty() => format!("The job was cancelled by {detail}."),
+        Cancelled => "The job was cancelled.".to_owned(),
+        LogTruncated => "The CI system shows only part of this log.".to_owned(),
+        ExitCode | ExecFailed | Unfinished => format!(
+            "A CI step exited with code {}.",
+            amount()
+                .split(|c: char| !c.is_ascii_digit())
+                .next()
+                .unwrap_or_default()
+        ),
+    }
+}

@@ -1,0 +1,43 @@
+//! Decides whether a build passed. History records only those that did, so doubt means no.
+
+use rustc_hash::FxHashSet;
+
+use super::Status;
+use super::draft::{Draft, DraftStep, Shown};
+
+pub fn has_passed(draft: &Draft) -> bool {
+    let settled = |step: &DraftStep| match step.status {
+        Status::Done | Status::Cached => true,
+        // A tty row does not say whether its step is done.
+        Status::Running => {
+            step.shown == Shown::Nowhere && draft.tty.is_some_and(|frame| frame.finished)
+        }
+        Status::Failed | Status::Cancelled => is_cache_import(step),
+    };
+    draft.reached_end
+        && !draft.has_verdict()
+        && draft.steps.iter().all(settled)
+        && every_target_exported(draft)
+}
+
+/// A build goes on without a cache that it could not import.
+pub fn is_cache_import(step: &DraftStep) -> bool {
+    step.name.instruction.starts_with("importing cache")
+}
+
+/// With several targets, the first export is not the end.
+fn every_target_exported(draft: &Draft) -> bool {
+    let targets = |wanted: fn(&DraftStep) -> bool| {
+        draft
+            .steps
+            .iter()
+            .filter(move |step| wanted(step))
+            .filter_map(|step| step.name.scope.first())
+    };
+    let exported: FxHashSet<_> = targets(DraftStep::is_export).collect();
+    exported.is_empty()
+        || targets(|step| {
+            step.name.scope.len() > 1 && step.name.instruction.starts_with("load build definition")
+        })
+        .all(|target| exported.contains(&target))
+}

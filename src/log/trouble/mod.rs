@@ -1,0 +1,134 @@
+//! Names the failures that no command can be blamed for, and says what usually fixes them.
+
+mod rules;
+
+use super::{FailureKind, Output, Trouble};
+use FailureKind::*;
+use rules::RULES;
+
+fn rule(message: &str) -> Option<(FailureKind, &'static str)> {
+    let message = message[..message.floor_char_boundary(4096)].to_ascii_lowercase();
+    if message.contains("secret ")
+        && (message.contains(": not found") || message.contains("required"))
+        && !message.contains("checksum")
+    {
+        return Some((
+            Secret,
+            "Pass the secret with `--secret id=NAME,src=FILE` or `--secret id=NAME,env=VARIABLE`.",
+        ));
+    }
+    RULES
+        .iter()
+        .find(|(phrases, ..)| phrases.iter().any(|phrase| message.contains(phrase)))
+        .map(|&(_, kind, hint)| (kind, hint))
+}
+
+pub fn kind(message: &str) -> FailureKind {
+    rule(message).map_or(Other, |(kind, _)| kind)
+}
+
+/// Whether words with no builder's prefix are still surely Docker's. `before` precedes them.
+pub fn is_unmistakable(before: &str, text: &str) -> bool {
+    let before = before.trim_end();
+    if text.starts_with("parse error") {
+        return before.ends_with("ockerfile");
+    }
+    if text.starts_with("Docker daemon") {
+        return before.ends_with("connect to the");
+    }
+    let starts = [
+        "failed to compute cache key",
+        "failed to calculate checksum",
+        "failed to read dockerfile",
+        "failed to resolve source metadata",
+        "failed to receive status",
+        "failed to authorize",
+        "failed to load cache key",
+        "failed to register layer",
+    ];
+    (!text.starts_with("failed to ") || starts.iter().any(|start| text.starts_with(start)))
+        && (!text.starts_with("manifest for") || text.contains("not found"))
+        && kind(text) != Other
+}
+
+/// `instruction` is that of the failed step, which settles what the words leave open.
+pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> Trouble {
+    let by_step = || match super::syntax::name::keyword(instruction) {
+        Some("FROM") => rule("load metadata for"),
+        Some("COPY" | "ADD")
+            if message.contains("not found") || message.contains("no such file") =>
+        {
+            rule("copy failed")
+        }
+        Some("COPY" | "ADD") => Some((
+            Copy,
+            "Check the source and the destination of this instruction.",
+        )),
+        _ if instruction.starts_with("load metadata")
+            || instruction.starts_with("resolve image") =>
+        {
+            rule("load metadata for")
+        }
+        _ if instruction.starts_with("exporting")
+            && instruction.to_lowercase().contains("cache") =>
+        {
+            rule("cache exporter")
+        }
+        _ if message.contains(": not found") && message.contains("docker.io/") => {
+            rule("load metadata for")
+        }
+        _ => None,
+    };
+    let found = match rule(message).or_else(by_step) {
+        Some((Copy, _)) if instruction.contains("--mount") => Some((
+            Mount,
+            "Check that the mount's source exists in the build context or source stage.",
+        )),
+        found => found,
+    };
+    Trouble {
+        kind: found.map_or(fallback, |(kind, _)| kind),
+        message: message.to_owned(),
+        line: named_line(message),
+        hint: found.map(|(_, hint)| hint.to_owned()),
+    }
+}
+
+fn named_line(message: &str) -> Option<u32> {
+    let (_, rest) = message.split_once("parse error")?.1.split_once("line ")?;
+    rest.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+}
+
+/// The runtime's complaint, if that is all the step printed: then no shell ever ran.
+pub fn never_started(output: &Output) -> Option<Trouble> {
+    let lines: Vec<_> = output
+        .lines()
+        .map(|line| line.text.trim())
+        .filter(|text| !text.is_empty())
+        .take(5)
+        .collect();
+    let first = *lines.first().filter(|_| lines.len() < 5)?;
+    let from_runtime = [
+        "runc run failed",
+        "standard_init_linux.go",
+        "container_linux.go",
+        "error running container",
+        "exec container process",
+        ".buildkit_qemu_emulator: ",
+    ]
+    .iter()
+    .any(|start| first.starts_with(start))
+        || first.starts_with("exec /")
+            && [
+                ": exec format error",
+                ": no such file or directory",
+                ": permission denied",
+                ": operation not permitted",
+            ]
+            .iter()
+            .any(|end| first.ends_with(end));
+    from_runtime.then(|| describe(first, "", Start))
+}
