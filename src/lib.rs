@@ -6,11 +6,14 @@
 pub mod blame;
 pub mod compare;
 pub mod docker;
+pub mod explain;
 pub mod github;
 pub mod history;
 pub mod input;
 pub mod knowledge;
 pub mod log;
+pub mod pattern;
+pub mod project;
 pub mod render;
 pub mod report;
 pub mod script;

@@ -1,0 +1,155 @@
+//! Every way in which a script can run and end.
+
+use std::rc::Rc;
+
+use crate::script::syntax::CommandId;
+
+/// A command appears once for each call chain and shell state in which it can run.
+pub type SiteId = u32;
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub sites: Vec<Site>,
+    pub starts: Vec<Edge>,
+    pub endings: Vec<Ending>,
+    /// The commands of each pipeline, whose traces race each other.
+    pub races: Vec<Vec<CommandId>>,
+    /// Commands in background jobs, whose traces can turn up anywhere.
+    pub floating: Vec<CommandId>,
+    /// The script does something that the graph does not follow, so it proves nothing.
+    pub approximate: bool,
+}
+
+#[derive(Debug)]
+pub struct Site {
+    pub command: CommandId,
+    pub purpose: Purpose,
+    pub traced: Traced,
+    pub nounset: bool,
+    pub place: Rc<Place>,
+    pub words: Rc<Expansion>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    /// Runs a program or a builtin.
+    Run,
+    /// Starts another shell, whose commands have their own sites.
+    Launch,
+    /// An assignment, a function call, `exit` or a header: the shell does it itself.
+    Internal,
+    /// Stands before a pipeline, and takes the first trace record of any member.
+    Race,
+    /// Stands before each turn of a loop.
+    Turn,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Traced {
+    Yes,
+    Maybe,
+    No,
+}
+
+/// What surrounds a command.
+#[derive(Debug, Clone, Default)]
+pub struct Place {
+    pub calls: Vec<CommandId>,
+    /// The first command of each enclosing loop.
+    pub loops: Vec<CommandId>,
+    /// The command whose quoted script or heredoc this is part of.
+    pub launcher: Option<CommandId>,
+    /// The commands that this is a `$(...)` of.
+    pub substituted_into: Vec<CommandId>,
+    pub race: Option<usize>,
+    /// The command that pipes into this one.
+    pub upstream: Option<CommandId>,
+    pub stdout: Sink,
+    pub stderr_hidden: bool,
+    pub in_trap: bool,
+    /// How many branches it is inside.
+    pub branches: u8,
+    /// Why the script would go on after a failure here, even under `set -e`.
+    pub excuse: Option<Excuse>,
+    pub errexit_suspended: bool,
+    /// It is a condition, or stands right before `||`.
+    pub decides_branch: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Sink {
+    #[default]
+    Log,
+    /// What reads the pipe may or may not pass it on.
+    Pipe,
+    Hidden,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Excuse {
+    /// A condition, or the left of `||`: the author expects it to fail at times.
+    Tested,
+    /// Not the last of an `&&` list.
+    List,
+    Pipe,
+    Substitution,
+}
+
+/// A command's words with the known variables filled in.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Expansion {
+    pub words: Vec<String>,
+    pub files: Vec<String>,
+    /// Values that it takes on in some turn of a loop or some branch.
+    pub alternatives: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Edge {
+    pub on: Outcome,
+    pub to: Target,
+    /// Below 1 where the way is possible but unusual.
+    pub weight: f32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    Success,
+    Failure,
+    /// The shell itself gives up here: an unset variable, a special builtin's error, a signal.
+    Abort,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Site(SiteId),
+    Ending(u32),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Ending {
+    Passed,
+    Failed { culprit: SiteId, code: Code },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// The culprit's own exit status.
+    Own,
+    Fixed(i32),
+    Any,
+}
+
+impl Site {
+    /// It stands for its command, and is not a marker that borrows one.
+    pub fn is_command(&self) -> bool {
+        !matches!(self.purpose, Purpose::Race | Purpose::Turn)
+    }
+}
+
+impl Graph {
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id as usize]
+    }
+}

@@ -1,0 +1,271 @@
+//! The shell's own error messages, and the commands that each could be about.
+
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_till1};
+use nom::character::complete::u32 as number;
+use nom::combinator::opt;
+use nom::sequence::{preceded, terminated};
+use nom::{IResult, Parser};
+
+use super::graph::{Graph, Purpose, Site};
+use crate::log::Line;
+use crate::pattern::Pattern;
+use crate::script::syntax::{Command, CommandId, Part, Word};
+use crate::script::{Dialect, Script, Shell, is_shell};
+
+/// A step with more messages than this is a loop that ignores them.
+const MAX_MESSAGES: usize = 50;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Complaint<'a> {
+    /// A program, a builtin or, in bash, a file.
+    About(&'a str),
+    File(&'a str),
+    Variable(&'a str),
+    Substitution,
+    Killed,
+    Syntax(&'a str),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ShellLine<'a> {
+    /// The shell's `$0`.
+    pub speaker: &'a str,
+    pub line: Option<u32>,
+    pub complaint: Complaint<'a>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Message {
+    /// The commands that it could be about, and how well it fits each.
+    pub fits: Vec<(CommandId, Stage, f64)>,
+    /// It names the very line of a command in a script of several lines.
+    pub names_line: bool,
+}
+
+/// How far a command got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Its words could not be expanded, which ends the shell.
+    Expansion,
+    Redirection,
+    Execution,
+}
+
+fn line_number(input: &str) -> IResult<&str, u32> {
+    terminated(preceded(opt(tag("line ")), number), tag(": ")).parse(input)
+}
+
+fn field(input: &str) -> IResult<&str, &str> {
+    terminated(
+        take_till1(|character| matches!(character, ':' | ' ')),
+        tag(": "),
+    )
+    .parse(input)
+}
+
+/// `$0: [-c: ][builtin: ][[line ]N: ]`
+fn prefix(input: &str) -> IResult<&str, (&str, Option<&str>, Option<u32>)> {
+    let (input, speaker) = terminated(field, opt(tag("-c: "))).parse(input)?;
+    let numbered = alt((
+        line_number.map(|line| (None, line)),
+        (field.map(Some), line_number),
+    ));
+    let (input, place) = opt(numbered).parse(input)?;
+    Ok((
+        input,
+        (
+            speaker,
+            place.and_then(|place| place.0),
+            place.map(|place| place.1),
+        ),
+    ))
+}
+
+pub fn parse(line: &str) -> Option<ShellLine<'_>> {
+    let (text, (speaker, builtin, number)) = prefix(line).ok()?;
+    let is_in_bash_function = matches!(speaker, "environment" | "main") && number.is_some();
+    if !(is_shell(speaker) || speaker.starts_with("/dev/pipes/") || is_in_bash_function) {
+        return None;
+    }
+    let (subject, reason) = text.split_once(": ").unwrap_or((text, ""));
+    let file = [
+        "cannot create ",
+        "can't create ",
+        "cannot open ",
+        "can't open ",
+    ]
+    .iter()
+    .find_map(|start| subject.strip_prefix(start));
+    let lower = text.to_ascii_lowercase();
+    let complaint = match (builtin, file) {
+        _ if lower.contains("bad substitution") => Complaint::Substitution,
+        _ if lower.starts_with("syntax error") || lower.starts_with("unexpected eof") => {
+            Complaint::Syntax(text)
+        }
+        (Some(builtin), _) => Complaint::About(builtin),
+        (_, Some(file)) => Complaint::File(file.trim_matches('\'')),
+        _ if reason.starts_with("unbound variable") || reason.starts_with("parameter n") => {
+            Complaint::Variable(subject.trim_start_matches('$'))
+        }
+        _ if text
+            .trim_start()
+            .split_once(' ')
+            .is_some_and(|(process, _)| process.parse::<u32>().is_ok()) =>
+        {
+            Complaint::Killed
+        }
+        _ => Complaint::About(subject),
+    };
+    Some(ShellLine {
+        speaker,
+        line: number,
+        complaint,
+    })
+}
+
+/// The messages that could be about one of the script's commands, by line.
+pub fn messages(script: &Script, graph: &Graph, lines: &[Line]) -> Vec<(usize, Message)> {
+    let said = lines
+        .iter()
+        .enumerate()
+        .rev()
+        .filter_map(|(index, line)| Some((index, parse(line.text)?)));
+    let fitting = said.take(MAX_MESSAGES).map(|(index, said)| {
+        let mut message = Message {
+            fits: Vec::new(),
+            names_line: false,
+        };
+        for site in graph
+            .sites
+            .iter()
+            .filter(|site| site.purpose != Purpose::Race)
+        {
+            let Some((stage, sureness)) = stage(said.complaint, &script.syntax[site.command], site)
+            else {
+                continue;
+            };
+            let (place, names_line) = place_fit(&said, script, site);
+            if place > 0.0 && (names_line || !matches!(said.complaint, Complaint::Killed)) {
+                message.names_line |= names_line;
+                message.fits.push((site.command, stage, sureness * place));
+            }
+        }
+        message
+            .fits
+            .sort_by(|one, other| one.0.cmp(&other.0).then(other.2.total_cmp(&one.2)));
+        message.fits.dedup_by_key(|fit| fit.0);
+        (index, message)
+    });
+    fitting
+        .filter(|(_, message)| !message.fits.is_empty())
+        .collect()
+}
+
+fn stage(complaint: Complaint, command: &Command, site: &Site) -> Option<(Stage, f64)> {
+    // The value that was worked out for a word can be wrong, so the word as written counts too.
+    let names = |name: &str, expanded: &[String], written: &mut dyn Iterator<Item = &Word>| {
+        let name = name
+            .trim_start_matches("$'")
+            .trim_end_matches("\\r'")
+            .trim_end();
+        let open = written.map(Word::outline);
+        let fit = |word: &str| {
+            Some(Pattern::new(word))
+                .filter(|word| word.matches(name))
+                .map(|word| {
+                    if word.longest_literal().is_empty() && !name.is_empty() {
+                        0.3
+                    } else {
+                        1.0
+                    }
+                })
+        };
+        expanded
+            .iter()
+            .filter_map(|word| fit(word))
+            .chain(open.filter_map(|word| fit(&word)).map(|fit: f64| fit / 2.0))
+            .reduce(f64::max)
+    };
+    let program = |name| {
+        let launched = usize::from(matches!(
+            command.program(),
+            Some("exec" | "command" | "." | "source" | "time")
+        ));
+        names(
+            name,
+            &site.words.words[..site.words.words.len().min(1 + launched)],
+            &mut command.words.iter().take(1 + launched),
+        )
+    };
+    let file = |name| names(name, &site.words.files, &mut command.files());
+    let parts = || command.all_words().flat_map(|word| &word.parts);
+    let requires = |name: &str| {
+        parts().any(|part| matches!(part, Part::Unknown { variable: Some(variable), required: true } if variable == name))
+    };
+    let hides_expansions =
+        command.heredoc().is_some() || parts().any(|part| matches!(part, Part::Unknown { .. }));
+    match complaint {
+        Complaint::About(name) if requires(name) => Some((Stage::Expansion, 1.0)),
+        Complaint::About(name) => program(name)
+            .map(|fit| (Stage::Execution, fit))
+            .into_iter()
+            .chain(file(name).map(|fit| (Stage::Redirection, fit)))
+            .max_by(|one, other| one.1.total_cmp(&other.1)),
+        Complaint::File(name) => file(name)
+            .map(|fit| (Stage::Redirection, fit))
+            .or_else(|| Some((Stage::Execution, program(name)?))),
+        Complaint::Variable(name) if command.variables().any(|read| read == name) => {
+            Some((Stage::Expansion, 1.0))
+        }
+        Complaint::Variable(_) => (hides_expansions
+            || command.words.is_empty() && command.assignments.is_empty())
+        .then_some((Stage::Expansion, 0.05)),
+        Complaint::Substitution => hides_expansions.then_some((Stage::Expansion, 1.0)),
+        Complaint::Killed => (site.purpose == Purpose::Run).then_some((Stage::Execution, 1.0)),
+        Complaint::Syntax(_) => None,
+    }
+}
+
+/// How well the speaker and the line number fit a site, and whether the number singles it out.
+fn place_fit(said: &ShellLine, script: &Script, site: &Site) -> (f64, bool) {
+    let inner = site
+        .place
+        .launcher
+        .and_then(|launcher| script.syntax[launcher].inner.as_ref());
+    let Some(shell) = inner.map(|inner| &inner.shell).or(script.shell()) else {
+        return (0.0, false);
+    };
+    let speaker = if inner.is_some() || speaks(shell, said.speaker) {
+        1.0
+    } else {
+        0.01
+    };
+    let Some(line) = said.line else {
+        return (speaker, false);
+    };
+    let before = inner.map_or(0, |inner| script.line(inner.source.origin(0)) - 1);
+    let span = &script.syntax[site.command].span;
+    let on_line = (script.line(span.start)..=script.line(span.end))
+        .contains(&line.max(1).saturating_add(before));
+    let has_lines = script.text.trim_end().contains('\n');
+    let counts_oddly = site.place.in_trap
+        || !site.place.substituted_into.is_empty()
+        || !site.place.calls.is_empty()
+        || inner.is_some();
+    // Some of ash's builtins count from 0.
+    let is_builtin = matches!(said.complaint, Complaint::About(name) if script.syntax[site.command].program() == Some(name));
+    let counted_from_zero = is_builtin
+        && shell.dialect == Dialect::Posix
+        && script.line(span.start) - 1 == line.saturating_add(before);
+    match on_line {
+        true => (speaker, has_lines && speaker == 1.0),
+        false if counts_oddly || counted_from_zero => (speaker * 0.3, false),
+        false => (speaker * 0.01, false),
+    }
+}
+
+/// Whether a message that starts with this name can be from this shell.
+pub fn speaks(shell: &Shell, speaker: &str) -> bool {
+    speaker == shell.program || !is_shell(speaker)
+}

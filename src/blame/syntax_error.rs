@@ -1,0 +1,65 @@
+//! A syntax error stops the shell before it runs the line, so the graph of runs does not apply.
+
+use super::message::{self, Complaint};
+use super::subject::Subject;
+use crate::script::syntax::{CommandId, Kind};
+
+/// What bash reads and dash does not.
+const BASH_ONLY: [&str; 7] = ["<<<", "<(", ">(", "=(", "|&", "&>>", "(("];
+
+/// The commands that the shell's last words could be about, with their weights, and that line of output.
+pub fn suspects(subject: &Subject) -> Option<(Vec<(CommandId, f64)>, usize)> {
+    let (script, shell) = (subject.script, subject.script.shell()?);
+    // bash follows the message with the line itself.
+    let last_two = subject
+        .lines
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, line)| !line.text.trim().is_empty())
+        .take(2);
+    let (at, said, text) = last_two
+        .map_while(|(at, line)| Some((at, message::parse(line.text)?)))
+        .find_map(|(at, said)| match said.complaint {
+            Complaint::Syntax(text) if message::speaks(shell, said.speaker) => {
+                Some((at, said, text))
+            }
+            _ => None,
+        })?;
+    let line = said
+        .line
+        .unwrap_or(1)
+        .min(script.line(script.text.trim_end().len()));
+    let has_lines = script.text.trim_end().contains('\n');
+    if subject.exit_code().is_some_and(|code| code != 2)
+        || !has_lines
+            && subject.lines[..at]
+                .iter()
+                .any(|line| !line.text.trim().is_empty())
+    {
+        return None;
+    }
+    let token = text
+        .split(['"', '`', '\''])
+        .nth(1)
+        .filter(|token| !token.is_empty() && !text.contains("expecting"));
+    let weighed = script.syntax.iter().filter_map(|(id, command)| {
+        let written = script.command_text(id);
+        let on_line = said.line.is_none()
+            || (script.line(command.span.start)..=script.line(command.span.end)).contains(&line);
+        let weight = match command.kind {
+            Kind::Unparsed => 30.0,
+            _ if !on_line => return None,
+            _ if BASH_ONLY
+                .iter()
+                .any(|syntax| written.replace("$((", "").contains(syntax)) =>
+            {
+                30.0
+            }
+            _ if token.is_some_and(|token| written.contains(token)) => 3.0,
+            _ => 1.0,
+        };
+        Some((id, weight))
+    });
+    Some((weighed.collect::<Vec<_>>(), at)).filter(|(suspects, _)| !suspects.is_empty())
+}

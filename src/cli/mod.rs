@@ -1,0 +1,94 @@
+//! The command line: arguments in, exit status out.
+
+mod baselines;
+mod docker;
+mod explain;
+mod github;
+mod history;
+mod manual;
+mod output;
+mod read;
+mod script;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use runblame::render::defuse;
+
+const NOTHING_RECOGNISED: u8 = 1;
+const TROUBLE: u8 = 2;
+
+const EXAMPLES: &str = "\
+Examples:
+  runblame                          paste an error, then press Ctrl-D
+  runblame build.log                explain a saved log
+  runblame run -- docker build .    build, and explain it if it fails
+
+Exit status: 0 when a report was made, 1 when nothing was recognised, 2 on bad usage or input.";
+
+/// Shows which command in a failed Docker RUN step failed, how sure that is, and what changed since
+/// it last worked.
+#[derive(Parser)]
+#[command(name = "runblame", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    explain: explain::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the rebuilt script, byte for byte as the shell got it
+    Script(script::Arguments),
+    #[command(flatten)]
+    Docker(docker::Command),
+    /// Explain a finished GitHub Actions run against its last good one
+    Github(github::Arguments),
+    /// List, show or clear the recorded good runs
+    History(history::Arguments),
+    #[command(flatten)]
+    Manual(manual::Command),
+}
+
+pub fn main() -> ExitCode {
+    let arguments = match docker::as_plugin(std::env::args_os().collect()) {
+        Ok(arguments) => Arguments::parse_from(arguments),
+        Err(status) => return status,
+    };
+    let result = match arguments.command {
+        None => arguments.explain.run(),
+        Some(Command::Script(arguments)) => arguments.run(),
+        Some(Command::Docker(command)) => command.run(),
+        Some(Command::Github(arguments)) => arguments.run(),
+        Some(Command::History(arguments)) => arguments.run(),
+        Some(Command::Manual(command)) => command.run(),
+    };
+    result.unwrap_or_else(|error| {
+        say(format_args!("{error:#}"));
+        ExitCode::from(TROUBLE)
+    })
+}
+
+/// Writes a message of runblame's own to standard error.
+fn say(message: impl std::fmt::Display) {
+    let lines: Vec<String> = message
+        .to_string()
+        .lines()
+        .map(|line| defuse(line).into_owned())
+        .collect();
+    let _ = writeln!(io::stderr(), "runblame: {}", lines.join("\n  "));
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout
+        .write_all(bytes.as_ref())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}

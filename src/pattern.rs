@@ -1,0 +1,135 @@
+//! Text with wildcards. Cheap to build, since every run builds a few hundred and uses each briefly.
+
+use serde::Deserialize;
+
+/// Stands for text that is not known, in a pattern or in a word that the shell will expand.
+pub const UNKNOWN: char = '\u{1}';
+const DIGITS: char = '\u{2}';
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "String")]
+pub struct Pattern {
+    text: String,
+    /// The length of the fixed text at the front.
+    head: usize,
+}
+
+/// Reads the notation of `grammar/tools`: `*`, `#` and `\`.
+impl From<String> for Pattern {
+    fn from(notation: String) -> Self {
+        let mut characters = notation.chars();
+        let text = std::iter::from_fn(|| match characters.next()? {
+            '\\' => characters.next(),
+            '*' => Some(UNKNOWN),
+            '#' => Some(DIGITS),
+            other => Some(other),
+        });
+        Self::new(&text.collect::<String>())
+    }
+}
+
+/// Trims a line and makes each run of white space one space, which is how patterns see it.
+pub fn tidy(line: &str) -> std::borrow::Cow<'_, str> {
+    let line = line.trim_ascii();
+    let bytes = line.as_bytes();
+    if memchr::memchr3(b'\t', b'\r', b'\n', bytes).is_none() && !line.contains("  ") {
+        return line.into();
+    }
+    line.split_ascii_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .into()
+}
+
+impl Pattern {
+    /// Everything but [`UNKNOWN`] is literal.
+    pub fn new(text: &str) -> Self {
+        let text = tidy(text).into_owned();
+        Self {
+            head: text.find([UNKNOWN, DIGITS]).unwrap_or(text.len()),
+            text,
+        }
+    }
+
+    /// The fixed text before the first wildcard.
+    pub fn head(&self) -> &str {
+        &self.text[..self.head]
+    }
+
+    /// The longest run of fixed text, which any match must contain.
+    pub fn longest_literal(&self) -> &str {
+        self.text
+            .split([UNKNOWN, DIGITS])
+            .max_by_key(|literal| literal.len())
+            .unwrap_or_default()
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.head == self.text.len()
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        text.starts_with(self.head()) && self.captures(text, |_| {})
+    }
+
+    /// Like [`Self::matches`], and passes on what each wildcard stands for, as short as it can be.
+    pub fn captures<'a>(&self, text: &'a str, mut each: impl FnMut(&'a str)) -> bool {
+        let mut segments = self.text.split(UNKNOWN).peekable();
+        let Some(mut rest) = segments.next().and_then(|first| strip_segment(text, first)) else {
+            return false;
+        };
+        while let Some(segment) = segments.next() {
+            let is_last = segments.peek().is_none();
+            let found = if is_last && !segment.contains(DIGITS) {
+                rest.strip_suffix(segment)
+                    .map(|skipped| (skipped.len(), ""))
+            } else {
+                let lead = segment.bytes().next();
+                let starts = rest.bytes().enumerate().filter(|&(_, byte)| {
+                    lead.is_none_or(|lead| {
+                        lead == byte || lead == DIGITS as u8 && byte.is_ascii_digit()
+                    })
+                });
+                let mut ends = starts
+                    .filter_map(|(at, _)| Some((at, strip_segment(rest.get(at..)?, segment)?)));
+                ends.find(|(_, after)| !is_last || after.is_empty())
+                    .or(segment.is_empty().then_some((0, rest)))
+            };
+            let Some((skipped, after)) = found else {
+                return false;
+            };
+            each(&rest[..skipped]);
+            rest = after;
+        }
+        rest.is_empty()
+    }
+}
+
+fn strip_segment<'a>(text: &'a str, segment: &str) -> Option<&'a str> {
+    let mut literals = segment.split(DIGITS);
+    let rest = text.strip_prefix(literals.next()?)?;
+    literals.try_fold(rest, |rest, literal| {
+        let after = rest.trim_start_matches(|character: char| character.is_ascii_digit());
+        after
+            .strip_prefix(literal)
+            .filter(|_| after.len() < rest.len())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_digits_and_escapes() {
+        let matches = |pattern: &str, line| Pattern::from(pattern.to_owned()).matches(&tidy(line));
+        assert!(matches("Get:# *", "Get:12   http://example.org"));
+        assert!(!matches("Get:# *", "Get:x y"));
+        assert!(matches(
+            r"make*: \*\*\* * Error #",
+            "make[1]: *** [all] Error 1 Error 22"
+        ));
+        assert!(!matches("* Error #", "a Error 2 later"));
+        assert!(matches("a**b", "ab") && matches("*", "") && !matches("a*a", "a"));
+    }
+}

@@ -1,0 +1,87 @@
+//! Gets a tree out of a script that is cut short or has a syntax error.
+
+use shuck_ast::StmtSeq;
+use shuck_parser::parser::Parser;
+
+/// Each attempt parses the whole text, so their number is bounded, and so is the text.
+const MAX_ATTEMPTS: usize = 24;
+const MAX_BYTES: usize = 512 * 1024;
+const FUEL: usize = 2_000_000;
+
+pub struct Repaired {
+    pub file: StmtSeq,
+    /// The source's first `valid` bytes, then whatever closes them.
+    pub text: String,
+    pub valid: usize,
+}
+
+pub fn parse(source: &str, cut: bool) -> Repaired {
+    let mut valid = if source.len() > MAX_BYTES {
+        command_start(source, MAX_BYTES)
+    } else {
+        source.len()
+    };
+    let mut closers = String::new();
+    for _ in 0..MAX_ATTEMPTS {
+        let text = format!("{}{closers}", &source[..valid]);
+        let parsed = Parser::with_fuel(&text, FUEL).parse();
+        if parsed.is_ok() {
+            return Repaired {
+                file: parsed.file.body,
+                text,
+                valid,
+            };
+        }
+        let (message, at) = parsed
+            .diagnostics
+            .first()
+            .map_or(("", 0), |first| (&first.message, first.span.start.offset()));
+        let open_at_end = parsed.terminal_error.is_none() || message.contains("unterminated");
+        match closer(message) {
+            Some(closer)
+                if open_at_end
+                    && (cut || valid < source.len())
+                    && !closers.ends_with(&closer.repeat(3)) =>
+            {
+                closers.push_str(closer);
+            }
+            _ => {
+                valid = command_start(source, at.min(valid.saturating_sub(1)));
+                closers.clear();
+            }
+        }
+    }
+    Repaired {
+        file: Parser::new("").parse().file.body,
+        text: String::new(),
+        valid: 0,
+    }
+}
+
+fn closer(message: &str) -> Option<&'static str> {
+    const CLOSERS: [(&str, &str); 12] = [
+        ("'fi'", "\nfi"),
+        ("'then'", "\nthen :"),
+        ("'done'", "\ndone"),
+        ("'do'", "\ndo :"),
+        ("for loop body", "\ndo :"),
+        ("'esac'", "\nesac"),
+        ("'}'", "\n}"),
+        ("')'", "\n)"),
+        ("double quote", "\""),
+        ("single quote", "'"),
+        ("command substitution", ")"),
+        ("expected command after", " :"),
+    ];
+    CLOSERS
+        .iter()
+        .find(|(sign, _)| message.contains(sign))
+        .map(|&(_, closer)| closer)
+}
+
+/// Where the separator before the command at `offset` starts.
+fn command_start(source: &str, offset: usize) -> usize {
+    let before = &source[..source.floor_char_boundary(offset)];
+    let separator = before.trim_end().rfind(['\n', ';', '&', '|']).unwrap_or(0);
+    source[..separator].trim_end_matches(['&', '|']).len()
+}

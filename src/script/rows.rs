@@ -1,0 +1,112 @@
+//! Cuts a script into rows for display.
+
+use std::ops::Range;
+
+use super::Script;
+use super::syntax::Node;
+
+/// A row this short reads well even with several commands on it.
+const SHORT_ROW: usize = 60;
+
+impl Script {
+    /// The script's lines, with a joined line cut where the Dockerfile broke it and before each of
+    /// its commands.
+    pub fn rows(&self) -> Vec<Range<usize>> {
+        let mut starts = Vec::new();
+        self.command_starts(&self.syntax.root, &mut starts);
+        starts.sort_unstable();
+        let joined = !self.text.trim_end().contains('\n');
+
+        let mut rows = Vec::new();
+        for line in self.source_lines() {
+            let inside = &starts[starts.partition_point(|&start| start < line.start)
+                ..starts.partition_point(|&start| start < line.end)];
+            let cuts = if joined && (line.len() > SHORT_ROW || self.origin.is_none()) {
+                inside.get(1..).unwrap_or_default()
+            } else {
+                &[]
+            };
+            let mut start = line.start;
+            for end in cuts
+                .iter()
+                .map(|&cut| self.before_openers(cut))
+                .chain([line.end])
+            {
+                let text = self.text.get(start..end).unwrap_or_default();
+                let indent = if joined {
+                    text.len() - text.trim_start().len()
+                } else {
+                    0
+                };
+                if !text.trim().is_empty() {
+                    rows.push(start + indent..start + text.trim_end_matches([' ', '\t']).len());
+                }
+                start = start.max(end);
+            }
+        }
+        rows
+    }
+
+    /// The runs of text that share a line in both the script and the Dockerfile.
+    fn source_lines(&self) -> Vec<Range<usize>> {
+        let (mut lines, mut start, mut previous) = (Vec::new(), 0, None);
+        for (at, character) in self.text.char_indices() {
+            if character == '\n' {
+                lines.push(start..at);
+                (start, previous) = (at + 1, None);
+            } else if let Some(origin) = self.origin.as_ref().filter(|_| !character.is_whitespace())
+            {
+                let offset = origin.text.origin(at);
+                let broke = previous.is_some_and(|previous: usize| {
+                    origin
+                        .dockerfile
+                        .source
+                        .text
+                        .as_bytes()
+                        .get(previous..offset)
+                        .is_some_and(|between| between.contains(&b'\n'))
+                });
+                if broke {
+                    lines.push(start..at);
+                    start = at;
+                }
+                previous = Some(offset);
+            }
+        }
+        lines.push(start..self.text.len());
+        lines
+    }
+
+    /// Keeps `if`, `then`, `{` and their kin on the row of the command that they introduce.
+    fn before_openers(&self, mut start: usize) -> usize {
+        const OPENERS: [&str; 10] = [
+            "if", "elif", "while", "until", "then", "else", "do", "!", "{", "(",
+        ];
+        loop {
+            let before = self.text[..start].trim_end();
+            let word = before
+                .rsplit([' ', '\t', ';', '&', '|'])
+                .next()
+                .unwrap_or_default();
+            if !OPENERS.contains(&word) {
+                return start;
+            }
+            start = before.len() - word.len();
+        }
+    }
+
+    /// Where each pipeline starts, outside substitutions and quoted scripts.
+    fn command_starts(&self, node: &Node, starts: &mut Vec<usize>) {
+        match node {
+            Node::Pipeline(members) => self.command_starts(&members[0], starts),
+            Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
+                starts.push(self.syntax[*id].span.start);
+                node.children()
+                    .for_each(|child| self.command_starts(child, starts));
+            }
+            _ => node
+                .children()
+                .for_each(|child| self.command_starts(child, starts)),
+        }
+    }
+}
