@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::SpooledTempFile;
 use zip::ZipArchive;
 
+use super::inflate::is_implausible;
 use super::{Error, Unpacker, record};
 
 const LARGEST: u64 = 2 << 30;
@@ -71,8 +72,19 @@ impl Unpacker<'_> {
             .file_names_raw()
             .map(|name| String::from_utf8_lossy(name).into_owned())
             .collect();
+        let (mut packed, mut unpacked) = (0, 0);
         for at in reading_order(&names) {
-            self.read_inflated(FORMAT, archive.by_index(at).map_err(damaged)?)?;
+            let file = archive.by_index(at).map_err(damaged)?;
+            // The whole archive has arrived by now, so the meter alone would be slow to refuse it.
+            let size = file.size();
+            (packed, unpacked) = (
+                file.compressed_size().saturating_add(packed),
+                size.saturating_add(unpacked),
+            );
+            if is_implausible(packed, unpacked) {
+                return Err(Error::Inflates);
+            }
+            self.read_inflated(FORMAT, file.take(size))?;
         }
         Ok(())
     }

@@ -10,6 +10,10 @@ pub const HIGHEST_RATIO: u64 = 250;
 /// Any archive may unpack to this much.
 const FREE_BYTES: u64 = 16 << 20;
 
+pub fn is_implausible(packed: u64, unpacked: u64) -> bool {
+    unpacked.saturating_sub(FREE_BYTES) > packed.saturating_mul(HIGHEST_RATIO)
+}
+
 #[derive(Default)]
 pub struct Meter {
     packed: Cell<u64>,
@@ -36,7 +40,7 @@ impl Meter {
                 _ => error,
             })?;
             self.unpacked.update(|total| total + count as u64);
-            if self.unpacked.get() > FREE_BYTES + HIGHEST_RATIO * self.packed.get() {
+            if is_implausible(self.packed.get(), self.unpacked.get()) {
                 return Err(io::Error::other(Error::Inflates));
             }
             Ok(count)

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::likeness::Gist;
-use super::{Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Status, Step};
+use super::{Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Status, Step};
 
 /// A failure that was cut short or lost its error is compared with only so many earlier ones.
 const MOST_RIVALS: usize = 32;
@@ -17,7 +17,7 @@ struct Held {
     failure: Failure,
 }
 
-pub fn fold(builds: &mut [Build]) {
+pub fn fold(builds: &mut Vec<Build>) {
     let mut held: Vec<Held> = Vec::new();
     let mut by_gist: FxHashMap<Gist, Vec<usize>> = FxHashMap::default();
     for build in 0..builds.len() {
@@ -71,6 +71,10 @@ pub fn fold(builds: &mut [Build]) {
     for held in held {
         builds[held.build].failures.push(held.failure);
     }
+    // The last build stays even if it is now empty, because it says how the log ended.
+    let last = builds.pop();
+    builds.retain(|build| !build.steps.is_empty() || !build.failures.is_empty());
+    builds.extend(last);
 }
 
 fn step<'a>(held: &Held, builds: &'a [Build]) -> Option<&'a Step> {
@@ -84,7 +88,7 @@ fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
     let same_cause = match (&old.failure.cause, &new.failure.cause) {
         (Cause::Other(_), Cause::Other(_)) => old.gist == new.gist,
         (Cause::Process(a), Cause::Process(b)) => {
-            let part_of = |part: &super::Process, gist: &Gist, whole: &Gist| match part.invocation {
+            let part_of = |part: &Process, gist: &Gist, whole: &Gist| match part.invocation {
                 Invocation::Instruction(_) => part.exit == Exit::Unknown && gist.is_within(whole),
                 _ => part.truncated && gist.begins(whole),
             };
@@ -112,6 +116,10 @@ fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
             .is_none_or(|(a, b)| a.name.platform == b.name.platform)
 }
 
+fn is_fragment(held: &Held) -> bool {
+    matches!(&held.failure.cause, Cause::Process(process) if process.truncated || process.exit == Exit::Unknown && matches!(process.invocation, Invocation::Instruction(_)))
+}
+
 /// Counts the repeat, and keeps the best of what the two copies show.
 fn absorb(old: &mut Held, mut new: Held, builds: &[Build]) {
     let evidence =
@@ -121,12 +129,17 @@ fn absorb(old: &mut Held, mut new: Held, builds: &[Build]) {
         std::mem::swap(old, &mut new);
     }
     old.latest = latest;
-    old.failure.occurrences += new.failure.occurrences;
+    // A fragment beside the whole error is someone quoting it, not another failure.
+    old.failure.occurrences = if is_fragment(old) == is_fragment(&new) {
+        old.failure.occurrences + new.failure.occurrences
+    } else {
+        old.failure.occurrences.max(new.failure.occurrences)
+    };
     old.failure.snippet = old.failure.snippet.take().or(new.failure.snippet);
     if let (Cause::Process(kept), Cause::Process(other)) =
         (&mut old.failure.cause, new.failure.cause)
     {
-        let rank = |process: &super::Process| {
+        let rank = |process: &Process| {
             (
                 !process.truncated,
                 !matches!(process.invocation, Invocation::Instruction(_)),

@@ -88,9 +88,14 @@ pub fn sentence(kind: FindingKind, line: &str, at: usize, phrase: &str) -> Strin
         .trim_end_matches('.');
     let amount = || {
         let from_number = detail.trim_start_matches(|c: char| !c.is_ascii_digit());
+        // GitLab's `1h0m0s` carries its own unit.
+        let has_unit = from_number
+            .split(' ')
+            .next()
+            .is_some_and(|word| word.contains(['h', 'm', 's']));
         from_number
             .split(' ')
-            .take(2)
+            .take(if has_unit { 1 } else { 2 })
             .collect::<Vec<_>>()
             .join(" ")
             .trim_end_matches([')', '.', '"'])

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::Reader;
 use crate::log::draft::{DraftStep, Shown};
 use crate::log::syntax::{line, name};
-use crate::log::{StepName, terminal};
+use crate::log::{Status, StepName, terminal};
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 8 << 10;
@@ -171,8 +171,28 @@ impl Reader {
                 None => step.digest.push(b"", line.as_bytes()),
             }
         }
-        if step.digest.raw_lines().next().is_some() || step.name.position.is_some() {
-            self.add_step(None, step);
+        let has_lines = step.digest.raw_lines().next().is_some();
+        match self.silent_failure() {
+            Some(at) if has_lines => {
+                let failed = &mut self.build.steps[at];
+                (failed.digest, failed.shown, failed.closed) = (step.digest, step.shown, true);
+            }
+            None if has_lines || step.name.position.is_some() => {
+                self.add_step(None, step);
+            }
+            _ => {}
         }
+    }
+
+    pub(super) fn lacks_output(&self) -> bool {
+        self.current.is_none() || self.silent_failure().is_some()
+    }
+
+    /// A step that a tty row marks as failed, and whose summary block has not come.
+    fn silent_failure(&self) -> Option<usize> {
+        let mut latest = self.build.steps.iter().enumerate().rev().take(64);
+        latest
+            .find(|(_, step)| step.status == Status::Failed && step.shown == Shown::Nowhere)
+            .map(|(at, _)| at)
     }
 }

@@ -135,13 +135,18 @@ impl Reader {
     }
 
     fn is_believable(&self, before: &str, line: &Line<'_>) -> bool {
-        let in_dockerfile = name::keyword(before)
-            .is_some_and(|keyword| before.trim_start().starts_with(keyword))
-            || (self.saw_dockerfile
-                && (before.trim_start().starts_with("# ") || self.loose.is_continued()));
         let in_output =
             line::timed(before.trim_start()).is_some() && !matches!(line, Line::Numbered(..));
-        !in_dockerfile && !in_output
+        !in_output && !self.is_dockerfile_line(before)
+    }
+
+    /// Whether a line that starts this way is an instruction or a comment, which may say anything.
+    fn is_dockerfile_line(&self, start: &str) -> bool {
+        let start = start.trim_start();
+        name::keyword(start).is_some_and(|keyword| {
+            start.starts_with(keyword) && !start[keyword.len()..].starts_with(" failed")
+        }) || (self.saw_dockerfile
+            && (start.starts_with("# ") || (!start.is_empty() && self.loose.is_continued())))
     }
 
     /// Gives the line to the open block. Returns false if it is not part of one.

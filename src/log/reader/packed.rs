@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bstr::ByteSlice;
 
 use super::{Reader, flattened};
-use crate::log::syntax::line::{self, Line};
+use crate::log::syntax::line::{self, Entry, Line};
 use crate::log::syntax::quote;
 
 /// Strings inside strings are opened this many times.
@@ -18,6 +18,7 @@ pub struct State {
     fields: [Option<String>; DEEPEST],
     /// The line being read was split off one that had lost its line breaks.
     pub flattened: bool,
+    line_is_open: bool,
 }
 
 impl State {
@@ -33,6 +34,12 @@ impl Reader {
             .then(|| self.string_in(text))
             .flatten()
         {
+            // Docker's API sends a line and its line break as two strings.
+            let was_open =
+                std::mem::replace(&mut self.packing.line_is_open, !inner.ends_with(b"\n"));
+            if was_open && inner == b"\n" {
+                return;
+            }
             self.packing.depth += 1;
             inner
                 .strip_suffix(b"\n")
@@ -65,7 +72,8 @@ impl Reader {
             || line::output(own.as_bytes()).is_some()
             || line::timed(own).is_some()
             || line::row(own).is_some()
-            || self.is_inside_text()
+            || self.is_dockerfile_line(own)
+            || (self.is_inside_text() && self.packing.fields[depth].is_none())
         {
             return None;
         }
@@ -92,15 +100,19 @@ impl Reader {
             return Some(decode(&text[opening..]));
         }
         let before_error = &text[..bare.unwrap_or(text.len())];
+        let starts_line = |rest: &str| match line::starts_here(rest) {
+            Some(line) => {
+                matches!(line, Line::Numbered(_, entry) if !matches!(entry, Entry::Other(_)))
+            }
+            None => ["ERROR: failed to", "failed to solve", "The command "]
+                .iter()
+                .any(|start| rest.starts_with(start)),
+        };
         let escaped = bare.is_none() && text.contains("process \\\"")
-            || [
-                "\\n------\\n",
-                "\\nERROR: ",
-                "\\n\\n#",
-                "\\nfailed to solve",
-            ]
-            .iter()
-            .any(|mark| before_error.contains(mark));
+            || before_error
+                .split("\\n")
+                .skip(1)
+                .any(|rest| starts_line(rest) || rest == "------");
         escaped.then(|| quote::unescape(text))
     }
 

@@ -82,7 +82,10 @@ impl Reader {
             .last()
             .and_then(|line| line::snippet_header(line))
             .map(str::to_owned);
-        if self.build.is_empty() && lines.iter().any(|line| is_sign_of_step(line)) {
+        if self.lacks_output()
+            && !self.build.has_verdict()
+            && lines.iter().any(|line| is_sign_of_step(line))
+        {
             self.adopt_orphans(&lines[..lines.len() - usize::from(file.is_some())], false);
         }
         let mut rows = Rows {

@@ -104,7 +104,13 @@ impl Reader {
     }
 
     fn begin_vertex(&mut self, vertex: &Vertex) {
-        let opens_build = vertex.name.contains("load build definition");
+        let opens_build = [
+            "load build definition",
+            "load .dockerignore",
+            "load local bake",
+        ]
+        .iter()
+        .any(|start| vertex.name.contains(start));
         if self.build.has_verdict()
             || (self.build.reached_end && opens_build && vertex.completed.is_none())
         {

@@ -19,12 +19,12 @@ pub struct Summary {
 
 impl Reader {
     pub(super) fn summary_rule(&mut self) {
-        let lines = self.take_loose();
+        let (lines, lacks_output) = (self.take_loose(), self.lacks_output());
         match self.current.map(|at| &mut self.build.steps[at]) {
             Some(step) if step.status == Status::Running && step.shown == Shown::FromMiddle => {
                 step.closed = true
             }
-            None if lines.iter().any(|line| is_sign_of_step(line)) => {
+            _ if lacks_output && lines.iter().any(|line| is_sign_of_step(line)) => {
                 self.adopt_orphans(&lines, true)
             }
             _ => {}

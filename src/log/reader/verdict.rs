@@ -43,6 +43,11 @@ impl Reader {
     /// The builder's words begin at `start`, and `error` is the end of the line from its first cue.
     pub(super) fn begin_verdict(&mut self, whole: &str, start: usize, error: &str) {
         let doubtful = !error::is_from_builder(error);
+        let in_code_span = whole[..whole.len() - error.len()].matches('`').count() % 2 == 1;
+        let (whole, error) = match error.rfind('`').filter(|_| in_code_span) {
+            Some(end) => (&whole[..whole.len() - error.len() + end], &error[..end]),
+            None => (whole, error),
+        };
         // Such a cue may be in the middle of its sentence.
         let clause = whole[..whole.len() - error.len()]
             .rfind(": ")
@@ -196,7 +201,7 @@ impl Reader {
             None => {}
         }
         let ran = matches!(mention.error, Error::Process { .. });
-        if ran && self.current.is_none() {
+        if ran && self.lacks_output() {
             let lines = self.take_loose();
             self.adopt_orphans(&lines, after_output);
         }

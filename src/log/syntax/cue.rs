@@ -31,7 +31,7 @@ const GROUPS: [(Cue, &[&str]); 4] = [
         "executor failed", "The command '", "returned a non-zero", "COPY failed", "ADD failed",
         "building at STEP", "error building image", "creating build container",
         "pull access denied", "manifest for ", "no matching manifest", "toomanyrequests",
-        "parse error", "OCI runtime", "Docker daemon", "unable to prepare context",
+        "Get \"http", "Get http", "Head \"http", "parse error", "OCI runtime", "Docker daemon", "unable to prepare context",
         "is not supported for",
     ]),
     (Cue::Finding, &[

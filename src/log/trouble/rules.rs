@@ -160,7 +160,12 @@ pub const RULES: &[(&[&str], FailureKind, &str)] = &[
         "Check the image's name, and log in to its registry if it is private.",
     ),
     (
-        &["failed to do request", "pinging container registry"],
+        &[
+            "failed to do request",
+            "pinging container registry",
+            "/v2/\": ",
+            "/v2/: ",
+        ],
         Image,
         "The registry could not be reached. Check its name, DNS, proxy and certificates.",
     ),
