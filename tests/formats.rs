@@ -281,6 +281,12 @@ fn a_summary_puts_its_unfinished_last_line_back() {
 }
 
 #[test]
+fn a_wrapped_step_name_is_not_output() {
+    let log = "------\n > [2/2] RUN apt-get upd\nate && make && make in\nstall:\nE: no\n------\n";
+    assert_eq!(output(log).1, ["E: no"]);
+}
+
+#[test]
 fn carriage_returns_hide_progress_but_no_evidence() {
     let log = "#5 [2/2] RUN x\n#5 0.100 10%\r50%\r100%\n#5 0.200 + curl a\r 5%\n#5 0.300 1%\rerror: lost\r2%\n#5 0.400 + set -e\r\n#5 0.500 sh: 2: \r: not found\n#5 DONE 0.5s\n";
     let lines = [

@@ -78,7 +78,9 @@ impl Reader {
             }
             None => {
                 self.build.has_verdict()
-                    || (number == 1 && !self.build.steps.is_empty() && !self.build.seen_from_start)
+                    || (number == 1
+                        && !self.build.steps.is_empty()
+                        && (self.build.reached_end || !self.build.seen_from_start))
             }
         };
         if restarts {

@@ -111,9 +111,7 @@ impl Reader {
         ]
         .iter()
         .any(|start| vertex.name.contains(start));
-        if self.build.has_verdict()
-            || (self.build.reached_end && opens_build && vertex.completed.is_none())
-        {
+        if self.build.has_verdict() || (self.build.reached_end && opens_build) {
             self.next_build();
         }
         self.build.seen_from_start |= opens_build;

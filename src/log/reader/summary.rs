@@ -2,6 +2,7 @@
 
 use super::loose::{is_elision, is_line_number, is_sign_of_step};
 use super::{Block, Reader};
+use crate::log::digest::Digest;
 use crate::log::draft::{DraftStep, Shown};
 use crate::log::likeness::Gist;
 use crate::log::syntax::line::{self, Entry, Line};
@@ -127,7 +128,12 @@ impl Reader {
                     step.digest.push(time.as_bytes(), text.as_bytes());
                 }
             }
-            None if summary.in_name && text.trim_end().ends_with(':') => summary.in_name = false,
+            None if summary.in_name && text.trim_end().ends_with(':') => {
+                summary.in_name = false;
+                if step.shown == Shown::InSummary {
+                    step.digest = Digest::default();
+                }
+            }
             None if !summary.wanted || text.trim().is_empty() || is_line_number(text) => {}
             None if is_elision(text) => step.digest.push_gap(),
             None => step.digest.push(b"", text.as_bytes()),
