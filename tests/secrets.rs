@@ -149,6 +149,36 @@ fn a_short_secret_stays_masked_when_quoted_apart_from_its_context() {
 }
 
 #[test]
+fn what_a_secret_variable_expanded_to_is_masked() {
+    for (written, expanded, shown) in [
+        (r#"[ -z "$API_TOKEN" ]"#, "'[' -z zq1 ']'", "'[' -z *** ']'"),
+        (
+            "get $HOST t/${NPM_TOKEN}/a",
+            "get mirror t/zq1hunter/a",
+            "get mirror t/***/a",
+        ),
+        (
+            "login $FLAGS $(cat /run/secrets/a)",
+            "login zq1hunter",
+            "login ***",
+        ),
+    ] {
+        let mut failure = built::failure(written, written);
+        failure.candidates[0].expanded = Some(expanded.into());
+        failure.output.extend(
+            expanded
+                .contains("hunter")
+                .then(|| "rejected: zq1hunter".into()),
+        );
+        let printed = every_format(built::report(vec![failure]));
+        assert!(
+            printed.contains(shown) && !printed.contains("zq1"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
 fn masking_keeps_the_length_and_the_line_breaks_of_any_text() {
     let all = SECRETS.replace(['«', '»', '·'], "") + HARMLESS;
     let pieces: Vec<_> = all

@@ -2,13 +2,14 @@
 
 use bstr::ByteSlice;
 
-use super::scan::{is_blank, is_line_break, is_quote, run_end};
+use super::arguments::Command;
+use super::scan::{is_blank, is_line_break};
 use super::{Span, values};
 
 #[derive(Clone, Copy)]
 enum Rule {
-    /// `-p X` or `-pX`.
-    Flag(u8),
+    /// `-p X` or `-pX`, for any of these letters.
+    Flag(&'static [u8]),
     /// Only `-pX`: a lone `-p` prompts.
     JoinedFlag(u8),
     /// `-u user:X`.
@@ -19,6 +20,10 @@ enum Rule {
     Login,
     /// `chpasswd <<< user:X`.
     HereString,
+    /// `poetry config http-basic.name user X`.
+    Config,
+    /// `bundle config host user:X`.
+    Bundle,
     /// Prints what the next command reads as a password.
     Echo,
 }
@@ -30,16 +35,20 @@ fn rule(word: &[u8]) -> Option<(usize, Rule)> {
         b"mysql" | b"mysqladmin" | b"mysqldump" | b"mariadb" | b"7z" | b"7za" | b"unrar" => {
             (1, Rule::JoinedFlag(b'p'))
         }
-        b"sshpass" | b"twine" | b"mongo" | b"mongosh" | b"useradd" | b"usermod" | b"nuget" => {
-            (2, Rule::Flag(b'p'))
+        b"sshpass" | b"twine" | b"mongo" | b"mongosh" | b"useradd" | b"usermod" => {
+            (2, Rule::Flag(b"p"))
         }
-        b"sqlcmd" | b"unzip" | b"zip" => (3, Rule::Flag(b'P')),
-        b"ldapadd" | b"ldapmodify" | b"ldapsearch" => (4, Rule::Flag(b'w')),
-        b"redis" => (5, Rule::Flag(b'a')),
+        b"sqlcmd" | b"unzip" | b"zip" => (3, Rule::Flag(b"P")),
+        b"ldapadd" | b"ldapmodify" | b"ldapsearch" => (4, Rule::Flag(b"w")),
+        b"redis" => (5, Rule::Flag(b"a")),
         b"htpasswd" => (6, Rule::LastArgument),
         b"login" => (7, Rule::Login),
         b"chpasswd" | b"stdin" => (8, Rule::HereString),
         b"echo" | b"printf" => (9, Rule::Echo),
+        b"nuget" => (10, Rule::Flag(b"pk")),
+        b"keygen" => (11, Rule::Flag(b"NP")),
+        b"config" => (12, Rule::Config),
+        b"bundle" => (13, Rule::Bundle),
         _ => return None,
     })
 }
@@ -47,7 +56,7 @@ fn rule(word: &[u8]) -> Option<(usize, Rule)> {
 #[derive(Default)]
 pub struct Commands {
     /// Each rule reads each byte once, however often its command's name is repeated.
-    read_until: [usize; 10],
+    read_until: [usize; 14],
 }
 
 impl Commands {
@@ -70,7 +79,12 @@ impl Commands {
         let command = Command::read(text, name_end + usize::from(text[name_end] == b'"'));
         self.read_until[slot] = command.end;
         let secrets = match rule {
-            Rule::Flag(letter) => Vec::from_iter(command.flag_value(letter, true)),
+            Rule::Flag(letters) => letters
+                .iter()
+                .filter_map(|&letter| command.flag_value(letter, true))
+                .collect(),
+            Rule::Config => Vec::from_iter(command.configured_credential()),
+            Rule::Bundle => Vec::from_iter(command.gem_source_password()),
             Rule::JoinedFlag(letter) => Vec::from_iter(command.flag_value(letter, false)),
             Rule::Curl => command.curl_passwords(),
             Rule::LastArgument => Vec::from_iter(command.batch_password()),
@@ -133,72 +147,7 @@ fn reader(command: &[u8]) -> Option<Reader> {
     })
 }
 
-/// A command's arguments, split loosely enough for scripts, traces and JSON arrays alike.
-struct Command<'a> {
-    text: &'a [u8],
-    arguments: Vec<Span>,
-    end: usize,
-}
-
-impl<'a> Command<'a> {
-    fn read(text: &'a [u8], mut at: usize) -> Self {
-        let mut arguments = Vec::new();
-        loop {
-            match text[at..] {
-                [b' ' | b'\t' | b',', ..] => at += 1,
-                [b'\\', b'\n', ..] => at += 2,
-                [b'\\', b'\r', b'\n', ..] => at += 3,
-                [] | [b'\n' | b'\r' | b';' | b'|' | b'&', ..] => {
-                    return Self {
-                        text,
-                        arguments,
-                        end: at,
-                    };
-                }
-                _ => {
-                    let end = argument_end(text, at);
-                    arguments.push(at..end);
-                    at = end;
-                }
-            }
-        }
-    }
-
-    fn word(&self, argument: &Span) -> &'a [u8] {
-        self.text[argument.clone()].trim_with(|c| "\"',]".contains(c))
-    }
-
-    /// The value in `argument`, after `skipped` bytes that follow any opening quote.
-    fn value(&self, argument: &Span, skipped: usize) -> Option<Span> {
-        let text = &self.text[..argument.end];
-        let quote = Some(text[argument.start]).filter(|&byte| is_quote(byte) && skipped > 0);
-        values::read(
-            text,
-            (argument.start + usize::from(quote.is_some()) + skipped).min(text.len()),
-            quote,
-        )
-    }
-
-    fn after_colon(&self, argument: &Span) -> Option<Span> {
-        let bytes = &self.text[argument.clone()];
-        let colon = bytes
-            .find_byte(b':')
-            .filter(|&colon| !matches!(bytes.get(colon + 1), Some(b'-' | b'/')))?;
-        self.value(argument, colon + 1 - usize::from(is_quote(bytes[0])))
-    }
-
-    fn flag_value(&self, letter: u8, may_be_apart: bool) -> Option<Span> {
-        let index = self
-            .arguments
-            .iter()
-            .position(|argument| self.word(argument).starts_with(&[b'-', letter]))?;
-        match self.word(&self.arguments[index]) {
-            [_, _] if may_be_apart => self.value(self.arguments.get(index + 1)?, 0),
-            [_, _] | b"-password" => None,
-            _ => self.value(&self.arguments[index], 2),
-        }
-    }
-
+impl Command<'_> {
     fn curl_passwords(&self) -> Vec<Span> {
         let password = |(index, argument)| {
             let word = self.word(argument);
@@ -236,6 +185,25 @@ impl<'a> Command<'a> {
             |argument| matches!(self.word(argument), [b'-', rest @ ..] if rest.contains(&b'b')),
         );
         self.value(words.last().filter(|_| is_batch)?, 0)
+    }
+
+    fn configured_credential(&self) -> Option<Span> {
+        let (value, keys) = self.arguments.split_last()?;
+        let names_credential = |key| {
+            ["http-basic.", "oauth.", "token.", "bearer."]
+                .iter()
+                .any(|kind| self.word(key).contains_str(kind))
+        };
+        self.value(value, 0)
+            .filter(|_| keys.iter().any(names_credential))
+    }
+
+    fn gem_source_password(&self) -> Option<Span> {
+        let [verb, .., host, credentials] = &self.arguments[..] else {
+            return None;
+        };
+        self.after_colon(credentials)
+            .filter(|_| self.word(verb) == b"config" && self.word(host).contains(&b'.'))
     }
 
     fn lone_token(&self) -> Option<Span> {
@@ -305,25 +273,5 @@ impl<'a> Command<'a> {
             .flatten()
             .filter_map(traced)
             .find_map(reader)
-    }
-}
-
-fn argument_end(text: &[u8], mut at: usize) -> usize {
-    loop {
-        at = match text[at..] {
-            [] | [b' ' | b'\t' | b'\n' | b'\r' | b';' | b'|', ..] | [b'&', b'&' | b' ', ..] => {
-                return at;
-            }
-            [b'\\', next, ..] if !is_line_break(next) => at + 2,
-            [quote, ..] if is_quote(quote) => {
-                let close = run_end(text, at + 1, |byte| byte != quote && !is_line_break(byte));
-                match text[close..] {
-                    [byte, b',', ..] if byte == quote => return close + 1,
-                    [byte, ..] if byte == quote => close + 1,
-                    _ => at + 1,
-                }
-            }
-            _ => at + 1,
-        };
     }
 }

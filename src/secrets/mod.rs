@@ -3,7 +3,10 @@
 //! A secret is known by its shape (`ghp_…`), by its context (`--password …`), or by having been
 //! seen in such a place before. Masking keeps every byte offset, so it can run on a finished report.
 
+mod arguments;
 mod commands;
+mod expansions;
+mod fields;
 mod learned;
 mod names;
 mod pairs;
@@ -50,6 +53,13 @@ impl Masker {
             value.lines().for_each(|line| self.learned.insert(line));
         }
         self.learn(value);
+    }
+
+    /// Remembers what the secret variables in a command stood for when it was traced as `expanded`.
+    pub fn learn_expansion(&mut self, written: &str, expanded: &str) {
+        for secret in expansions::secrets(written, expanded) {
+            self.learned.insert(&secret);
+        }
     }
 
     /// Turns each byte of each secret into `*`. The length and the line breaks stay.

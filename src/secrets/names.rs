@@ -21,9 +21,10 @@ impl Secrecy {
 
 /// These count anywhere in a name, also as the end of a word: `PGPASSWORD`, `TOKEN_FOR_CI`.
 const SECRET_ENDINGS: &str = "password passwd passphrase secret token apikey authkey accesskey \
-    secretkey privatekey credential credentials sshpass storepass keypass dbpass rootpass";
-const SECRET_LAST_WORDS: &str =
-    "pass pwd pw passin passout passcode creds authorization cookie requirepass";
+    secretkey privatekey credential credentials licensekey activationkey";
+/// These count only at the end of a name.
+const SECRET_LAST_ENDINGS: &str = "pass pwd pw passin passout passcode creds authorization cookie";
+const LOOKALIKES: &str = "bypass compass surpass askpass getpass multipass lowpass highpass oldpwd";
 const POSSIBLE_LAST_WORDS: &str = "key auth pat jwt bearer salt session sessionid";
 const SECRET_KEYS: &str = "api access secret private priv auth master encryption license licence \
     deploy account app client subscription ssh activation";
@@ -41,6 +42,10 @@ const SWITCHES: &str = "no disable disabled enable with without ask skip allow u
     empty generate has";
 
 pub fn secrecy(name: &[u8]) -> Option<Secrecy> {
+    // Bundler names a gem server's credentials after its host: `BUNDLE_GEMS__EXAMPLE__ORG`.
+    if name.starts_with(b"BUNDLE_") && ends_with_one_of(name, "__com __org __io __net __dev") {
+        return Some(Secrecy::Certain);
+    }
     if !has_secret_stem(name) || name == b"PWD" {
         return None;
     }
@@ -53,7 +58,8 @@ pub fn secrecy(name: &[u8]) -> Option<Secrecy> {
     let is_key = |kinds| is_one_of(last, "key") && rest.iter().any(|word| is_one_of(word, kinds));
     let secret_word = |word: &&[u8]| ends_with_one_of(without_digits(word), SECRET_ENDINGS);
     if words.iter().any(secret_word)
-        || is_one_of(without_digits(last), SECRET_LAST_WORDS)
+        || ends_with_one_of(without_digits(last), SECRET_LAST_ENDINGS)
+            && !is_one_of(last, LOOKALIKES)
         || is_key(SECRET_KEYS)
         || name.ends_with(b"_auth")
     {

@@ -147,6 +147,12 @@ impl Pair<'_> {
         self.name.eq_ignore_ascii_case(b"by") && is_one_of(self.word_before(0), "identified")
     }
 
+    /// `mysqladmin -u root password X`, and debconf's `mysql-server/root_password password X`.
+    fn is_database_password(&self) -> bool {
+        self.word_before(0).contains_str("/") && self.word_before(0).contains_str("pass")
+            || (0..4).any(|skipped| self.word_before(skipped) == b"mysqladmin")
+    }
+
     fn word_before(&self, skipped: usize) -> &[u8] {
         let line =
             &self.before[run_start(self.before, self.before.len(), |byte| !is_line_break(byte))..];
@@ -212,7 +218,8 @@ impl Pair<'_> {
                 is_password
                     && (is_quoted
                         || self.starts_line() && ends_line
-                        || self.word_before(1) == b"login")
+                        || self.word_before(1) == b"login"
+                        || self.is_database_password())
                     || self.is_sql_password()
                     || sets(0)
                     || self.before.ends_with(b":") && sets(1)

@@ -8,10 +8,21 @@ use super::{Span, values};
 const PLACEHOLDERS: [&[u8]; 3] = [b"", b"x-oauth-basic", b"x"];
 
 pub fn credentials(text: &[u8], scheme: &Span) -> Option<Span> {
-    let url = text[scheme.end..].strip_prefix(b"://")?;
-    let start = scheme.end + "://".len();
+    let start = scheme.end
+        + match &text[scheme.end..] {
+            [b':', b'/', b'/', ..] => "://".len(),
+            // `https_proxy` may leave out the scheme.
+            [b'=', ..] if text[scheme.clone()].eq_ignore_ascii_case(b"proxy") => "=".len(),
+            _ => return None,
+        };
+    let url = &text[start..];
     let ends = |at: usize| {
-        url[at].is_ascii_whitespace() || url[at] == b'"' || url[at..].starts_with(b"://")
+        url[at].is_ascii_whitespace()
+            || url[at] == b'"'
+            || url[at..].starts_with(b"://")
+            || url[at..]
+                .get(..6)
+                .is_some_and(|next| next.eq_ignore_ascii_case(b"proxy="))
     };
     let url = &url[..(0..url.len()).find(|&at| ends(at)).unwrap_or(url.len())];
     let userinfo = &url[..userinfo_length(url)?];

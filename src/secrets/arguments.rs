@@ -1,0 +1,93 @@
+//! Splits a command into arguments, and finds the value in one.
+
+use bstr::ByteSlice;
+
+use super::scan::{is_line_break, is_quote, run_end};
+use super::{Span, values};
+
+/// A command's arguments, split loosely enough for scripts, traces and JSON arrays alike.
+pub struct Command<'a> {
+    pub text: &'a [u8],
+    pub arguments: Vec<Span>,
+    pub end: usize,
+}
+
+impl<'a> Command<'a> {
+    pub fn read(text: &'a [u8], mut at: usize) -> Self {
+        let mut arguments = Vec::new();
+        loop {
+            match text[at..] {
+                [b' ' | b'\t' | b',', ..] => at += 1,
+                [b'\\', b'\n', ..] => at += 2,
+                [b'\\', b'\r', b'\n', ..] => at += 3,
+                [] | [b'\n' | b'\r' | b';' | b'|' | b'&', ..] => {
+                    return Self {
+                        text,
+                        arguments,
+                        end: at,
+                    };
+                }
+                _ => {
+                    let end = argument_end(text, at);
+                    arguments.push(at..end);
+                    at = end;
+                }
+            }
+        }
+    }
+
+    pub fn word(&self, argument: &Span) -> &'a [u8] {
+        self.text[argument.clone()].trim_with(|c| "\"',]".contains(c))
+    }
+
+    /// The value in `argument`, after `skipped` bytes that follow any opening quote.
+    pub fn value(&self, argument: &Span, skipped: usize) -> Option<Span> {
+        let text = &self.text[..argument.end];
+        let quote = Some(text[argument.start]).filter(|&byte| is_quote(byte) && skipped > 0);
+        values::read(
+            text,
+            (argument.start + usize::from(quote.is_some()) + skipped).min(text.len()),
+            quote,
+        )
+    }
+
+    pub fn after_colon(&self, argument: &Span) -> Option<Span> {
+        let bytes = &self.text[argument.clone()];
+        let colon = bytes
+            .find_byte(b':')
+            .filter(|&colon| !matches!(bytes.get(colon + 1), Some(b'-' | b'/')))?;
+        self.value(argument, colon + 1 - usize::from(is_quote(bytes[0])))
+    }
+
+    pub fn flag_value(&self, letter: u8, may_be_apart: bool) -> Option<Span> {
+        let index = self
+            .arguments
+            .iter()
+            .position(|argument| self.word(argument).starts_with(&[b'-', letter]))?;
+        match self.word(&self.arguments[index]) {
+            [_, _] if may_be_apart => self.value(self.arguments.get(index + 1)?, 0),
+            [_, _] | b"-password" => None,
+            _ => self.value(&self.arguments[index], 2),
+        }
+    }
+}
+
+fn argument_end(text: &[u8], mut at: usize) -> usize {
+    loop {
+        at = match text[at..] {
+            [] | [b' ' | b'\t' | b'\n' | b'\r' | b';' | b'|', ..] | [b'&', b'&' | b' ', ..] => {
+                return at;
+            }
+            [b'\\', next, ..] if !is_line_break(next) => at + 2,
+            [quote, ..] if is_quote(quote) => {
+                let close = run_end(text, at + 1, |byte| byte != quote && !is_line_break(byte));
+                match text[close..] {
+                    [byte, b',', ..] if byte == quote => return close + 1,
+                    [byte, ..] if byte == quote => close + 1,
+                    _ => at + 1,
+                }
+            }
+            _ => at + 1,
+        };
+    }
+}
