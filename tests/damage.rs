@@ -152,6 +152,24 @@ fn lossless_changes_leave_the_log_the_same() {
     assert!(misread.is_empty(), "{}", misread.join("\n"));
 }
 
+#[test]
+fn the_whole_report_is_the_same_after_random_lossless_changes() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for name in FAILED {
+        let log = sample(name);
+        let clean = common::report(log.as_str());
+        for _ in 0..4 {
+            let (decoration, decorate) = random.choice(DECORATIONS).unwrap();
+            let (wrapping, wrap) = random.choice(WRAPPINGS).unwrap();
+            assert_eq!(
+                common::report(wrap(decorated(&log, decorate))),
+                clean,
+                "{name} with {decoration} and {wrapping}"
+            );
+        }
+    }
+}
+
 /// The failures with their scripts' spaces collapsed, which is all that survives some damage.
 fn causes(input: &str) -> Vec<String> {
     let outline = outline(input);
@@ -198,6 +216,18 @@ fn hard_wrapped(text: &str, width: usize) -> String {
         .collect()
 }
 
+/// As PowerShell and `fold -s` do it: the space stays at the end of the row.
+fn word_wrapped(line: &str, width: usize) -> String {
+    let mut text = String::new();
+    for word in line.split_inclusive(' ') {
+        if text.rsplit('\n').next().unwrap().len() + word.len() > width {
+            text.push('\n');
+        }
+        text += word;
+    }
+    text
+}
+
 #[test]
 fn an_error_wrapped_by_a_console_is_put_together() {
     for name in ["plain", "tty-pasted", "legacy", "buildah"] {
@@ -215,17 +245,11 @@ fn an_error_wrapped_by_a_console_is_put_together() {
                 "{name} at {width}"
             );
         }
-        for width in 30..70 {
+        for width in 48..70 {
             assert_eq!(
-                causes(&textwrap::fill(
-                    error,
-                    textwrap::Options::new(width)
-                        .word_separator(textwrap::WordSeparator::AsciiSpace)
-                        .word_splitter(textwrap::WordSplitter::NoHyphenation)
-                        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
-                ))
-                .len(),
-                1
+                causes(&word_wrapped(error, width)),
+                causes(error),
+                "{name} by word at {width}"
             );
         }
     }

@@ -141,16 +141,82 @@ fn a_run_archive_gives_each_job_once() {
     assert_eq!(outline(archive), outline(&plain) + &outline(&legacy));
 }
 
+fn tar(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, bytes) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        archive.append_data(&mut header, name, *bytes).unwrap();
+    }
+    gzip(&archive.into_inner().unwrap())
+}
+
 #[test]
 fn a_tar_of_logs_is_read() {
     let log = sample("plain");
-    let mut header = tar::Header::new_gnu();
-    header.set_size(log.len() as u64);
-    let mut archive = tar::Builder::new(Vec::new());
-    archive
-        .append_data(&mut header, "logs/build.log", log.as_bytes())
-        .unwrap();
-    assert_eq!(outline(gzip(&archive.into_inner().unwrap())), outline(log));
+    assert_eq!(
+        outline(tar(&[("logs/build.log", log.as_bytes())])),
+        outline(log)
+    );
+}
+
+/// Written from the format's description: BuildKit 0.15 keeps the error in a blob of its own.
+#[test]
+fn a_newer_record_gives_the_true_arguments() {
+    fn field(number: u32, bytes: impl AsRef<[u8]>) -> Vec<u8> {
+        let mut message = Vec::new();
+        prost::encoding::bytes::encode(number, &bytes.as_ref().to_vec(), &mut message);
+        message
+    }
+    let detail = |kind: &str, json: &str| {
+        field(
+            3,
+            [
+                field(1, format!("github.com/moby/buildkit/errdefs.{kind}+json")),
+                field(2, json),
+            ]
+            .concat(),
+        )
+    };
+    let error = [
+        field(2, error_line("sh -c a b", 4)),
+        detail("Vertex", r#"{"digest":"v"}"#),
+        detail(
+            "Solve",
+            r#"{"op":{"exec":{"meta":{"args":["sh","-c","a b"]}}}}"#,
+        ),
+    ]
+    .concat();
+    let update = field(
+        1,
+        [field(1, "v"), field(3, "[1/1] RUN x"), field(5, [8, 1])].concat(),
+    );
+    let manifest = r#"{"config":{"mediaType":"application/vnd.buildkit.historyrecord.v0","digest":"sha256:c"},"layers":[
+        {"mediaType":"application/vnd.buildkit.status.v0","digest":"sha256:s"},
+        {"mediaType":"application/vnd.googeapis.google.rpc.status+proto","digest":"sha256:e"}]}"#;
+    let record = tar(&[
+        ("oci-layout", b"{}"),
+        ("index.json", br#"{"manifests":[{"digest":"sha256:m"}]}"#),
+        ("blobs/sha256/m", manifest.as_bytes()),
+        (
+            "blobs/sha256/c",
+            br#"{"FrontendAttrs":{"vcs:revision":"3f2a91c"},"CompletedAt":{"seconds":2}}"#,
+        ),
+        (
+            "blobs/sha256/s",
+            &[&(update.len() as u32).to_le_bytes(), &update[..]].concat(),
+        ),
+        ("blobs/sha256/e", &error),
+    ]);
+    assert_eq!(read(&record).builds[0].revision.as_deref(), Some("3f2a91c"));
+    let found = process(record);
+    assert_eq!(
+        (found.invocation, found.exit),
+        (
+            Invocation::Arguments(["sh", "-c", "a b"].map(String::from).into()),
+            Exit::Code(4)
+        )
+    );
 }
 
 #[test]

@@ -101,7 +101,7 @@ impl Wrapped {
             || self
                 .lines
                 .last()
-                .is_some_and(|line| line.starts_with("]: "))
+                .is_some_and(|line| line.starts_with("]: ") || line.contains("\": "))
     }
 
     fn widths(&self) -> Vec<usize> {

@@ -1,115 +1,150 @@
 //! Finds the lines of a log whose line breaks were turned into spaces.
 
-use crate::log::syntax::line::{self, Entry, Line};
+use crate::log::syntax::line::{self, Entry, Line, Tty};
 use crate::log::syntax::quote;
 
-pub fn is_flattened(text: &str) -> bool {
-    if text.len() < 60 {
+/// A flattened log holds one of these away from its ends. They spare other lines the search.
+const MARKS: [&str; 9] = [
+    "------ ", "------\r", " ---> ", "\r#", " DONE ", " ERROR: ", " STEP ", " INFO[", " | >>> ",
+];
+const FINAL_ERRORS: [&str; 5] = [
+    "ERROR: failed to",
+    "error: failed to",
+    "failed to solve",
+    "Error: building at STEP",
+    "error building image:",
+];
+
+/// `first` says that nothing of a build has been read yet. Later on, a step's output that quotes
+/// another log stays output.
+pub fn is_flattened(text: &str, first: bool) -> bool {
+    let is_output = line::output(text.as_bytes()).is_some() || line::timed(text).is_some();
+    if text.len() < 60 || (is_output && !first) {
         return false;
     }
-    // Output that quotes another build has that build's step numbers, and not its own again.
-    if let Some((number, record)) = line::output(text.as_bytes()) {
-        return record.len() > 60
-            && [" ", "\r"].iter().any(|gap| {
-                text.contains(&format!("{gap}#{number} ERROR: "))
-                    && !text.contains(&format!("{gap}#{number} ERROR: \""))
-                    && line_starts(text).nth(2).is_some()
-            });
-    }
-    let marks = [
-        "------ > [",
-        "------  > [",
-        "------\r",
-        "-------------------- ",
-        " ------ ",
-        " ---> ",
-        "\r#",
-        " DONE ",
-        " STEP ",
-        " INFO[",
-        " | >>> ",
-    ];
-    let before_script = &text[..text.find("process \"").unwrap_or(text.len())];
-    let before_script = before_script.trim_end();
-    marks.iter().any(|mark| before_script.contains(mark))
-        && line_starts(before_script).nth(2).is_some()
-}
-
-/// The offsets of the spaces that stand for line breaks.
-fn line_starts(text: &str) -> impl Iterator<Item = usize> {
-    let (mut in_summary, mut in_snippet, mut skip_to) = (false, false, 0);
-    text.match_indices([' ', '\r'])
-        .map(|(at, _)| at)
-        .filter(move |&at| {
-            if at < skip_to {
-                return false;
-            }
-            let (before, rest) = (&text[..at], &text[at + 1..]);
-            let near = &rest[..rest.floor_char_boundary(120)];
-            let word = near.split([' ', '\r']).next().unwrap_or_default();
-            if let Some(script) = rest.strip_prefix("process \"") {
-                skip_to = text.len() - quote::split_at_closing_quote(script).1.map_or(0, str::len);
-            }
-            if let Some(script) = rest.strip_prefix("The command '") {
-                skip_to = script
-                    .find("' returned a non-zero")
-                    .map_or(text.len(), |end| text.len() - script.len() + end);
-                return true;
-            }
-            if rest.starts_with("Error: building at STEP")
-                || rest.starts_with("error building image:")
-            {
-                skip_to = text.len();
-                return true;
-            }
-            if word == "------" {
-                in_summary = rest[6..].trim_start().starts_with("> ");
-                return true;
-            }
-            if word == "--------------------" {
-                in_snippet = !in_snippet;
-                return true;
-            }
-            let opens = |line: Line<'_>| match line {
-                Line::Numbered(_, Entry::Other(text)) => [
-                    "...",
-                    "transferring ",
-                    "resolve ",
-                    "sha256:",
-                    "CACHED",
-                    "CANCELED",
-                ]
-                .iter()
-                .any(|start| text.starts_with(start)),
-                _ => {
-                    !before.ends_with("=>") && !before.ends_with(']')
-                        || matches!(line, Line::Numbered(..))
-                }
-            };
-            text.as_bytes()[at] == b'\r'
-                || before.ends_with("------") && !word.is_empty() | in_summary
-                || (in_summary
-                    && line::timed(near).is_some()
-                    && !before
-                        .rsplit(' ')
-                        .next()
-                        .is_some_and(|last| last.starts_with('#')))
-                || (in_snippet && !word.is_empty() && line::row(near).is_some())
-                || (!in_snippet
-                    && word.starts_with(['#', '=', 'S', '-', 'R', '[', 'I'])
-                    && (line::starts_here(near).is_some_and(opens) || word == "--->"))
-                || (rest.starts_with("ERROR: failed to")
-                    && !before
-                        .rsplit(' ')
-                        .next()
-                        .is_some_and(|last| last.starts_with('#') || last == "with:"))
-        })
+    let before_script = text[..text.find("process \"").unwrap_or(text.len())].trim_end();
+    let needed = if first && line::starts_here(text.trim_start()).is_some() {
+        1
+    } else {
+        3
+    };
+    MARKS.iter().any(|mark| before_script.contains(mark))
+        && breaks(before_script).nth(needed - 1).is_some()
 }
 
 pub fn split(text: &str) -> impl Iterator<Item = &str> {
-    line_starts(text).chain([text.len()]).scan(0, |start, end| {
+    breaks(text).chain([text.len()]).scan(0, |start, end| {
         let line = &text[*start..end];
         *start = end + 1;
         Some(line)
     })
+}
+
+/// The offsets of the spaces that stand for line breaks.
+fn breaks(text: &str) -> impl Iterator<Item = usize> {
+    let mut scan = Scan {
+        place: if text.trim_start().starts_with("> [") {
+            Place::Summary
+        } else {
+            Place::Progress
+        },
+        ..Scan::default()
+    };
+    text.match_indices([' ', '\r'])
+        .filter_map(move |(at, gap)| {
+            let (before, rest) = (&text[..at], &text[at + 1..]);
+            let in_script = scan.after_script.is_some_and(|left| rest.len() >= left);
+            (!in_script
+                && (scan.starts_line(before, rest) || gap == "\r")
+                && !before.trim_start().is_empty())
+            .then_some(at)
+        })
+}
+
+#[derive(Default)]
+struct Scan {
+    place: Place,
+    /// The number of the last `#N` line.
+    step: Option<u32>,
+    /// How much of the text is left after the quoted script, which may hold anything.
+    after_script: Option<usize>,
+}
+
+#[derive(Default, PartialEq)]
+enum Place {
+    #[default]
+    Progress,
+    Summary,
+    Snippet,
+}
+
+impl Scan {
+    fn starts_line(&mut self, before: &str, rest: &str) -> bool {
+        let near = &rest[..rest.floor_char_boundary(120)];
+        let word = near.split([' ', '\r']).next().unwrap_or_default();
+        let last_word = before.rsplit([' ', '\r']).next().unwrap_or_default();
+        if let Some(script) = rest.strip_prefix("process \"") {
+            self.after_script = Some(quote::split_at_closing_quote(script).1.map_or(0, str::len));
+            return false;
+        }
+        if let Some(script) = rest
+            .strip_prefix("The command '")
+            .or(rest.strip_prefix("building at STEP"))
+        {
+            self.after_script = Some(
+                script
+                    .split_once("' returned a non-zero")
+                    .map_or(0, |(_, after)| after.len()),
+            );
+            return word == "The";
+        }
+        if FINAL_ERRORS.iter().any(|error| rest.starts_with(error)) {
+            return !last_word.starts_with('#') && !last_word.ends_with(':');
+        }
+        if word == "--------------------" {
+            self.place = if self.place == Place::Snippet {
+                Place::Progress
+            } else {
+                Place::Snippet
+            };
+            return true;
+        }
+        if last_word == "------" || last_word == "--------------------" || word == "------" {
+            if self.place != Place::Snippet {
+                self.place = if near.trim_start().starts_with("> ") {
+                    Place::Summary
+                } else {
+                    Place::Progress
+                };
+            }
+            return true;
+        }
+        match self.place {
+            Place::Snippet => !word.is_empty() && line::row(near).is_some(),
+            Place::Summary if line::timed(near).is_some() => !last_word.starts_with('#'),
+            _ => {
+                word == "--->"
+                    || (word.starts_with(['#', '=', '>', 'S', 'R', '[', 'I'])
+                        && self.starts_progress_line(last_word, near))
+            }
+        }
+    }
+
+    fn starts_progress_line(&mut self, last_word: &str, near: &str) -> bool {
+        match line::starts_here(near) {
+            Some(Line::Numbered(number, Entry::Other(_))) => self.step == Some(number),
+            Some(Line::Numbered(number, _)) => {
+                self.step = Some(number);
+                true
+            }
+            Some(Line::SummaryHeader(_)) => {
+                self.place = Place::Summary;
+                true
+            }
+            Some(Line::Tty(Tty::Step { .. })) => last_word != "=>",
+            // `[1/2] STEP` has already begun its line.
+            Some(_) => !(near.starts_with("STEP") && last_word.ends_with(']')),
+            None => false,
+        }
+    }
 }

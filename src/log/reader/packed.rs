@@ -48,7 +48,7 @@ impl Reader {
                 .for_each(|line| self.line(line));
             self.release_piece();
             self.packing.depth -= 1;
-        } else if flattened::is_flattened(text) {
+        } else if flattened::is_flattened(text, self.build.is_empty()) {
             self.packing.flattened = true;
             flattened::split(text).for_each(|line| self.text_line(line));
             self.packing.flattened = false;

@@ -14,9 +14,7 @@ impl Reader {
                     || self
                         .build
                         .tty
-                        .map_or(!self.build.steps.is_empty(), |frame| {
-                            frame.finished && !finished
-                        })
+                        .map_or(!self.build.steps.is_empty(), |frame| frame.finished)
                 {
                     self.next_build();
                 }

@@ -3,7 +3,7 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till1, take_until};
-use nom::character::complete::{alpha1, char, i32, space0};
+use nom::character::complete::{alpha1, char, i64, space0};
 use nom::combinator::{opt, recognize, value, verify};
 use nom::multi::many0_count;
 use nom::sequence::preceded;
@@ -355,7 +355,7 @@ fn nameless(text: &str) -> Option<Error> {
 }
 
 fn code(text: &str) -> Option<Exit> {
-    let parsed: Parsed<'_, _> = preceded(space0, nom::character::complete::i64).parse(text);
+    let parsed: Parsed<'_, _> = preceded(space0, i64).parse(text);
     // Windows prints its codes unsigned.
     parsed.ok().map(|(_, code)| Exit::Code(code as i32))
 }
@@ -364,8 +364,13 @@ fn exit(cause: &str) -> Option<Exit> {
     if let Some(rest) = after_words(cause, "exit code:") {
         return code(rest);
     }
+    if let Some(rest) = cause
+        .rmatch_indices("exit")
+        .find_map(|(at, _)| after_words(&cause[at..], "exit status"))
+    {
+        return code(rest);
+    }
     let parsed: Parsed<'_, _> = alt((
-        preceded((take_until("exit status "), tag("exit status ")), i32).map(Exit::Code),
         value(Exit::Code(137), take_until("signal: killed")),
         value(Exit::OutOfMemory, tag("cannot allocate memory")),
         value(Exit::Unknown, take_until("did not terminate suc")),
