@@ -1,6 +1,7 @@
 //! The formats that a CI system reads, and that a log's author must not be able to steer.
 
 mod built;
+mod common;
 
 use std::path::Path;
 
@@ -244,5 +245,16 @@ fn log_text_never_becomes_markup_a_mention_or_a_link() {
                 "another structure:\n{markdown}"
             );
         }
+    }
+}
+
+#[test]
+fn reports_on_real_builds_follow_the_schemas() {
+    for (format, schema) in [("json", REPORT_SCHEMA), ("sarif", SARIF_SCHEMA)] {
+        let reports = ["secrets-in-a-trace", "missing-copy-source", "passed"].map(|case| {
+            let log = std::fs::read(common::fixture(&format!("reports/{case}/input.log"))).unwrap();
+            serde_json::from_str(&common::Sandbox::new().text(&["--format", format], log)).unwrap()
+        });
+        assert_valid(schema, &reports);
     }
 }

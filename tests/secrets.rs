@@ -1,6 +1,7 @@
 //! What is masked, and what must stay readable.
 
 mod built;
+mod common;
 
 use clap::ValueEnum;
 use runblame::render::{Format, Style, render, step_outputs};
@@ -206,6 +207,20 @@ fn masking_keeps_the_length_and_the_line_breaks_of_any_text() {
             (masked.len(), breaks(&masked)),
             (text.len(), breaks(&text)),
             "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn a_real_build_leaks_in_no_format() {
+    let log =
+        std::fs::read_to_string(common::fixture("reports/secrets-in-a-trace/input.log")).unwrap();
+    assert!(log.matches("planted").count() > 10);
+    for format in ["text", "json", "markdown", "github", "gitlab", "sarif"] {
+        let printed = common::Sandbox::new().text(&["--verbose", "--format", format], log.as_str());
+        assert!(
+            !printed.contains("planted") && printed.contains("1.4.2"),
+            "{printed}"
         );
     }
 }

@@ -1,8 +1,10 @@
 //! The report as a terminal shows it.
 
 mod built;
+mod common;
 
 use built::{PLAIN, change};
+use common::{Sandbox, failed_step, fixture};
 use insta::assert_snapshot;
 use runblame::render::{Format, Style, defuse, render};
 use runblame::report::*;
@@ -202,4 +204,48 @@ fn hazards_become_visible() {
         defuse(" ::error::a ##[group] ##vso[task] a::b"),
         r" \::error::a ##\[group] ##vso\[task] a::b"
     );
+}
+
+fn printed(log: impl Into<Vec<u8>>) -> String {
+    let done = Sandbox::new()
+        .runblame()
+        .env("COLUMNS", "80")
+        .write_stdin(log)
+        .assert()
+        .success();
+    String::from_utf8(done.get_output().stdout.clone()).unwrap()
+}
+
+fn captured(case: &str) -> String {
+    printed(std::fs::read(fixture(&format!("reports/{case}/input.log"))).unwrap())
+}
+
+#[test]
+fn a_joined_script_from_a_real_build() {
+    assert_snapshot!(captured("secrets-in-a-trace"));
+}
+
+#[test]
+fn a_failure_with_no_command_shows_its_instruction() {
+    assert_snapshot!(captured("missing-copy-source"));
+}
+
+#[test]
+fn a_build_with_no_failure_takes_one_line() {
+    assert_eq!(captured("passed"), "ok: the build passed\n");
+    let cut = printed("#5 [2/3] RUN make\n#5 0.100 cc -c a.c\n");
+    assert!(
+        cut.starts_with("unfinished: ") && cut.matches("unfinished").count() == 1,
+        "{cut}"
+    );
+}
+
+#[test]
+fn script_lines_are_named_as_such() {
+    let text = printed(failed_step(
+        "/bin/sh -c set -ex\ncd /src\nexit 3\n",
+        "+ cd /src\n+ exit 3",
+        3,
+    ));
+    assert_snapshot!(text);
 }

@@ -79,7 +79,7 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
                 );
                 format!(
                     "or else ({odds}): `{}` on {place}",
-                    clip::one_line(&rival.command, 80)
+                    wording::command(rival, 80)
                 )
             }),
     );

@@ -146,7 +146,7 @@ fn suspects(failure: &Failure, style: &Style) -> Vec<String> {
         suspects => {
             let items = suspects.iter().map(|suspect| {
                 let odds = wording::odds(suspect.probability).replace('<', "&lt;");
-                let command = code(&clip::one_line(&suspect.command, WIDTH));
+                let command = code(&wording::command(suspect, WIDTH));
                 let place = wording::line(suspect.line, suspect.dockerfile_line);
                 let reasons = prose(&wording::reasons(suspect, style));
                 let colon = if reasons.is_empty() { "" } else { ": " };

@@ -143,8 +143,16 @@ impl<'a> Listing<'a> {
         };
         let text = self.text(row).get(pen.indent..).unwrap_or_default();
         if self.culprit_rows.contains(&index) {
-            let (line, span) = self.around_culprit(text, row.offset + pen.indent, frame.room());
-            let mark = if index == self.culprit_rows.start {
+            let is_first = index == self.culprit_rows.start;
+            // Rows that Docker joined into one line come without their indent.
+            let indent = if is_first || self.script.rows[index - 1].line != row.line {
+                ""
+            } else {
+                "  "
+            };
+            let (line, span) =
+                self.around_culprit(indent, text, row.offset + pen.indent, frame.room());
+            let mark = if is_first {
                 self.mark
             } else {
                 (Tone::Plain, "  ")
@@ -196,12 +204,19 @@ impl<'a> Listing<'a> {
     }
 
     /// The row as shown, cut to the neighbourhood of the culprit, and the culprit's place in it.
-    fn around_culprit(&self, text: &str, offset: usize, room: usize) -> (String, Range<usize>) {
+    fn around_culprit(
+        &self,
+        indent: &str,
+        text: &str,
+        offset: usize,
+        room: usize,
+    ) -> (String, Range<usize>) {
         let within = |at: usize| text.floor_char_boundary(at.saturating_sub(offset));
         let (start, end) = (within(self.culprit.start), within(self.culprit.end));
         let start = end - text[start..end].trim_start().len();
         let [mut before, command, mut after] =
             [&text[..start], &text[start..end], &text[end..]].map(clip::shown);
+        before.insert_str(0, indent);
         if !self.style.verbose && before.width() + command.width() + after.width() > room {
             (before, after) = (clip::tail(&before, room / 2), clip::head(&after, room / 3));
         }

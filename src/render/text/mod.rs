@@ -8,9 +8,9 @@ mod page;
 use page::{Page, Tone, padded};
 use unicode_width::UnicodeWidthStr;
 
+use super::Style;
 use super::defuse::break_ci_commands;
 use super::wording::{self, Comparison};
-use super::{Style, clip};
 use crate::report::{Candidate, Failure, Finding, Outcome, Report, Warning};
 
 pub fn render(report: &Report, style: &Style) -> String {
@@ -67,8 +67,8 @@ fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
         }
     }
     excerpt::output(page, failure, &format!("{gutter} = "), style);
-    draw_suspects(page, failure, style);
     page.gap();
+    draw_suspects(page, failure, style);
     for (label, remark) in wording::remarks(failure, style) {
         draw_remark(page, label, &remark);
     }
@@ -125,7 +125,6 @@ fn draw_remark(page: &mut Page, label: &str, remark: &str) {
 
 fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
     let suspects = wording::suspects(failure, style);
-    page.gap();
     if let [culprit] = suspects {
         if !culprit.evidence.is_empty() {
             draw_remark(page, "why", &wording::reasons(culprit, style));
@@ -147,7 +146,7 @@ fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
         let odds = wording::odds(suspect.probability);
         let (odds, place) = (format!("{odds:>5}  "), padded(&place(suspect), places + 2));
         let indent = " ".repeat(odds.len() + place.len());
-        let command = clip::one_line(&suspect.command, page.width - indent.len());
+        let command = wording::command(suspect, page.width - indent.len());
         if rank == 0 {
             page.line(&[(Tone::Strong, "candidates:")]);
         }
@@ -163,6 +162,7 @@ fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
             );
         }
     }
+    page.gap();
 }
 
 fn draw_further_failures(page: &mut Page, failures: &[Failure], style: &Style) {

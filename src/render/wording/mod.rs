@@ -67,7 +67,13 @@ pub fn headline(failure: &Failure) -> String {
         return trouble(failure.kind).map_or_else(|| format!("the step {exit}"), str::to_owned);
     };
     let name = clip::one_line(&culprit.name, 40);
+    // An `exit` does not fail: it does what it was told.
+    let stop = failure.exit_code.filter(|_| name == "exit");
     match failure.certainty {
+        Some(Certainty::Proven) if let Some(code) = stop => format!("the script ran `exit {code}`"),
+        Some(Certainty::Likely) if let Some(code) = stop => {
+            format!("the script probably ran `exit {code}`")
+        }
         Some(Certainty::Proven) => format!("`{name}` {exit}"),
         Some(Certainty::Likely) => format!("`{name}` probably {exit}"),
         Some(Certainty::Guess) | None => format!("the step {exit}, perhaps in `{name}`"),
@@ -103,7 +109,7 @@ pub fn verdict(failure: &Failure) -> Option<String> {
             "proven by the shell's message".to_owned()
         }
         (Certainty::Proven, Some(Basis::Probe)) => "proven by a probed rebuild".to_owned(),
-        (Certainty::Proven, Some(Basis::OnlyCommand)) => "proven: no other could".to_owned(),
+        (Certainty::Proven, Some(Basis::OnlyCommand)) => "proven by elimination".to_owned(),
         (Certainty::Proven, _) => "proven".to_owned(),
         (Certainty::Likely, _) => format!("likely, {odds}"),
         (Certainty::Guess, _) => format!("a guess, {odds}"),
@@ -132,6 +138,22 @@ pub fn suspects<'a>(failure: &'a Failure, style: &Style) -> &'a [Candidate] {
         &[]
     } else {
         style.fold(&failure.candidates, listed).0
+    }
+}
+
+/// The command in `columns`. Leading assignments give way before its name does.
+pub fn command(candidate: &Candidate, columns: usize) -> String {
+    let whole = clip::one_line(&candidate.command, usize::MAX);
+    let program = candidate.name.split(' ').next().unwrap_or_default();
+    let has_assignments = whole
+        .split(' ')
+        .next()
+        .is_some_and(|word| word.contains('='));
+    match whole.find(&format!(" {program} ")) {
+        Some(start) if has_assignments && whole.len() > columns => {
+            clip::middle(&format!("…{}", &whole[start..]), columns)
+        }
+        _ => clip::middle(&whole, columns),
     }
 }
 
