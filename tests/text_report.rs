@@ -101,6 +101,14 @@ fn a_huge_line_is_cut_around_the_culprit() {
 }
 
 #[test]
+fn a_culprit_of_any_length_stays_within_the_width() {
+    for length in 60..160 {
+        let command = "x".repeat(length);
+        assert!(text(built::failure(&format!("{command} && ls\n"), &command)).contains("^^^"));
+    }
+}
+
+#[test]
 fn remarks_follow_the_excerpt() {
     let script = "fetch() {\n  curl -f \"$1\"\n}\nwget -q mirror\nfor url in $URLS; do fetch \"$url\"; done\n";
     let mut failure = built::failure(script, "curl -f \"$1\"");

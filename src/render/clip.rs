@@ -30,6 +30,9 @@ pub fn one_line(text: &str, columns: usize) -> String {
 
 /// Keeps the start.
 pub fn head(text: &str, columns: usize) -> String {
+    if columns == 0 {
+        return String::new();
+    }
     if fits(text, columns) {
         return text.to_owned();
     }
