@@ -94,7 +94,11 @@ impl Inference<'_> {
             let is_repeat = errors
                 .iter()
                 .any(|&(earlier, _)| text(recent[earlier]) == text(line));
-            if is_error && !is_repeat && !FILLER.iter().any(|filler| text(line).contains(filler)) {
+            if is_error
+                && !is_repeat
+                && !text(line).trim_start().starts_with("at ")
+                && !FILLER.iter().any(|filler| text(line).contains(filler))
+            {
                 errors.push((
                     at,
                     detail(

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::script::Options;
 use crate::script::syntax::CommandId;
 
 /// A command appears once for each call chain and shell state in which it can run.
@@ -25,7 +26,7 @@ pub struct Site {
     pub command: CommandId,
     pub purpose: Purpose,
     pub traced: Traced,
-    pub nounset: bool,
+    pub options: Options,
     pub place: Rc<Place>,
     pub words: Rc<Expansion>,
     pub edges: Vec<Edge>,
@@ -92,6 +93,8 @@ pub enum Excuse {
     Tested,
     /// Not the last of an `&&` list.
     List,
+    /// Inside a function or a group that is one of those two.
+    Inherited,
     Pipe,
     Substitution,
 }

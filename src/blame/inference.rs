@@ -38,6 +38,8 @@ pub struct Ranked {
     possibility: f64,
     weight: f64,
     probability: f64,
+    /// The part of the command's probability that is this site's.
+    pub site_share: f64,
 }
 
 impl<'a> Inference<'a> {
@@ -87,6 +89,11 @@ impl<'a> Inference<'a> {
             .map(|(_, ranked)| self.suspect(ranked, ranked.probability, &run, proof, case))
             .collect();
         let output = self.output_of(best.site, &run);
+        let site = self.subject.site(best.site);
+        let options = (site.place.launcher.is_none()
+            && site.place.substituted_into.is_empty()
+            && !self.subject.graph.approximate)
+            .then_some(site.options);
         let excerpt = self.excerpt(best.site, &output);
         let story = self.story(best.ending, Some(best.site), certainty != Certainty::Guess);
         let hints = if certainty == Certainty::Guess && best.probability < LIKELY {
@@ -103,6 +110,7 @@ impl<'a> Inference<'a> {
             basis,
             suspects,
             story,
+            options,
             output,
             excerpt,
             hints,
@@ -136,6 +144,7 @@ impl<'a> Inference<'a> {
                     possibility,
                     weight,
                     probability: 0.0,
+                    site_share: 1.0,
                 })
             });
         let mut endings: Vec<Ranked> = endings
@@ -159,6 +168,7 @@ impl<'a> Inference<'a> {
             .map(|ranked| ranked.weight)
             .fold(f64::MIN_POSITIVE, f64::max);
 
+        let mut by_site: BTreeMap<SiteId, f64> = BTreeMap::new();
         let mut by_command: BTreeMap<CommandId, Ranked> = BTreeMap::new();
         for mut ranked in endings {
             let relative = (ranked.weight / heaviest).min(1.0);
@@ -171,7 +181,7 @@ impl<'a> Inference<'a> {
             } else {
                 relative * ranked.possibility.max(1e-9)
             };
-            ranked.probability = ranked.weight;
+            *by_site.entry(ranked.site).or_default() += ranked.weight;
             let best = by_command.entry(ranked.command).or_insert(Ranked {
                 probability: 0.0,
                 ..ranked
@@ -191,6 +201,9 @@ impl<'a> Inference<'a> {
             };
         }
         let mut ranking: Vec<Ranked> = by_command.into_values().collect();
+        ranking
+            .iter_mut()
+            .for_each(|ranked| ranked.site_share = by_site[&ranked.site] / ranked.probability);
         let total: f64 = ranking
             .iter()
             .map(|ranked| ranked.probability.powf(TEMPERING))
@@ -302,6 +315,7 @@ impl<'a> Inference<'a> {
             basis: Basis::Output,
             suspects,
             story: Default::default(),
+            options: None,
             excerpt: output.clone(),
             output,
             hints: self.script_hints(),

@@ -8,6 +8,7 @@ use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
 use super::graph::{Graph, Purpose, Site};
+use super::wording::sounds_like_error;
 use crate::log::Line;
 use crate::pattern::Pattern;
 use crate::script::syntax::{Command, CommandId, Part, Word};
@@ -126,12 +127,7 @@ pub fn parse(line: &str) -> Option<ShellLine<'_>> {
 
 /// The messages that could be about one of the script's commands, by line.
 pub fn messages(script: &Script, graph: &Graph, lines: &[Line]) -> Vec<(usize, Message)> {
-    let said = lines
-        .iter()
-        .enumerate()
-        .rev()
-        .filter_map(|(index, line)| Some((index, parse(line.text)?)));
-    let fitting = said.take(MAX_MESSAGES).map(|(index, said)| {
+    let fit = |said: ShellLine| {
         let mut message = Message {
             fits: Vec::new(),
             names_line: false,
@@ -155,11 +151,37 @@ pub fn messages(script: &Script, graph: &Graph, lines: &[Line]) -> Vec<(usize, M
             .fits
             .sort_by(|one, other| one.0.cmp(&other.0).then(other.2.total_cmp(&one.2)));
         message.fits.dedup_by_key(|fit| fit.0);
-        (index, message)
+        Some(message).filter(|message| !message.fits.is_empty())
+    };
+    let said = lines
+        .iter()
+        .enumerate()
+        .rev()
+        .filter_map(|(index, line)| Some((index, parse(line.text)?)));
+    let fitting = said.take(MAX_MESSAGES).filter_map(|(index, said)| {
+        // dash writes the prefix by itself, so a line from stdout can come between it and the rest.
+        let prefix = format!("{}: {}: ", said.speaker, said.line.unwrap_or_default());
+        let mut rests = lines.iter().enumerate().skip(index + 1).take(
+            if lines[index].text.starts_with(&prefix) {
+                3
+            } else {
+                0
+            },
+        );
+        fit(said).map(|message| (index, message)).or_else(|| {
+            rests.find_map(|(index, rest)| {
+                Some((
+                    index,
+                    fit(parse(&format!("{prefix}{}", rest.text))?).filter(|message| {
+                        message.names_line
+                            || !script.text.trim_end().contains('\n')
+                                && sounds_like_error(rest.text)
+                    })?,
+                ))
+            })
+        })
     });
-    fitting
-        .filter(|(_, message)| !message.fits.is_empty())
-        .collect()
+    fitting.collect()
 }
 
 fn stage(complaint: Complaint, command: &Command, site: &Site) -> Option<(Stage, f64)> {

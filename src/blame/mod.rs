@@ -34,8 +34,8 @@ pub use wording::sounds_like_error;
 use crate::knowledge::Knowledge;
 use crate::log::{Exit, Output};
 use crate::report::{Basis, Certainty, RowState};
-use crate::script::Script;
 use crate::script::syntax::CommandId;
+use crate::script::{Options, Script};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -65,6 +65,8 @@ pub struct Verdict {
     /// Best first, and never empty.
     pub suspects: Vec<Suspect>,
     pub story: Story,
+    /// The shell's options at the first suspect, with `set` taken into account.
+    pub options: Option<Options>,
     /// What the first suspect printed, as far as the log shows it.
     pub output: Vec<String>,
     /// The few lines that explain the failure.

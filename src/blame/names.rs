@@ -9,15 +9,12 @@ use crate::pattern::UNKNOWN;
 const BYTES_READ: usize = 600;
 
 /// Parts of paths and URLs, and words of command lines, that are in every log.
-const COMMON: &[&str] = &[
-    "add", "all", "amd64", "and", "app", "apt", "archive", "bin", "build", "cache", "clean", "com",
-    "conf", "config", "dev", "dist", "download", "etc", "false", "for", "from", "ftp", "get",
-    "git", "github", "home", "http", "https", "include", "install", "latest", "lib", "linux",
-    "list", "lists", "local", "log", "main", "master", "net", "not", "null", "opt", "org",
-    "packages", "release", "releases", "root", "run", "sbin", "share", "src", "tar", "test", "tgz",
-    "the", "tmp", "true", "txt", "update", "upgrade", "usr", "var", "version", "with", "www",
-    "x86-64", "zip",
-];
+const COMMON: &str = "\
+    add all amd64 and app apt archive bin build cache clean com conf config data default dev dist \
+    download error etc false file files for from ftp get git github home http https include install \
+    latest lib linux list lists local log main master name net not null opt org package packages \
+    release releases root run sbin server share src start system tar test tgz the tmp true txt \
+    update upgrade user usr var version with www x86-64 zip";
 
 pub type NameId = u32;
 
@@ -29,10 +26,18 @@ pub struct Names {
 
 pub struct Name {
     pub text: String,
-    /// A whole path, URL or option, not a part of one.
-    pub is_whole: bool,
+    pub strength: Strength,
     /// The actors that have it, in order.
     pub actors: Vec<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// A whole path, file name, URL or option.
+    Whole,
+    Part,
+    /// An argument such as `install`, which tells only in the tool's own error.
+    Common,
 }
 
 impl Names {
@@ -58,13 +63,19 @@ impl Names {
                 .chain(&actor.words.alternatives)
             {
                 each_name(word, |key, text, is_whole| {
-                    let is_telling = if is_whole {
-                        !text.contains(UNKNOWN)
-                    } else {
-                        !COMMON.contains(&str::from_utf8(key).unwrap_or_default())
-                            && !word.starts_with('-')
+                    let strength = match is_whole {
+                        true => (!text.contains(UNKNOWN)).then_some(Strength::Whole),
+                        false if word.starts_with('-') => None,
+                        false
+                            if COMMON
+                                .split_whitespace()
+                                .any(|common| common.as_bytes() == key) =>
+                        {
+                            (text == word).then_some(Strength::Common)
+                        }
+                        false => Some(Strength::Part),
                     };
-                    if is_telling {
+                    if let Some(strength) = strength {
                         let id = *names
                             .ids
                             .entry(key.into())
@@ -72,7 +83,7 @@ impl Names {
                         if id as usize == names.known.len() {
                             names.known.push(Name {
                                 text: text.to_owned(),
-                                is_whole,
+                                strength,
                                 actors: Vec::new(),
                             });
                         }
@@ -115,6 +126,12 @@ fn each_name(text: &str, mut each: impl FnMut(&[u8], &str, bool)) {
                 && whole.len() > 4
         {
             each(whole.as_bytes(), whole, true);
+            if let Some((_, file)) = whole
+                .rsplit_once('/')
+                .filter(|(_, file)| file.len() > 4 && file.contains('.'))
+            {
+                each(file.as_bytes(), file, true);
+            }
         }
         for part in whole.split(|character: char| {
             !character.is_ascii_alphanumeric() && !matches!(character, '-' | '_' | '+')

@@ -5,11 +5,14 @@ use rustc_hash::FxHashMap;
 
 use super::actor::Actor;
 use super::graph::{Edge, Outcome, Purpose, Sink, SiteId, Traced};
+use super::names::Strength;
 use super::proof;
 use super::reading::{Claim, Reader, Reading, Tone};
 use super::search::{Bearing, Model, Phase};
 use super::subject::{FromShell, Observed, Subject};
+use super::wording::sounds_like_error;
 use crate::knowledge::Talks;
+use crate::log::{Coverage, Line};
 
 const MAX_LINES: usize = 1500;
 /// stdout and stderr arrive out of order, so any line can turn up while another command runs.
@@ -19,8 +22,13 @@ const STRAY: f64 = 0.002;
 pub struct Passage {
     pub lines: std::ops::Range<usize>,
     pub reading: Option<Reading>,
+    is_from_trap: bool,
+    /// It follows the line before it too closely for a program to have started and done its work between them.
+    is_sudden: bool,
     /// How well it fits each actor, where the best is 1, and what it says of each.
     fits: Vec<(f32, Tone)>,
+    /// For each pipeline, the best fit among its members, if the line is no error.
+    race_fits: Vec<f32>,
 }
 
 pub struct Odds<'a> {
@@ -28,6 +36,8 @@ pub struct Odds<'a> {
     pub reader: Reader<'a>,
     pub passages: Vec<Observed<Passage>>,
     last_gap: Option<f64>,
+    /// Only the last lines are shown and none is an error, so later output may have pushed it out.
+    error_is_missing: bool,
 }
 
 impl<'a> Odds<'a> {
@@ -35,7 +45,9 @@ impl<'a> Odds<'a> {
         let reader = Reader::new(&subject.actors);
         let written = (0..subject.lines.len())
             .filter(|&line| !subject.lines[line].text.trim_ascii().is_empty());
-        let (lines, last_gap) = subject.observed(written.collect(), MAX_LINES, 0.02);
+        let (lines, last_gap) = subject.observed(written.collect(), MAX_LINES, 0.02, |line| {
+            sounds_like_error(subject.lines[line].text)
+        });
         let mut passages: Vec<Observed<Passage>> = Vec::new();
         for Observed { item: line, gap } in lines {
             let reading = subject
@@ -52,7 +64,10 @@ impl<'a> Odds<'a> {
                     item: Passage {
                         lines: line..line + 1,
                         reading,
+                        is_sudden: gap.is_none() && is_sudden(&subject.lines, line),
+                        is_from_trap: false,
                         fits: Vec::new(),
+                        race_fits: vec![0.0; subject.graph.races.len()],
                     },
                     gap,
                 }),
@@ -69,6 +84,9 @@ impl<'a> Odds<'a> {
             let Some(reading) = &passage.reading else {
                 continue;
             };
+            passage.is_from_trap = reading.claims.iter().any(|&(actor, claim, _)| {
+                claim == Claim::Printed && subject.actors[actor].place.in_trap
+            });
             let fits = subject.actors.iter().enumerate().map(|(at, actor)| {
                 let (weight, tone) = wording_fit(reading, at, actor);
                 let weight = if actor.is_quiet() && weight < 1.0 {
@@ -90,14 +108,39 @@ impl<'a> Odds<'a> {
                 .into_iter()
                 .map(|(weight, tone)| ((weight / best) as f32, tone))
                 .collect();
+            for (actor, &(fit, _)) in subject
+                .actors
+                .iter()
+                .zip(&passage.fits)
+                .filter(|_| !reading.is_error)
+            {
+                if let Some(race) = actor.place.race {
+                    passage.race_fits[race] = passage.race_fits[race].max(fit);
+                }
+            }
         }
+        let is_calm = |passage: &Observed<Passage>| {
+            passage.item.reading.as_ref().is_some_and(|reading| {
+                !reading.is_error && reading.claims.iter().all(|claim| claim.2 != Tone::Fatal)
+            })
+        };
+        let error_is_missing = subject.coverage == Coverage::Tail && passages.iter().all(is_calm);
         Self {
             subject,
             reader,
             passages,
             last_gap,
+            error_is_missing,
         }
     }
+}
+
+fn is_sudden(lines: &[Line], line: usize) -> bool {
+    let seconds = |line: usize| lines.get(line)?.seconds;
+    // Times lose a decimal from ten seconds on.
+    seconds(line)
+        .zip(seconds(line.wrapping_sub(1)))
+        .is_some_and(|(now, before)| now < 10.0 && now - before < 0.0025)
 }
 
 /// How much each item counts. A thousand lines in one tool's wording are not a thousand separate
@@ -125,12 +168,24 @@ fn wording_fit(reading: &Reading, index: usize, actor: &Actor) -> (f64, Tone) {
     };
     let is_mute = actor.purpose != Purpose::Run
         || actor.place.stderr_hidden && actor.place.stdout == Sink::Hidden;
+    let is_small = profile.children.is_empty() && !profile.runs_anything;
     match reading.claim(index) {
         Some((Claim::Printed, tone)) => (300.0, tone),
         _ if is_mute || !actor.prints.is_empty() => (STRAY, Tone::Plain),
-        Some((Claim::Own, Tone::Plain)) if actor.is_quiet() => (30.0, Tone::Complaint),
+        // A small tool puts its name before a line only to complain.
+        Some((Claim::Own, Tone::Plain)) if is_small && profile.talks != Talks::Always => {
+            (30.0, Tone::Complaint)
+        }
+        Some((Claim::Own, Tone::Complaint)) if is_small => (30.0, Tone::Fatal),
         Some((Claim::Own, tone)) => (30.0, tone),
-        Some((Claim::Child, tone)) => (10.0, tone),
+        Some((Claim::Child, tone)) => (4.0, tone),
+        // A program that nobody has described can be written in the same language as one that is known.
+        None if profile.runs_anything
+            && reading.is_known
+            && reading.claims.iter().all(|claim| claim.1 == Claim::Child) =>
+        {
+            (3.0, unmarked)
+        }
         None if profile.runs_anything => (
             if actor.is_quiet() && !reading.is_error {
                 0.1
@@ -141,40 +196,37 @@ fn wording_fit(reading: &Reading, index: usize, actor: &Actor) -> (f64, Tone) {
         ),
         None if reading.is_known => (if actor.is_quiet() { 0.003 } else { 0.05 }, unmarked),
         // Small tools put their name before every error, and large ones have theirs listed.
-        None if reading.is_error => (
-            if profile.children.is_empty() {
-                0.15
-            } else {
-                0.5
-            },
-            unmarked,
-        ),
+        None if reading.is_error => (if is_small { 0.15 } else { 0.5 }, unmarked),
         None if actor.is_quiet() => (0.03, unmarked),
-        None => (
-            if profile.children.is_empty() {
-                0.5
-            } else {
-                0.8
-            },
-            unmarked,
-        ),
+        // The likes of `cat` print anything, and have no wording of their own.
+        None if profile.errors_cover == 0.0 && profile.talks == Talks::Always => (1.0, unmarked),
+        None => (if is_small { 0.5 } else { 0.8 }, unmarked),
     }
 }
 
 fn naming_fit(reading: &Reading, actor: usize, reader: &Reader) -> f64 {
-    let named = reading
+    let is_own_error = reading.is_error
+        && reading
+            .claim(actor)
+            .is_some_and(|(claim, _)| claim == Claim::Own)
+        || reading
+            .claim(actor)
+            .is_some_and(|(_, tone)| tone == Tone::Fatal);
+    let fits = reading
         .names
         .iter()
         .map(|&name| &reader.names.known[name as usize])
-        .filter(|name| name.actors.binary_search(&actor).is_ok());
-    let (wholes, parts) = named.fold((0, 0), |(wholes, parts), name| {
-        if name.is_whole {
-            (wholes + 1, parts)
-        } else {
-            (wholes, parts + 1)
-        }
-    });
-    let fit = 6.0_f64.powi(wholes.min(2)) * 2.5_f64.powi(parts.min(3));
+        .map(
+            |name| match (name.strength, name.actors.binary_search(&actor)) {
+                (Strength::Whole, Ok(_)) => 6.0,
+                (Strength::Part, Ok(_)) => 2.5,
+                (Strength::Common, Ok(_)) if is_own_error => 2.5,
+                // A file is seldom mentioned before the first command that names it.
+                (Strength::Whole, Err(later)) if later > 0 => 2.0,
+                _ => 1.0,
+            },
+        );
+    let fit = fits.product::<f64>().min(200.0);
     if reading.is_error { fit.powf(1.3) } else { fit }
 }
 
@@ -202,46 +254,67 @@ impl Model for Odds<'_> {
     ) {
         let passage = &self.passages[observation].item;
         if let Some(written) = self.subject.shell_wrote(passage.lines.start) {
-            // Unlike the proof, this model expects a line that could be the next record to be it.
-            let is_record = matches!(written, FromShell::Record(_));
+            // Unlike the proof, this model expects a line that could be the script's record to be it.
+            let surprise = match written {
+                FromShell::Record(record) if record.is_scripts_own && !record.is_doubtful => 0.1,
+                _ => 1.0,
+            };
             return proof::observe(
                 self.subject,
                 written,
                 site,
                 phase,
                 |next, weight, bearing| {
+                    let is_childs =
+                        matches!(written, FromShell::Record(_)) && bearing == Bearing::None;
                     step(
                         next,
-                        if is_record && bearing == Bearing::None && next != phase {
-                            weight * 0.2
-                        } else {
-                            weight
-                        },
+                        weight
+                            * if is_childs && next != phase { 0.2 } else { 1.0 }
+                            * if is_childs && weight < 1.0 {
+                                surprise
+                            } else {
+                                1.0
+                            },
                         bearing,
                     );
                 },
             );
         }
         let (weight, tone) = passage.fits[self.subject.actor_index(site)];
-        let weight = f64::from(weight);
-        // With a trace, the order of the two streams is all that a line's place can be wrong about.
-        step(
-            phase,
-            if self.subject.trace.is_present {
-                STRAY.sqrt()
-            } else {
-                STRAY
-            },
-            Bearing::None,
-        );
+        let is_too_soon = passage.is_sudden
+            && phase == Phase::Silent
+            && self.subject.actor(site).profile.risk >= 0.04
+            && !self.subject.trace.is_present;
+        let weight = f64::from(weight) * if is_too_soon { 0.3 } else { 1.0 };
+        let stray = match phase {
+            // An error on stderr often overtakes what was written to stdout before it.
+            Phase::Reported | Phase::Aborted => 0.5,
+            // So can what a trap prints overtake the error.
+            _ if passage.is_from_trap => 0.2,
+            Phase::Fatal => 0.05,
+            _ if self.subject.trace.is_present => 0.05,
+            _ => STRAY,
+        };
+        // The members of a pipeline print at the same time.
+        let beside = self
+            .subject
+            .site(site)
+            .place
+            .race
+            .map_or(0.0, |race| f64::from(passage.race_fits[race]) / 2.0);
+        step(phase, beside.max(stray), Bearing::None);
         let mut say = |next, factor: f64, bearing| step(next, weight * factor, bearing);
         match (phase, tone) {
             (Phase::Untraced | Phase::Reported | Phase::Aborted, _) => {
                 say(phase, 0.3, Bearing::None)
             }
             (Phase::Finished, Tone::Fatal) => say(Phase::Fatal, 0.15, Bearing::Cue),
-            (Phase::Finished, Tone::Complaint) => say(Phase::Complained, 0.15, Bearing::Cue),
-            (Phase::Finished, Tone::Progress) => say(Phase::Talking, 0.2, Bearing::Output),
+            (Phase::Finished, Tone::Complaint) => say(Phase::Complained, 0.05, Bearing::Cue),
+            (Phase::Finished, Tone::Progress) => {
+                say(Phase::Talking, 0.2, Bearing::Output);
+                say(phase, 0.4, Bearing::Output);
+            }
             (Phase::Finished, Tone::Plain) => say(phase, 1.0, Bearing::Output),
             (_, Tone::Fatal) => say(Phase::Fatal, 1.0, Bearing::Cue),
             (Phase::Fatal, Tone::Complaint) => say(phase, 1.0, Bearing::Output),
@@ -261,7 +334,7 @@ impl Model for Odds<'_> {
                 );
             }
             (_, Tone::Done) => say(Phase::Finished, 1.0, Bearing::Output),
-            (Phase::Tracing, _) => say(phase, 1.0, Bearing::Output),
+            (Phase::Tracing | Phase::Mimicking, _) => say(phase, 1.0, Bearing::Output),
             _ => say(Phase::Talking, 1.0, Bearing::Output),
         }
     }
@@ -277,9 +350,9 @@ impl Model for Odds<'_> {
             (Phase::Reported | Phase::Aborted, _) => fails.max(0.05),
             (_, Outcome::Success) => succeeds * self.seen_succeeding(site, phase),
             (_, Outcome::Failure) if subject.command(site).program() == Some("false") => 1.0,
-            (_, Outcome::Failure) => fails * seen_failing(actor, phase),
+            (_, Outcome::Failure) => fails * self.seen_failing(actor, phase),
             (_, Outcome::Abort) if proof::ends_shell_unheard(subject, site) => {
-                0.05 * fails * seen_failing(actor, phase)
+                0.05 * fails * self.seen_failing(actor, phase)
             }
             (Phase::Unseen, Outcome::Abort) => self.abort_risk(site),
             (_, Outcome::Abort) => 0.0,
@@ -296,7 +369,14 @@ impl Odds<'_> {
             self.subject.trace.is_present && self.subject.site(site).traced == Traced::Yes;
         let reaches_log = actor.place.stdout == Sink::Log && !is_seen_to_run;
         match (phase, actor.is_quiet()) {
-            (Phase::Silent, false) if reaches_log && !actor.prints.is_empty() => 0.003,
+            (Phase::Silent, false)
+                if reaches_log && actor.place.race.is_some() && actor.prints.is_empty() =>
+            {
+                0.3
+            }
+            (Phase::Silent, false) if reaches_log && !actor.prints.is_empty() => {
+                if actor.place.in_trap { 0.1 } else { 0.003 }
+            }
             (Phase::Silent, false)
                 if reaches_log
                     && actor.profile.talks == Talks::Always
@@ -304,11 +384,47 @@ impl Odds<'_> {
             {
                 0.02
             }
-            (Phase::Silent, false) if reaches_log && actor.profile.runs_anything => 0.4,
+            // Nothing shows where its output ends and the next command's starts.
+            (Phase::Silent | Phase::Talking, false)
+                if reaches_log && actor.profile.runs_anything =>
+            {
+                0.6
+            }
+            (Phase::Talking, false)
+                if reaches_log
+                    && actor.profile.talks == Talks::Always
+                    && actor
+                        .profile
+                        .voices
+                        .iter()
+                        .any(|voice| !voice.entry().done.is_empty()) =>
+            {
+                0.4
+            }
             (Phase::Talking, true) => 0.2,
             (Phase::Complained, true) => 0.01,
             (Phase::Complained, false) => 0.1,
             (Phase::Fatal, _) => 0.01,
+            _ => 1.0,
+        }
+    }
+
+    /// How likely a command that fails is to leave the log in this phase.
+    fn seen_failing(&self, actor: &Actor, phase: Phase) -> f64 {
+        let unheard = match actor.place.stderr_hidden {
+            true => 0.6,
+            false if self.error_is_missing => 0.1,
+            false => 0.002,
+        };
+        let (silent, in_other_words) = (
+            actor.profile.fails_silently.max(unheard),
+            (1.0 - actor.profile.errors_cover).max(0.02),
+        );
+        match phase {
+            Phase::Silent => silent,
+            Phase::Talking | Phase::Tracing | Phase::Mimicking => silent.max(0.2 * in_other_words),
+            Phase::Finished => 0.01,
+            Phase::Complained => in_other_words.max(unheard),
             _ => 1.0,
         }
     }
@@ -346,28 +462,5 @@ impl Odds<'_> {
             }
             _ => 0.0,
         }
-    }
-}
-
-/// How likely a command that fails is to leave the log in this phase.
-fn seen_failing(actor: &Actor, phase: Phase) -> f64 {
-    let has_known_errors = actor
-        .profile
-        .voices
-        .iter()
-        .any(|voice| !voice.entry().errors.is_empty());
-    match phase {
-        Phase::Silent if actor.place.stderr_hidden => actor.profile.fails_silently.max(0.6),
-        Phase::Silent => actor.profile.fails_silently.max(0.002),
-        Phase::Talking | Phase::Tracing if actor.place.stderr_hidden => 0.6,
-        Phase::Talking | Phase::Tracing => {
-            actor
-                .profile
-                .fails_silently
-                .max(if has_known_errors { 0.05 } else { 0.2 })
-        }
-        Phase::Finished => 0.01,
-        Phase::Complained if has_known_errors => 0.4,
-        _ => 1.0,
     }
 }

@@ -13,6 +13,9 @@ const QUESTION_RISK: f64 = 0.4;
 /// The chance that a script reaches an `exit` that no failure leads to.
 const GIVES_UP: f64 = 0.03;
 
+/// The chance that a check fails which the author thought worth an `|| exit`.
+const GUARD_FAILS: f64 = 0.15;
+
 /// Adjusts the risks for what else the script does, and for what has changed in it.
 pub fn weigh_in_context(actors: &mut [Actor], case: &Case) {
     let mut seen_calls = FxHashSet::default();
@@ -26,7 +29,7 @@ pub fn weigh_in_context(actors: &mut [Actor], case: &Case) {
         let profile = &mut actor.profile;
         let is_certain = actor.place.branches == 0 && !actor.place.decides_branch;
         // Much of what breaks a tool, such as a dead mirror, would have broken its first call.
-        if seen_calls.contains(&profile.name) {
+        if seen_calls.contains(&profile.name) && profile.risk > 0.03 {
             profile.risk *= 0.6;
         }
         if profile
@@ -134,7 +137,7 @@ impl Actor {
         if self.is_question() {
             (1.0, self.risk().max(QUESTION_RISK))
         } else {
-            (1.0 - self.risk().min(0.6), self.risk())
+            (1.0 - 0.8 * self.risk().min(0.6), self.risk())
         }
     }
 
@@ -159,7 +162,7 @@ impl Actor {
                 GIVES_UP
             }
             // A failure that ends the script is not the ordinary kind of "no".
-            _ if self.is_question() => self.risk().max(GIVES_UP) / self.outcomes().1,
+            _ if self.is_question() => self.risk().max(GUARD_FAILS) / self.outcomes().1,
             _ => 1.0,
         };
         fit * reach * 0.7_f64.powi(self.place.branches.min(3).into())

@@ -33,6 +33,7 @@ impl<'a> Proof<'a> {
             subject.from_shell.iter().map(|(line, _)| *line).collect(),
             MAX_OBSERVATIONS,
             1.0,
+            |_| false,
         );
         Self {
             subject,
@@ -204,26 +205,35 @@ fn observe_record(
     let has_open_words = command
         .all_words()
         .any(|word| word.literal().is_none_or(|text| text.contains('\n')));
-    let may_print = is_expected || !actor.is_quiet() || actor.profile.runs_anything;
-    let weight = match (record.is_scripts_own, may_print) {
-        (true, true) => {
-            SAME_RECORD
-                * if is_expected || phase == Phase::Tracing {
-                    1.0
-                } else {
-                    CHILD_TRACES
-                }
+    let may_print =
+        is_expected || actor.profile.runs_anything || !actor.is_quiet() && actor.prints.is_empty();
+    let is_new = matches!(phase, Phase::Silent | Phase::Talking);
+    let (next, weight) = match (record.is_scripts_own, may_print) {
+        (true, false) => (phase, DAMAGE * SAME_RECORD),
+        (true, true) if is_expected || matches!(phase, Phase::Tracing | Phase::Mimicking) => {
+            (phase, SAME_RECORD)
         }
-        (true, false) => DAMAGE * SAME_RECORD,
-        (false, false) if !has_open_words && race.is_empty() => 0.05,
-        (false, _) => 1.0,
+        (true, true) => (
+            if is_new { Phase::Mimicking } else { phase },
+            SAME_RECORD * CHILD_TRACES,
+        ),
+        (false, false) => (
+            phase,
+            if has_open_words || !race.is_empty() {
+                1.0
+            } else {
+                0.05
+            },
+        ),
+        // That it traces is no longer a coincidence.
+        (false, true)
+            if phase == Phase::Mimicking && actor.profile.runs_anything && !record.is_garbled =>
+        {
+            (Phase::Tracing, 1.0 / CHILD_TRACES)
+        }
+        (false, true) => (if is_new { Phase::Tracing } else { phase }, 1.0),
     };
-    let traces = may_print && matches!(phase, Phase::Silent | Phase::Talking);
-    step(
-        if traces { Phase::Tracing } else { phase },
-        weight,
-        Bearing::None,
-    );
+    step(next, weight, Bearing::None);
 }
 
 fn observe_message(
@@ -317,5 +327,5 @@ pub fn can_fail_to_expand(subject: &Subject, site: SiteId) -> bool {
     command
         .all_words()
         .flat_map(|word| &word.parts)
-        .any(|part| is_required(part) || subject.site(site).nounset && is_plain(part))
+        .any(|part| is_required(part) || subject.site(site).options.nounset && is_plain(part))
 }

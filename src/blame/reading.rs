@@ -170,6 +170,7 @@ impl<'a> Reader<'a> {
             .filter(|clue| clue.pattern.matches(&line))
         {
             reading.is_known = true;
+            reading.is_error |= clue.tone == Tone::Fatal;
             reading
                 .claims
                 .extend(clue.owners.iter().map(|&(actor, claim)| {

@@ -2,6 +2,7 @@
 
 use super::graph::{Code, Ending, Outcome, Purpose, Traced};
 use super::inference::{Inference, Ranked};
+use super::names::Strength;
 use super::reading::Claim;
 use super::search::{Phase, Visit};
 use super::subject::FromShell;
@@ -81,7 +82,11 @@ impl Inference<'_> {
             evidence,
             name: actor.profile.name.clone(),
             words: actor.words.words.clone(),
-            calls: actor.place.calls.clone(),
+            calls: if ranked.site_share >= 0.9 {
+                actor.place.calls.clone()
+            } else {
+                Vec::new()
+            },
             ..Suspect::bare(subject.script, ranked.command, probability)
         };
         suspect.inner_line = self.traceback_line(ranked.command);
@@ -211,10 +216,14 @@ impl Inference<'_> {
             .take(10)
             .flat_map(|reading| &reading.names)
             .map(|&name| &self.odds.reader.names.known[name as usize]);
-        let own_names = names.filter(|name| name.actors.contains(&index) && name.text.len() <= 60);
+        let own_names = names.filter(|name| {
+            name.actors.contains(&index)
+                && name.text.len() <= 60
+                && name.strength != Strength::Common
+        });
         reasons.extend(
             own_names
-                .min_by_key(|name| (name.actors.len(), !name.is_whole))
+                .min_by_key(|name| (name.actors.len(), name.strength))
                 .map(|name| format!("the output names `{}`", name.text)),
         );
         if visit.record().is_some() {

@@ -23,6 +23,8 @@ pub enum Phase {
     Talking,
     /// It has printed trace records of its own.
     Tracing,
+    /// It has printed records, but so far only ones that could be the script's.
+    Mimicking,
     Finished,
     Complained,
     /// It has printed one of its own known errors.
@@ -33,10 +35,11 @@ pub enum Phase {
     Aborted,
 }
 
-const PHASES: [Phase; 10] = {
+const PHASES: [Phase; 11] = {
     use Phase::*;
     [
-        Untraced, Unseen, Silent, Talking, Tracing, Finished, Complained, Fatal, Reported, Aborted,
+        Untraced, Unseen, Silent, Talking, Tracing, Mimicking, Finished, Complained, Fatal,
+        Reported, Aborted,
     ]
 };
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::graph::{Excuse, Outcome, Purpose, SiteId, Traced};
+use super::graph::{Excuse, Outcome, Place, Purpose, Site, SiteId, Traced};
 use super::inference::Inference;
 use super::reading::Claim;
 use super::search::{Phase, Visit};
@@ -114,6 +114,33 @@ impl Inference<'_> {
                 .entry(subject.site(visit.site).command)
                 .and_modify(|state| *state = RowState::Tolerated);
         }
+        // What follows the culprit in its function or loop ran before, but not this time.
+        if let Some((at, _)) = culprit_place {
+            let (culprit, start) = (
+                subject.site(run[at].site),
+                subject.command(run[at].site).span.start,
+            );
+            let shares_body = |site: &Site| {
+                let called = |place: &Place| {
+                    place
+                        .calls
+                        .last()
+                        .map(|&call| subject.script.syntax[call].program())
+                };
+                !culprit.place.calls.is_empty() && called(&site.place) == called(&culprit.place)
+                    || culprit
+                        .place
+                        .loops
+                        .last()
+                        .is_some_and(|inner| site.place.loops.contains(inner))
+            };
+            for visit in run[..at].iter().filter(|visit| {
+                shares_body(subject.site(visit.site))
+                    && subject.command(visit.site).span.start > start
+            }) {
+                states.remove(&subject.site(visit.site).command);
+            }
+        }
         // A call that the culprit is inside did not finish.
         for around in culprit_place.iter().flat_map(|(_, place)| {
             place
@@ -200,7 +227,10 @@ impl Inference<'_> {
                 Some(Excuse::List) => {
                     "a failure before `&&` skips the rest of its list, but does not stop the script"
                 }
-                None => "the script does not use `set -e`",
+                Some(Excuse::Inherited) if site.options.errexit => {
+                    "`set -e` is off inside anything that is a condition, or comes before `&&` or `||`"
+                }
+                Some(Excuse::Inherited) | None => "the script does not use `set -e`",
             };
             found.push(Swallowed {
                 command: site.command,

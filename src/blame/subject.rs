@@ -15,6 +15,7 @@ use crate::script::syntax::Command;
 
 /// The search takes time and memory in proportion to sites times observations.
 const SEARCH_BUDGET: usize = 3_000_000;
+const NOTABLE_LINES: usize = 20;
 /// Nothing that is matched looks further into a line than this.
 const LINE_BYTES: usize = 8192;
 
@@ -136,18 +137,26 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Keeps the first few and the last of these lines, and marks where any line is missing.
+    /// Keeps the first, the last and a few notable ones of these lines, and marks where any is missing.
     /// `short_summary` is how likely it is that a short summary block has lost its start.
     pub fn observed(
         &self,
         lines: Vec<usize>,
         limit: usize,
         short_summary: f64,
+        is_notable: impl Fn(usize) -> bool,
     ) -> (Vec<Observed<usize>>, Option<f64>) {
         let limit = limit
             .min(SEARCH_BUDGET / self.graph.sites.len().max(1))
             .max(40);
         let left_out = limit / 5..lines.len().saturating_sub(limit - limit / 5);
+        let notable: Vec<usize> = left_out
+            .clone()
+            .rev()
+            .filter(|&index| is_notable(lines[index]))
+            .take(NOTABLE_LINES)
+            .collect();
+        let is_left_out = |index| left_out.contains(&index) && !notable.contains(&index);
         let mut gap = match self.coverage {
             Coverage::Absent | Coverage::Tail => Some(1.0),
             Coverage::ProbablyWhole => Some(short_summary),
@@ -155,13 +164,11 @@ impl<'a> Subject<'a> {
         };
         let (mut observed, mut next) = (Vec::new(), 0);
         for (index, line) in lines.into_iter().enumerate() {
-            if left_out.contains(&index)
-                || self.lines[next..=line].iter().any(|line| line.after_gap)
-            {
+            if is_left_out(index) || self.lines[next..=line].iter().any(|line| line.after_gap) {
                 gap = Some(1.0);
             }
             next = line + 1;
-            if !left_out.contains(&index) {
+            if !is_left_out(index) {
                 observed.push(Observed {
                     item: line,
                     gap: gap.take(),

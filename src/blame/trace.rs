@@ -33,6 +33,8 @@ pub struct Record {
     pub is_scripts_own: bool,
     /// It may well be ordinary output: it lacks its `+`, or an `echo` prints this very line.
     pub is_doubtful: bool,
+    /// It holds the start of another record, or nothing at all.
+    pub is_garbled: bool,
     /// How many `+` it has.
     pub depth: usize,
     /// Where the command starts in the line.
@@ -192,6 +194,7 @@ impl Trace {
             fits: fits.into(),
             is_scripts_own,
             is_doubtful: false,
+            is_garbled: squeezed.is_empty() || line[depth.min(start)..].contains("+ "),
             depth,
             start,
         }

@@ -6,7 +6,12 @@ const BYTES_READ: usize = 400;
 /// Whether a line reads like the report of a failure.
 pub fn sounds_like_error(line: &str) -> bool {
     let line = line[..line.floor_char_boundary(BYTES_READ)].trim_start();
-    if line.starts_with("E: ") || line.starts_with("** (") {
+    let is_stack_frame = line.starts_with("at ")
+        && line
+            .trim_end_matches([')', ' ', '{'])
+            .ends_with(|last: char| last.is_ascii_digit())
+        && line.contains(':');
+    if is_stack_frame || line.starts_with("E: ") || line.starts_with("** (") {
         return true;
     }
     let (mut previous, mut buffer) = ([0; 16], [0; 16]);

@@ -8,7 +8,7 @@ use crate::report::{
     self, Call, Candidate, EarlierFailure, Failure, FailureKind, InnerLine, Location, Row,
     RowState, SourceLine,
 };
-use crate::script::{Dockerfile, Extent, Interpreter, Script};
+use crate::script::{Dockerfile, Extent, Interpreter, Script, Shell};
 
 const OUTPUT_LINES: usize = 5;
 
@@ -189,7 +189,15 @@ fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
         }
     });
     let interpreter = match &script.interpreter {
-        Interpreter::Shell(shell) => Some(shell.to_string()),
+        Interpreter::Shell(shell) => Some(
+            Shell {
+                options: verdict
+                    .and_then(|verdict| verdict.options)
+                    .unwrap_or(shell.options),
+                ..shell.clone()
+            }
+            .to_string(),
+        ),
         Interpreter::Other(program) => Some(program.clone()),
         Interpreter::None => None,
     };

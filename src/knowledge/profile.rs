@@ -24,6 +24,8 @@ pub struct Profile {
     pub exit_codes: Vec<(i32, f64)>,
     pub talks: Talks,
     pub fails_silently: f64,
+    /// The share of its failures that print one of its known errors.
+    pub errors_cover: f64,
     pub role: Option<Role>,
     /// It runs scripts or programs that nobody has described, so it can print anything.
     pub runs_anything: bool,
@@ -149,6 +151,9 @@ impl Profile {
     fn unknown(path: &str) -> Self {
         let program = base_name(path).replace(UNKNOWN, "…");
         let is_script = path.starts_with('.') || path.ends_with(".sh") || path.ends_with(".py");
+        let builds = ["build", "compile", "test"]
+            .iter()
+            .any(|job| program.contains(job));
         Self {
             name: if path.starts_with("./") && !path.contains(UNKNOWN) {
                 path.to_owned()
@@ -158,11 +163,16 @@ impl Profile {
             programs: vec![program],
             program_at: 0,
             tool: None,
-            risk: if is_script { 0.15 } else { 0.1 },
+            risk: match is_script {
+                true if builds => 0.3,
+                true if path.contains('/') => 0.15,
+                _ => 0.1,
+            },
             missing: 0.025,
             exit_codes: Vec::new(),
             talks: Talks::Sometimes,
             fails_silently: 0.02,
+            errors_cover: 0.0,
             role: None,
             runs_anything: true,
             voices: Vec::new(),
@@ -184,6 +194,10 @@ impl Profile {
         self.fails_silently = entry
             .fails_silently
             .map_or(self.fails_silently, |share| share.0);
+        let usual_cover = if entry.errors.is_empty() { 0.0 } else { 0.5 };
+        self.errors_cover = entry
+            .errors_cover
+            .map_or(self.errors_cover.max(usual_cover), |share| share.0);
         self.role = entry.role.or(self.role);
         self.runs_anything |= matches!(entry.runs, Some(Runs::Anything(_)));
         self.reasons.extend(entry.why.clone());

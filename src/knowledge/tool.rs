@@ -35,6 +35,7 @@ pub struct Tool {
     pub exit_codes: Option<BTreeMap<ExitCode, Share>>,
     pub talks: Option<Talks>,
     pub fails_silently: Option<Share>,
+    pub errors_cover: Option<Share>,
     pub progress: Vec<Pattern>,
     pub done: Vec<Pattern>,
     pub errors: Vec<Pattern>,
@@ -147,16 +148,19 @@ impl Tool {
     }
 }
 
+/// `-s` is in `-fsSL` and `-O` in `-qO-`, but `-E` is not in `-DUSE_X=1`.
 fn in_cluster(pattern: &Pattern, argument: &str) -> bool {
     let letter = pattern
         .head()
         .strip_prefix('-')
         .filter(|letter| letter.len() == 1 && pattern.is_literal());
-    let cluster = argument.strip_prefix('-').map(|rest| {
-        rest.split(|character: char| !character.is_ascii_alphabetic())
-            .next()
-            .unwrap_or_default()
-    });
+    let cluster = argument
+        .strip_prefix('-')
+        .filter(|rest| !rest.contains(['=', '_']))
+        .and_then(|rest| {
+            rest.split(|character: char| !character.is_ascii_alphabetic())
+                .next()
+        });
     letter
         .zip(cluster)
         .is_some_and(|(letter, cluster)| cluster.contains(letter))

@@ -88,7 +88,9 @@ impl Script {
                 .rsplit([' ', '\t', ';', '&', '|'])
                 .next()
                 .unwrap_or_default();
-            if !OPENERS.contains(&word) {
+            let opens_function =
+                word == "{" && before[..before.len() - 1].trim_end().ends_with("()");
+            if opens_function || !OPENERS.contains(&word) {
                 return start;
             }
             start = before.len() - word.len();
@@ -98,7 +100,15 @@ impl Script {
     /// Where each pipeline starts, outside substitutions and quoted scripts.
     fn command_starts(&self, node: &Node, starts: &mut Vec<usize>) {
         match node {
-            Node::Pipeline(members) => self.command_starts(&members[0], starts),
+            Node::Pipeline(members) => {
+                for (index, member) in members.iter().enumerate() {
+                    let first = starts.len();
+                    self.command_starts(member, starts);
+                    if index > 0 && first < starts.len() {
+                        starts.remove(first);
+                    }
+                }
+            }
             Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
                 starts.push(self.syntax[*id].span.start);
                 node.children()

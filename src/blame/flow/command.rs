@@ -10,13 +10,15 @@ use crate::script::syntax::{self, Command, CommandId, Kind, Node, Part, Stream, 
 /// A site, with the state and the status that it was entered with.
 struct Arrival {
     site: SiteId,
+    /// The command's first site. States that name a later one would make new sites without end.
+    blamed: SiteId,
     state: Rc<State>,
     status: Status,
 }
 
 impl Arrival {
     fn leave(&self, outcome: Outcome) -> Flow {
-        let status = Status::of(self.site, outcome != Outcome::Success);
+        let status = Status::of(self.blamed, outcome != Outcome::Success);
         Flow {
             from: Some((self.site, outcome)),
             weight: 1.0,
@@ -31,7 +33,7 @@ impl Arrival {
         Status {
             failed: true,
             code,
-            ..handled.unwrap_or(Status::of(self.site, true))
+            ..handled.unwrap_or(Status::of(self.blamed, true))
         }
     }
 }
@@ -286,7 +288,7 @@ impl<'a> Builder<'a> {
                 ..tested
             }
         } else {
-            Status::of(arrival.site, failed)
+            Status::of(arrival.blamed, failed)
         })
     }
 
@@ -402,7 +404,7 @@ impl<'a> Builder<'a> {
                         command: id,
                         purpose,
                         traced,
-                        nounset: flow.state.options.nounset,
+                        options: flow.state.options,
                         place,
                         words,
                         edges: Vec::new(),
@@ -411,8 +413,13 @@ impl<'a> Builder<'a> {
                 });
             self.connect(&flow, Target::Site(site));
             if seen.insert(site) {
+                let blamed = *self
+                    .first_sites
+                    .entry((id, purpose, place.calls.clone()))
+                    .or_insert(site);
                 arrivals.push(Arrival {
                     site,
+                    blamed,
                     state: flow.state,
                     status: status.unwrap_or(Status::ZERO),
                 });

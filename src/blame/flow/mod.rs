@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use state::{Flow, Jumps, State, Status};
 
 use super::graph::{Code, Edge, Ending, Excuse, Graph, Place, Purpose, SiteId, Target};
-use crate::script::syntax::{Arm, CommandId, Node, Operator, Part};
+use crate::script::syntax::{Arm, CommandId, Kind, Node, Operator, Part};
 use crate::script::{Options, Script};
 
 /// Function calls and handlers multiply sites. Past this, the script is treated as a flat list.
@@ -32,6 +32,7 @@ struct Builder<'a> {
     script: &'a Script,
     graph: Graph,
     sites: FxHashMap<SiteKey, SiteId>,
+    first_sites: FxHashMap<(CommandId, Purpose, Vec<CommandId>), SiteId>,
     functions: FxHashMap<&'a str, &'a Node>,
     environment: Environment,
     jumps: Jumps,
@@ -57,7 +58,16 @@ pub fn build(script: &Script) -> Graph {
 
 /// The commands in written order, any of which can end the script.
 pub fn flat(script: &Script) -> Graph {
-    let mut commands: Vec<_> = script.syntax.iter().collect();
+    let mut commands: Vec<_> = script
+        .syntax
+        .iter()
+        .filter(|(_, command)| {
+            !matches!(
+                command.kind,
+                Kind::ForHeader | Kind::CaseHeader | Kind::Redirects
+            )
+        })
+        .collect();
     commands.sort_by_key(|(_, command)| command.span.start);
     let list = Node::Sequence(
         commands
@@ -82,12 +92,13 @@ pub fn flat(script: &Script) -> Graph {
 
 impl<'a> Builder<'a> {
     fn new(script: &'a Script, flat: bool) -> Self {
-        let (sites, functions) = Default::default();
+        let (sites, first_sites, functions) = Default::default();
         let environment = Environment::new(&script.variables);
         Self {
             script,
             graph: Graph::default(),
             sites,
+            first_sites,
             functions,
             environment,
             jumps: Jumps::default(),
@@ -154,9 +165,7 @@ impl<'a> Builder<'a> {
         self.depth += 1;
         let flows = match node {
             Node::Command(id) => self.command(*id, flows, place),
-            Node::Sequence(nodes) => nodes
-                .iter()
-                .fold(flows, |flows, node| self.node(node, flows, place)),
+            Node::Sequence(nodes) => self.sequence(nodes, flows, place),
             Node::List(first, rest) => self.list(first, rest, flows, place),
             Node::Not(body) => {
                 let negate = |status: Status| Status {
@@ -203,6 +212,23 @@ impl<'a> Builder<'a> {
         };
         self.depth -= 1;
         flows
+    }
+
+    fn sequence(&mut self, nodes: &'a [Node], flows: Vec<Flow>, place: &Rc<Place>) -> Vec<Flow> {
+        let Some((last, others)) = nodes.split_last() else {
+            return flows;
+        };
+        // Only the last command's status is looked at by whatever surrounds the sequence.
+        let unheeded = match place.errexit_suspended {
+            true => derived(place, |place| {
+                (place.excuse, place.decides_branch) = (Some(Excuse::Inherited), false)
+            }),
+            false => Rc::clone(place),
+        };
+        let flows = others
+            .iter()
+            .fold(flows, |flows, node| self.node(node, flows, &unheeded));
+        self.node(last, flows, place)
     }
 
     fn list(
@@ -463,7 +489,8 @@ fn excused(place: &Rc<Place>, excuse: Excuse) -> Rc<Place> {
         place.errexit_suspended |= matches!(excuse, Excuse::Tested | Excuse::List);
         place.decides_branch |= excuse == Excuse::Tested;
         if place.excuse != Some(Excuse::Tested)
-            && !(excuse == Excuse::List && place.excuse.is_some())
+            && !(excuse == Excuse::List
+                && matches!(place.excuse, Some(Excuse::Pipe | Excuse::Substitution)))
         {
             place.excuse = Some(excuse);
         }

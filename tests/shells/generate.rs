@@ -1,0 +1,170 @@
+//! Random scripts in which exactly one command is made to fail.
+//!
+//! Every `job` is a real program with its own number. The chosen one fails, and the shell decides
+//! whether that ends the script. If it does, no other command can be the culprit.
+
+use fastrand::Rng;
+
+pub struct Generator {
+    rng: Rng,
+    is_bash: bool,
+    /// A joined `RUN` has one line.
+    joined: bool,
+    pub jobs: u32,
+    functions: u32,
+    variables: u32,
+}
+
+impl Generator {
+    pub fn new(seed: u64, is_bash: bool) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        Self {
+            joined: rng.bool(),
+            rng,
+            is_bash,
+            jobs: 0,
+            functions: 0,
+            variables: 0,
+        }
+    }
+
+    pub fn script(&mut self, traced: bool) -> String {
+        let mut lines = vec![format!(
+            "set -e{}{}",
+            if self.rng.bool() { "u" } else { "" },
+            if traced { "x" } else { "" }
+        )];
+        if self.is_bash && self.rng.bool() {
+            lines.push("set -o pipefail".to_owned());
+        }
+        lines.push("die() { echo \"giving up: $1\" >&2; exit 9; }".to_owned());
+        if self.rng.u8(..4) == 0 {
+            lines.push("trap 'echo cleaning up; rm -f ./scratch' EXIT".to_owned());
+        }
+        for _ in 0..self.rng.u8(..3) {
+            let body = self.block(1);
+            lines.push(format!("step{}() {{ {body}; }}", self.functions));
+            self.functions += 1;
+        }
+        lines.extend(
+            (0..self.rng.u8(2..8))
+                .map(|_| self.statement(0))
+                .collect::<Vec<_>>(),
+        );
+        lines.join(self.separator())
+    }
+
+    fn separator(&self) -> &'static str {
+        if self.joined { "; " } else { "\n" }
+    }
+
+    fn block(&mut self, depth: u8) -> String {
+        (0..self.rng.u8(1..4))
+            .map(|_| self.statement(depth + 1))
+            .collect::<Vec<_>>()
+            .join(self.separator())
+    }
+
+    fn job(&mut self) -> String {
+        self.jobs += 1;
+        let arguments = [
+            "",
+            "",
+            " --flag=1",
+            " 'a b'",
+            " \"it's\"",
+            " \"$HOME/x\"",
+            " ''",
+            " 'é'",
+            " /etc/pass*",
+            " 'two\n+ lines'",
+            " {a,b}",
+            " ~/x",
+            " >/dev/null",
+            " 2>/dev/null",
+        ];
+        let argument = arguments[self.rng.usize(..arguments.len())];
+        let prefix = ["", "", "", "A=1 ", "A='x y' B=\"$HOME\" "][self.rng.usize(..5)];
+        // The child shell traces commands that the script has too.
+        let program = ["job", "job", "job", "talkative-job", "./tracing-job"][self.rng.usize(..5)];
+        format!(
+            "{prefix}{program} n{}{}",
+            self.jobs,
+            if self.joined {
+                argument.replace('\n', " ")
+            } else {
+                argument.to_owned()
+            }
+        )
+    }
+
+    fn statement(&mut self, depth: u8) -> String {
+        match self.rng.u8(..if depth < 2 { 28 } else { 19 }) {
+            0..=3 => self.job(),
+            4 => format!("{} && {}", self.job(), self.job()),
+            5 => format!("{} || true", self.job()),
+            6 => format!("{} || exit 1", self.job()),
+            7 => format!("{} || {{ echo 'it broke' >&2; exit 4; }}", self.job()),
+            8 => format!("{} || die oops", self.job()),
+            9 => format!("{} | {}", self.job(), self.job()),
+            10 => {
+                self.variables += 1;
+                format!("v{}=$({})", { self.variables }, self.job())
+            }
+            11 => format!("export E=\"$({})\"", self.job()),
+            12 => [
+                "mkdir -p ./made",
+                "echo '+ mkdir -p ./made'",
+                "printf unfinished",
+                "cd .",
+                "echo '+ package@1.0.0'",
+                "X=1 Y=2",
+            ][self.rng.usize(..6)]
+            .to_owned(),
+            13 if self.functions > 0 => format!(
+                "step{} {}",
+                self.rng.u32(..self.functions),
+                self.rng.u8(..3)
+            ),
+            14 => format!("if ! {}; then echo no; exit 5; fi", self.job()),
+            15 => format!(
+                "rc=0; {} || rc=$?; if [ $rc -ne 0 ]; then exit $rc; fi",
+                self.job()
+            ),
+            16 => format!(
+                "{} && {} && {} || exit 7",
+                self.job(),
+                self.job(),
+                self.job()
+            ),
+            17 if self.is_bash => format!("[[ -d / && -n $HOME ]] && {}", self.job()),
+            18 => format!("sh -ec 'job n{0}x; true'; {1}", { self.jobs }, self.job()),
+            19 => format!(
+                "if {}; then {}; else {}; fi",
+                self.job(),
+                self.block(depth),
+                self.block(depth)
+            ),
+            20 => format!("for item in a b; do {}; done", self.block(depth)),
+            21 => format!("( {} )", self.block(depth)),
+            22 => format!(
+                "case \"$HOME\" in nowhere) {} ;; *) {} ;; esac",
+                self.block(depth),
+                self.block(depth)
+            ),
+            23 => format!("{{ {}; }} 2>/dev/null", self.block(depth)),
+            24 => format!(
+                "echo a | while read -r line; do {}; done",
+                self.block(depth)
+            ),
+            25 => format!(
+                "while {}; do {}; break; done",
+                self.job(),
+                self.block(depth)
+            ),
+            26 => format!(". ./sourced; {}", self.job()),
+            27 => format!("eval 'true'; {}", self.job()),
+            _ => self.job(),
+        }
+    }
+}
