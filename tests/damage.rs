@@ -35,7 +35,7 @@ const PASSED: [&str; 5] = [
 type Decoration = (&'static str, fn(usize, &str) -> String);
 
 /// What is put around each line, given its number.
-const DECORATIONS: [Decoration; 19] = [
+const DECORATIONS: [Decoration; 20] = [
     ("nothing", |_, line| line.to_owned()),
     ("GitHub Actions", |n, line| {
         format!("2025-03-04T10:20:30.{n:07}Z {line}")
@@ -80,6 +80,7 @@ const DECORATIONS: [Decoration; 19] = [
     ("times on their own lines", |n, line| {
         format!("2025-Mar-04 10:20:30.{n:06}\n{line}")
     }),
+    ("no-break spaces", |_, line| line.replace(' ', "\u{a0}")),
     ("Markdown quote", |_, line| {
         if line.is_empty() {
             ">".to_owned()
@@ -226,6 +227,16 @@ fn word_wrapped(line: &str, width: usize) -> String {
         text += word;
     }
     text
+}
+
+#[test]
+fn padding_from_a_terminal_stays_out_of_the_snippet() {
+    let snippet = |log: &str| read(log).builds.remove(0).failures.remove(0).snippet;
+    let log = sample("plain");
+    assert_eq!(
+        snippet(&decorated(&log, |_, line| format!("{line:100}"))),
+        snippet(&log)
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use bstr::ByteSlice;
-use memchr::{memchr, memmem, memrchr};
+use memchr::{memchr, memchr_iter, memmem, memrchr};
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -157,12 +157,19 @@ impl Digest {
         let records = self.into_records();
         let records = records.to_str_lossy();
         let (mut output, mut clipping, mut after_gap) = (Output::default(), Clipping::None, false);
-        for record in records.split_terminator('\n') {
-            let Some((seconds, text)) = record.split_once(' ') else {
+        output.reserve(records.len());
+        let (mut start, mut time, mut seconds) = (0, "", None);
+        for end in memchr_iter(b'\n', records.as_bytes()) {
+            let record = &records[std::mem::replace(&mut start, end + 1)..end];
+            let Some(space) = record.bytes().position(|byte| byte == b' ') else {
                 after_gap = true;
                 continue;
             };
-            let seconds = seconds.parse().ok();
+            if record[..space] != *time {
+                time = &record[..space];
+                seconds = time.parse().ok();
+            }
+            let text = &record[space + 1..];
             let text = text.strip_suffix('\r').filter(|_| crlf).unwrap_or(text);
             terminal::shown_lines(text, |text| {
                 if text.starts_with("[output clipped, log limit ") {

@@ -70,6 +70,10 @@ impl Output {
         output
     }
 
+    pub(super) fn reserve(&mut self, bytes: usize) {
+        self.text.reserve_exact(bytes);
+    }
+
     pub(super) fn push(&mut self, line: Line<'_>) {
         self.text.push_str(line.text);
         self.entries.push(Entry {

@@ -90,6 +90,9 @@ pub fn shown_lines(text: &str, mut each: impl FnMut(&str)) {
         return each(text);
     }
     let text = without_sequences(text, true);
+    if memchr(b'\r', text.as_bytes()).is_none() {
+        return each(&text);
+    }
     let body = text.trim_end_matches(['\r', ' ']);
     let mut start = 0;
     for (at, _) in body.match_indices('\r') {

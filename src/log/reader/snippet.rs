@@ -22,6 +22,8 @@ pub struct Rows {
     broken: bool,
     /// The first row is the middle of an instruction.
     headless: bool,
+    /// The rule ends in spaces, so a terminal has padded every line.
+    padded: bool,
 }
 
 impl Rows {
@@ -44,12 +46,16 @@ impl Rows {
         if row.marked {
             self.marked.get_or_insert((row.number, row.number)).1 = row.number;
         }
-        self.text.push_str(
-            row.text
-                .strip_suffix('\r')
-                .filter(|_| crlf)
-                .unwrap_or(row.text),
-        );
+        let text = row
+            .text
+            .strip_suffix('\r')
+            .filter(|_| crlf)
+            .unwrap_or(row.text);
+        self.text.push_str(if self.padded {
+            text.trim_end_matches([' ', '\t'])
+        } else {
+            text
+        });
         self.text.push('\n');
     }
 
@@ -73,6 +79,9 @@ impl Reader {
     pub(super) fn snippet_rule(&mut self, whole: &str) {
         self.build.crlf = whole.ends_with('\r');
         self.open_snippet(None);
+        if let Block::Snippet(rows) = &mut self.block {
+            rows.padded = whole.trim_end_matches('\r').ends_with([' ', '\t']);
+        }
     }
 
     pub(super) fn open_snippet(&mut self, first: Option<Row<'_>>) {

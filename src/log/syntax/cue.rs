@@ -23,6 +23,8 @@ const GROUPS: [(Cue, &[&str]); 4] = [
         "{\"vertexes\"", "{\"logs\"", "vertexes\\", "WARNING: No output",
         "Step ", "STEP ", "---> ", "--> ", "Removing intermediate", "Successfully built",
         "Successfully tagged", "COMMIT", "INFO[", "INFO\x1b", "INFO^[",
+        // A no-break space may hide any other cue.
+        "\u{a0}",
     ]),
     (Cue::Bar, &["| >>>", "| &gt;"]),
     (Cue::Error, &[

@@ -2,11 +2,12 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_until, take_while_m_n};
-use nom::character::complete::{char, digit1, space0, space1, u32};
+use nom::bytes::complete::{tag, take_while_m_n};
+use nom::character::complete::{char, digit1, space0, u32};
 use nom::combinator::{eof, opt, recognize, rest, success, value, verify};
 use nom::sequence::{delimited, preceded, terminated};
 
+use super::classic::{Classic, classic, stage_start};
 use super::cue::{self, Cue};
 use super::{Parsed, error, name};
 use crate::log::Status;
@@ -61,26 +62,6 @@ pub struct Row<'a> {
     pub number: u32,
     pub marked: bool,
     pub text: &'a str,
-}
-
-/// A line of the legacy builder, buildah or kaniko, none of which labels its output.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Classic<'a> {
-    Step {
-        stage: Option<u32>,
-        number: u32,
-        of: Option<u32>,
-        instruction: &'a str,
-    },
-    Started,
-    Cached,
-    /// The container is gone, whether it passed or not.
-    Removed,
-    Layer(&'a str),
-    /// buildah has begun to write the image.
-    Commit,
-    Built,
-    Kaniko(&'a str),
 }
 
 /// The step number and the record of `#5 0.214 text`. Nearly every line of a large log is one.
@@ -164,14 +145,6 @@ pub fn locate(text: &str) -> Option<(usize, Line<'_>)> {
     })
 }
 
-/// Where `[1/2] STEP` starts, given the text before `STEP`.
-fn stage_start(before: &str) -> usize {
-    before
-        .rfind('[')
-        .filter(|&at| matches!(stage(&before[at..]), Ok(("", _))))
-        .unwrap_or(before.len())
-}
-
 /// Whether the line can be believed in the middle of other text.
 fn is_unmistakable(line: Line<'_>, before: &str) -> bool {
     match line {
@@ -204,7 +177,7 @@ fn line(text: &str) -> Parsed<'_, Line<'_>> {
     .parse(text)
 }
 
-fn end(text: &str) -> Parsed<'_, ()> {
+pub(super) fn end(text: &str) -> Parsed<'_, ()> {
     value((), (space0, opt(char('\r')), opt(char('\r')), eof)).parse(text)
 }
 
@@ -265,54 +238,6 @@ fn tty(text: &str) -> Parsed<'_, Tty<'_>> {
         }),
         preceded(tag("=> => "), rest).map(Tty::Detail),
         preceded(tag("=> "), step),
-    ))
-    .parse(text)
-}
-
-fn stage(text: &str) -> Parsed<'_, u32> {
-    delimited(char('['), name::position, tag("] "))
-        .map(|(stage, _)| stage)
-        .parse(text)
-}
-
-fn classic(text: &str) -> Parsed<'_, Classic<'_>> {
-    let instruction = verify(rest, |text: &str| name::keyword(text).is_some());
-    let step = (
-        opt(stage),
-        alt((tag("Step "), tag("STEP "))),
-        u32,
-        opt(preceded(char('/'), u32)),
-        (space0, char(':'), space1),
-        instruction,
-    )
-        .map(|(stage, _, number, of, _, instruction)| Classic::Step {
-            stage,
-            number,
-            of,
-            instruction,
-        });
-    let id = || take_while_m_n(11, 64, |c: char| c.is_ascii_hexdigit());
-    let result = alt((
-        value(Classic::Started, tag("Running in ")),
-        value(Classic::Cached, tag("Using cache")),
-        value(Classic::Removed, tag("Removed intermediate container")),
-        terminated(id(), end).map(Classic::Layer),
-    ));
-    alt((
-        step,
-        preceded(alt((tag("---> "), tag("--> "))), result),
-        value(
-            Classic::Removed,
-            (tag("Removing intermediate container "), id()),
-        ),
-        value(Classic::Built, (tag("Successfully built "), id(), end)),
-        value(Classic::Built, tag("Successfully tagged ")),
-        value(
-            Classic::Commit,
-            (tag("COMMIT"), alt((end, value((), char(' '))))),
-        ),
-        preceded((tag("INFO["), digit1, take_until("] "), tag("] ")), rest)
-            .map(|text: &str| Classic::Kaniko(text.trim_end())),
     ))
     .parse(text)
 }

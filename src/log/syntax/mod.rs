@@ -1,5 +1,6 @@
 //! The grammar of single lines. `grammar/formats` describes each with a sample.
 
+pub mod classic;
 pub mod cue;
 pub mod error;
 pub mod line;

@@ -1,15 +1,12 @@
-//! The errors of every builder, with the prefixes that clients and CI actions wrap around them.
+//! The errors of every builder.
 
-use nom::Parser;
-use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till1, take_until};
-use nom::character::complete::{alpha1, char, i64, space0};
-use nom::combinator::{opt, recognize, value, verify};
-use nom::multi::many0_count;
-use nom::sequence::preceded;
+mod cause;
+mod outer;
 
-use super::{Parsed, name, quote};
-use crate::log::{Exit, FailureKind, Invocation, trouble};
+use super::{name, quote};
+use crate::log::{Exit, Invocation};
+use cause::{after_words, code, ended, exit, is_cancellation, stops_within};
+pub use outer::{inner, is_from_builder, lead_start, starts_error};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Error {
@@ -47,120 +44,6 @@ impl Error {
 
 const PROCESS_END: &str = "did not complete successfully:";
 const LEGACY_END: &str = "returned a non-zero code:";
-const GRPC_CODES: [&str; 13] = [
-    "Canceled",
-    "Unknown",
-    "InvalidArgument",
-    "DeadlineExceeded",
-    "NotFound",
-    "AlreadyExists",
-    "PermissionDenied",
-    "ResourceExhausted",
-    "FailedPrecondition",
-    "Aborted",
-    "Unimplemented",
-    "Internal",
-    "Unavailable",
-];
-
-/// Whether only a builder could have said this. Other errors may come from any `docker` command.
-pub fn is_from_builder(text: &str) -> bool {
-    [
-        "failed to solve:",
-        "failed to solve with frontend",
-        "failed to build: ",
-        "buildx ",
-        "executor failed running",
-        "The command '",
-        "building at STEP",
-        "error building image",
-        "process ",
-        PROCESS_END,
-        LEGACY_END,
-        "COPY failed",
-        "ADD failed",
-    ]
-    .iter()
-    .any(|start| text.starts_with(start))
-}
-
-/// Whether an error starts at `text`, which follows `before` on its line.
-pub fn starts_error(before: &str, text: &str) -> bool {
-    let lead = before.trim_end();
-    if let Some(quoted) = text.strip_prefix("process ") {
-        let quoted = quoted.trim_start_matches(['\\', '"', '“']);
-        let has_quote = !text.starts_with("process /");
-        return text.contains(PROCESS_END)
-            || has_quote && (quoted.starts_with("/bin/") || lead.ends_with("ERROR:"));
-    }
-    if let Some(command) = text.strip_prefix("The command '") {
-        return command.starts_with("/bin/") || text.contains(LEGACY_END);
-    }
-    if text.starts_with("failed to build: ") {
-        return lead.ends_with("ERROR:") || lead.ends_with('\'');
-    }
-    if text.starts_with(PROCESS_END) {
-        return text.contains("exit code");
-    }
-    let stands_alone = lead.is_empty()
-        || !lead.ends_with(char::is_lowercase)
-        || lead.ends_with("error")
-        || text.starts_with("Docker daemon")
-        || text.starts_with("is not");
-    is_from_builder(text)
-        || (stands_alone || text.starts_with("parse error"))
-            && trouble::is_unmistakable(before, text)
-}
-
-/// Where the builder's own words begin in the text before an error.
-pub fn lead_start(before: &str) -> usize {
-    ["##[error]", "ERROR: ", "Error: ", "error: ", "target "]
-        .iter()
-        .filter_map(|lead| before.find(lead))
-        .min()
-        .unwrap_or(before.len())
-}
-
-fn outer_prefix(text: &str) -> Parsed<'_, &str> {
-    let word = || take_till1(|c| c == ' ' || c == ':');
-    alt((
-        recognize((
-            tag("buildx "),
-            opt(alt((tag("bake "), tag("call ")))),
-            tag("failed with:"),
-        )),
-        alt((
-            tag("ERROR:"),
-            tag("error:"),
-            tag("Error:"),
-            tag("Error response from daemon:"),
-        )),
-        alt((
-            tag("failed to build:"),
-            tag("failed to solve:"),
-            tag("failed to build LLB:"),
-        )),
-        recognize((tag("failed to solve with frontend "), word(), char(':'))),
-        recognize((tag("target "), word(), char(':'))),
-        recognize((tag("rpc error: code = "), alpha1, tag(" desc ="))),
-        recognize((
-            verify(alpha1, |code: &str| GRPC_CODES.contains(&code)),
-            char(':'),
-        )),
-        alt((
-            tag("error building image:"),
-            tag("error building stage:"),
-            tag("failed to execute command:"),
-        )),
-    ))
-    .parse(text)
-}
-
-/// The error without its outer prefixes.
-pub fn inner(text: &str) -> &str {
-    let parsed: Parsed<'_, _> = many0_count((space0, outer_prefix)).parse(text);
-    parsed.map_or(text, |(rest, _)| rest).trim_start()
-}
 
 pub fn parse(text: &str) -> Error {
     let text = inner(text);
@@ -184,26 +67,6 @@ pub fn parse(text: &str) -> Error {
                 Error::Message(message.to_owned())
             }
         })
-}
-
-fn is_cancellation(text: &str) -> bool {
-    text.trim_end().ends_with("context canceled")
-}
-
-/// Matches `words` whatever a wrap did to the spaces, and returns what follows them.
-fn after_words<'a>(text: &'a str, words: &str) -> Option<&'a str> {
-    words
-        .chars()
-        .filter(|c| *c != ' ')
-        .try_fold(text, |rest, c| rest.trim_start().strip_prefix(c))
-        .map(str::trim_start)
-}
-
-fn stops_within(text: &str, words: &str) -> bool {
-    let mut wanted = words.chars().filter(|c| *c != ' ');
-    text.chars()
-        .filter(|c| !c.is_whitespace())
-        .all(|c| wanted.next() == Some(c))
 }
 
 fn buildkit(text: &str) -> Option<Error> {
@@ -352,59 +215,4 @@ fn nameless(text: &str) -> Option<Error> {
         .iter()
         .find_map(|start| text.strip_prefix(start))
         .map(|cause| ended(None, cause))
-}
-
-fn code(text: &str) -> Option<Exit> {
-    let parsed: Parsed<'_, _> = preceded(space0, i64).parse(text);
-    // Windows prints its codes unsigned.
-    parsed.ok().map(|(_, code)| Exit::Code(code as i32))
-}
-
-fn exit(cause: &str) -> Option<Exit> {
-    if let Some(rest) = after_words(cause, "exit code:") {
-        return code(rest);
-    }
-    if let Some(rest) = cause
-        .rmatch_indices("exit")
-        .find_map(|(at, _)| after_words(&cause[at..], "exit status"))
-    {
-        return code(rest);
-    }
-    let parsed: Parsed<'_, _> = alt((
-        value(Exit::Code(137), take_until("signal: killed")),
-        value(Exit::OutOfMemory, tag("cannot allocate memory")),
-        value(Exit::Unknown, take_until("did not terminate suc")),
-    ))
-    .parse(cause.trim_start());
-    parsed.ok().map(|(_, exit)| exit)
-}
-
-fn ended(invocation: Option<Invocation>, cause: &str) -> Error {
-    if is_cancellation(cause) {
-        return Error::Cancelled;
-    }
-    let exit = exit(cause);
-    let unfinished = [
-        "exit code:",
-        "cannot allocate memory",
-        "while running runtime: exit status",
-        "runc did not terminate",
-    ]
-    .iter()
-    .any(|words| stops_within(cause.trim_end_matches(['.', '…', '`', ' ']), words))
-        || after_words(cause, "exit code").is_some();
-    if (exit.is_some() || unfinished)
-        && (exit != Some(Exit::Unknown) || trouble::kind(cause) == FailureKind::Other)
-    {
-        let truncated = matches!(&invocation, Some(Invocation::Joined(script)) if script.ends_with(b" ...") || script.ends_with("…".as_bytes()));
-        return Error::Process {
-            invocation,
-            exit,
-            truncated,
-        };
-    }
-    Error::Unstarted {
-        invocation,
-        reason: cause.trim().to_owned(),
-    }
 }
