@@ -42,8 +42,9 @@ pub fn split(text: &str) -> impl Iterator<Item = &str> {
 
 /// The offsets of the spaces that stand for line breaks.
 fn breaks(text: &str) -> impl Iterator<Item = usize> {
+    let indent = text.len() - text.trim_start().len();
     let mut scan = Scan {
-        place: if text.trim_start().starts_with("> [") {
+        place: if text[indent..].starts_with("> [") {
             Place::Summary
         } else {
             Place::Progress
@@ -54,10 +55,8 @@ fn breaks(text: &str) -> impl Iterator<Item = usize> {
         .filter_map(move |(at, gap)| {
             let (before, rest) = (&text[..at], &text[at + 1..]);
             let in_script = scan.after_script.is_some_and(|left| rest.len() >= left);
-            (!in_script
-                && (scan.starts_line(before, rest) || gap == "\r")
-                && !before.trim_start().is_empty())
-            .then_some(at)
+            (!in_script && (scan.starts_line(before, rest) || gap == "\r") && at > indent)
+                .then_some(at)
         })
 }
 

@@ -83,16 +83,15 @@ fn buildkit(text: &str) -> Option<Error> {
     };
     let joined = |text| Some(Invocation::Joined(quote::unescape(text)));
     // Rendered Markdown loses the backslash of `\"`, so only the words after a quote end the script.
+    let trailing = body.len() - body.trim_end_matches(['.', '…', '`', ' ', '\r']).len();
     let mut rest = body;
     while let (_, Some(after)) = quote::split_at_closing_quote(rest) {
         let script = &body[..body.len() - after.len() - 1];
         if let Some(cause) = after_words(after, PROCESS_END) {
             return Some(ended(joined(script), cause));
         }
-        if stops_within(
-            after.trim_end_matches(['.', '…', '`', ' ', '\r']),
-            PROCESS_END,
-        ) && !is_elided(script)
+        if stops_within(&after[..after.len().saturating_sub(trailing)], PROCESS_END)
+            && !is_elided(script)
         {
             return Some(Error::Process {
                 invocation: joined(script),
