@@ -1,24 +1,55 @@
 //! The commands that drive the user's `docker` client.
 
+mod last;
+mod plugin;
+mod run;
+
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::process::{ExitCode, ExitStatus};
+
+pub use plugin::as_plugin;
+use runblame::docker::BuildCommand;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run a build with its normal output; explain it if it fails, record it if it passes
+    Run(Wrapped),
     /// Explain the builder's newest failed build
-    Last(super::explain::Options),
+    Last(last::Arguments),
+}
+
+/// The arguments of the commands that are put in front of a build command.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Wrapped {
+    /// docker build, buildx build, buildx bake or compose build, with its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "BUILD COMMAND")]
+    words: Vec<OsString>,
+    #[command(flatten)]
+    options: super::explain::Options,
+}
+
+impl Wrapped {
+    fn command(&self) -> BuildCommand {
+        BuildCommand::parse(plugin::with_global_flags(self.words.clone()))
+    }
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self::Last(options) = self;
-        let report = options.report(&options.context()?, &Default::default(), Vec::new())?;
-        options.output.print_to_stderr(&report)?;
-        anyhow::bail!("not built yet")
+        match self {
+            Self::Run(wrapped) => run::run(&wrapped),
+            Self::Last(arguments) => arguments.run(),
+        }
     }
 }
 
-/// The arguments meant for runblame. `Err` when Docker only asked for the plugin's metadata.
-pub fn as_plugin(arguments: Vec<OsString>) -> Result<Vec<OsString>, ExitCode> {
-    Ok(arguments)
+/// Ends the way that a child did. A shell stops its loop only for a command that died of the signal.
+fn exit_like(status: ExitStatus) -> ExitCode {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+    let code = status.code().and_then(|code| u8::try_from(code).ok());
+    code.map_or(ExitCode::FAILURE, ExitCode::from)
 }

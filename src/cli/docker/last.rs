@@ -1,0 +1,139 @@
+//! `runblame last`.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use jiff::Timestamp;
+use runblame::docker::{BuildCommand, Builder, Piped, Record, RecordStatus};
+use runblame::explain::failures;
+use runblame::log::{Log, Outcome};
+
+use crate::cli::{NOTHING_RECOGNISED, explain, say};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// A build's id in `docker buildx history ls`, or ^N for the Nth before the newest
+    #[arg(value_name = "REF")]
+    reference: Option<String>,
+    /// The builder to ask [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    builder: Option<String>,
+    /// Report on all the builds started after this time, in RFC 3339 or Unix seconds
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "reference")]
+    started_after: Option<Timestamp>,
+    /// Report on the newest build however it ended, and keep it as a good run if it passed
+    #[arg(long, help_heading = "Good runs")]
+    record: bool,
+    /// Look only at this command's builder, and at builds of its context
+    #[arg(last = true, value_name = "BUILD COMMAND")]
+    words: Vec<OsString>,
+    #[command(flatten)]
+    options: explain::Options,
+}
+
+fn time(text: &str) -> Result<Timestamp, jiff::Error> {
+    match text.parse() {
+        Ok(seconds) => Timestamp::from_second(seconds),
+        Err(_) => text.parse(),
+    }
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<ExitCode> {
+        let context = self.options.context()?;
+        let builder = self.open()?;
+        let Some((records, log)) = self.choose(&builder)? else {
+            say(match self.started_after {
+                Some(time) => format!("the builder has no finished build started after {time}"),
+                None if self.record => "the builder remembers no finished build".to_owned(),
+                None => "the builder remembers no failed build".to_owned(),
+            });
+            return Ok(ExitCode::from(NOTHING_RECOGNISED));
+        };
+        let stopped = |record: &&Record| record.status == RecordStatus::Stopped;
+        let failed: Vec<&Record> = records.into_iter().filter(stopped).collect();
+        let good_builds = builder.good_builds(&failed);
+        let report = self.options.report(&context, &log, good_builds)?;
+        self.options.output.print(&report)?;
+        if self.record && (log.builds.iter()).any(|build| build.outcome == Outcome::Passed) {
+            self.options.baselines.record(&context, &log)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn open(&self) -> Result<Builder> {
+        let words = super::plugin::with_global_flags(self.words.clone());
+        let command = (!words.is_empty()).then(|| BuildCommand::parse(words));
+        let mut client = command
+            .as_ref()
+            .map_or_else(super::plugin::client, |command| command.client.clone());
+        let in_reference = || Some(self.reference.as_ref()?.split_once('/')?.0.to_owned());
+        client.builder = (self.builder.clone().or_else(in_reference)).or(client.builder);
+        let mut builder = Builder::open(client)?;
+        if let Some(command) = command {
+            builder.keep_builds_of(&command.targets(&Piped::default())?);
+        }
+        Ok(builder)
+    }
+
+    fn choose<'a>(&self, builder: &'a Builder) -> Result<Option<(Vec<&'a Record>, Log)>> {
+        let read = |records: &[&Record]| builder.read(records.iter().map(|record| record.id()));
+        let mut finished =
+            (builder.records.iter()).filter(|record| record.status != RecordStatus::Running);
+        let mut records: Vec<&Record> = if let Some(reference) = &self.reference {
+            match named(builder, reference)? {
+                Some(record) => vec![record],
+                // The list holds only the newest fifty.
+                None => {
+                    return Ok(Some((
+                        Vec::new(),
+                        builder.read(reference.rsplit('/').next())?,
+                    )));
+                }
+            }
+        } else if let Some(time) = self.started_after {
+            finished
+                .filter(|record| record.created_at >= time)
+                .collect()
+        } else if self.record {
+            let newest = finished.next();
+            newest.map_or_else(Vec::new, |newest| builder.with_siblings(newest))
+        } else {
+            // A cancelled build is listed like a failed one.
+            for record in finished.filter(|record| record.status == RecordStatus::Stopped) {
+                let log = read(&[record])?;
+                if failures(&log).next().is_some() {
+                    return Ok(Some((vec![record], log)));
+                }
+            }
+            Vec::new()
+        };
+        records.retain(|record| record.status != RecordStatus::Running);
+        if records.is_empty() {
+            return Ok(None);
+        }
+        let log = read(&records)?;
+        Ok(Some((records, log)))
+    }
+}
+
+fn named<'a>(builder: &'a Builder, reference: &str) -> Result<Option<&'a Record>> {
+    let record = match reference.strip_prefix('^') {
+        Some(back) => {
+            let record = back
+                .parse()
+                .ok()
+                .and_then(|back: usize| builder.records.get(back));
+            Some(record.with_context(|| format!("the builder has no build {reference}"))?)
+        }
+        None => {
+            let id = reference.rsplit('/').next();
+            (builder.records.iter()).find(|record| Some(record.id()) == id)
+        }
+    };
+    let is_running = record.is_some_and(|record| record.status == RecordStatus::Running);
+    anyhow::ensure!(!is_running, "build {reference} is still running");
+    Ok(record)
+}

@@ -1,0 +1,117 @@
+//! `runblame run`.
+
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, thread};
+
+use anyhow::{Context as _, Result};
+use runblame::docker::{self, BuildCommand, Piped, Tool, Watched};
+use runblame::explain::failures;
+use runblame::log::{Build, Cause, Failure, FailureKind, Log, Outcome};
+use runblame::project::Project;
+
+use super::{Wrapped, exit_like};
+use crate::cli::say;
+
+pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
+    let command = wrapped.command();
+    let piped = Piped::read(&command).context("cannot read standard input")?;
+    // The inputs are read while the build starts: that costs no time, and the Dockerfile may be
+    // edited before it ends.
+    let (watched, inputs) = thread::scope(|scope| {
+        let inputs = scope.spawn(|| inputs(wrapped, &command, &piped));
+        (docker::watch(&command, &piped), inputs.join())
+    });
+    let watched = watched?;
+    let status = watched.status;
+    let inputs = inputs.ok().flatten().unwrap_or_default();
+    let follow_up = AssertUnwindSafe(|| follow_up(wrapped, &command, watched, &inputs));
+    if let Ok(Err(error)) = panic::catch_unwind(follow_up) {
+        say(format_args!("{error:#}"));
+    }
+    Ok(exit_like(status))
+}
+
+fn inputs(wrapped: &Wrapped, command: &BuildCommand, piped: &Piped) -> Option<docker::Inputs> {
+    let from_root = wrapped.options.output.names_files_from_root();
+    let project = Project::at(env::current_dir().ok()?, from_root);
+    Some(docker::Inputs::read(
+        &command.targets(piped).ok()?,
+        &project,
+    ))
+}
+
+fn follow_up(
+    wrapped: &Wrapped,
+    command: &BuildCommand,
+    watched: Watched,
+    inputs: &docker::Inputs,
+) -> Result<()> {
+    let options = &wrapped.options;
+    let mut log = watched.log.context("cannot read the build's output")?;
+    if !watched.status.success() {
+        // Docker has said all there is to say of a build that was interrupted or never began.
+        if failures(&log).all(|(_, failure)| never_began(failure)) {
+            return Ok(());
+        }
+        inputs.add_to_failed(&mut log);
+        let report = options.report(&options.context()?, &log, Vec::new())?;
+        writeln!(io::stderr())?;
+        return options.output.print_to_stderr(&report);
+    }
+    if options.baselines.no_history {
+        return Ok(());
+    }
+    let lacks_output = watched.was_drawn || log.builds.is_empty();
+    let passed = passed_builds(log, command.tool, inputs);
+    if !passed.builds.is_empty() {
+        options.baselines.record(&options.context()?, &passed)?;
+    }
+    let has_history = matches!(command.tool, Tool::Build | Tool::Bake | Tool::Compose);
+    if lacks_output && has_history && !command.client.is_launched {
+        record_output_later(command);
+    }
+    Ok(())
+}
+
+fn never_began(failure: &Failure) -> bool {
+    failure.step.is_none()
+        && matches!(&failure.cause, Cause::Other(trouble) if trouble.kind == FailureKind::Daemon)
+}
+
+fn passed_builds(mut log: Log, tool: Tool, inputs: &docker::Inputs) -> Log {
+    if tool == Tool::Other {
+        log.builds.retain(|build| build.outcome == Outcome::Passed);
+        return log;
+    }
+    // The exit status knows better than the log, which `--quiet` leaves empty.
+    let whole = Build {
+        outcome: Outcome::Passed,
+        steps: log
+            .builds
+            .into_iter()
+            .flat_map(|build| build.steps)
+            .collect(),
+        ..Build::default()
+    };
+    Log {
+        builds: inputs.split(&whole),
+        findings: Vec::new(),
+    }
+}
+
+/// The builder has the output that the screen did not show. Asking for it takes a few tenths of a
+/// second, which the user should not wait for.
+fn record_output_later(command: &BuildCommand) {
+    let Ok(program) = env::current_exe() else {
+        return;
+    };
+    let mut last = Command::new(program);
+    last.args(["last", "--record", "--"]).args(&command.words);
+    last.stdin(Stdio::null());
+    last.stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut last, 0);
+    let _ = last.spawn();
+}

@@ -1,0 +1,119 @@
+//! Splits a command line into flags and operands, the way Docker's own programs do.
+
+/// Flags that take no value. Any other flag takes one.
+const SWITCHES: &[&str] = &[
+    "--all-resources",
+    "--check",
+    "--compatibility",
+    "--compress",
+    "--debug",
+    "--disable-content-trust",
+    "--dry-run",
+    "--force-rm",
+    "--help",
+    "--layers",
+    "--load",
+    "--no-cache",
+    "--no-rm",
+    "--print",
+    "--pull",
+    "--pull-always",
+    "--pull-never",
+    "--push",
+    "--quiet",
+    "--rm",
+    "--squash",
+    "--squash-all",
+    "--tls",
+    "--tls-verify",
+    "--tlsverify",
+    "--verbose",
+    "--version",
+    "--with-dependencies",
+];
+const SHORT_NAMES: &[(char, &str)] = &[
+    ('D', "--debug"),
+    ('f', "--file"),
+    ('h', "--help"),
+    ('o', "--output"),
+    ('p', "--project-name"),
+    ('q', "--quiet"),
+    ('v', "--version"),
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Flags(Vec<(String, Option<String>)>);
+
+impl Flags {
+    /// Takes flags from the front of `words`, up to the first operand.
+    pub fn take(&mut self, words: &mut &[String]) {
+        while let Some((word, rest)) = words.split_first()
+            && word.starts_with('-')
+            && word != "-"
+        {
+            *words = rest;
+            if word == "--" {
+                return;
+            }
+            for (name, attached) in names_in(word) {
+                let follows = attached.is_none() && !SWITCHES.contains(&name.as_str());
+                let next = follows.then(|| words.split_off_first()).flatten();
+                self.0.push((name, attached.or(next.cloned())));
+            }
+        }
+    }
+
+    /// Takes all the flags in `words`, and returns the operands among them.
+    pub fn take_all(&mut self, mut words: &[String]) -> Vec<String> {
+        std::iter::from_fn(|| {
+            self.take(&mut words);
+            words.split_off_first().cloned()
+        })
+        .collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(given, _)| given == name)
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        let named = self.0.iter().filter(move |(given, _)| given == name);
+        named.filter_map(|(_, value)| value.as_deref())
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.values(name).last()
+    }
+
+    /// The flags with these names, one word each.
+    pub fn only(&self, names: &[&str]) -> Vec<String> {
+        let kept = self.0.iter().filter(|(name, _)| names.contains(&&**name));
+        kept.map(|(name, value)| match value {
+            Some(value) => format!("{name}={value}"),
+            None => name.clone(),
+        })
+        .collect()
+    }
+}
+
+/// The long names in one word, with the value that is written in it. `-qfa` is `-q -f a`.
+fn names_in(word: &str) -> Vec<(String, Option<String>)> {
+    if word.starts_with("--") {
+        return vec![match word.split_once('=') {
+            Some((name, value)) => (name.to_owned(), Some(value.to_owned())),
+            None => (word.to_owned(), None),
+        }];
+    }
+    let (mut names, mut letters) = (Vec::new(), word[1..].chars());
+    while let Some(letter) = letters.next() {
+        let known = SHORT_NAMES.iter().find(|(short, _)| *short == letter);
+        let name = known.map_or_else(|| format!("-{letter}"), |(_, long)| (*long).to_owned());
+        let rest = letters.as_str();
+        if rest.starts_with('=') || !rest.is_empty() && !SWITCHES.contains(&name.as_str()) {
+            names.push((name, Some(rest.strip_prefix('=').unwrap_or(rest).into())));
+            break;
+        }
+        names.push((name, None));
+    }
+    names
+}

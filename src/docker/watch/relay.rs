@@ -1,0 +1,127 @@
+//! Passes a child's output on as it comes, and offers a copy of it as one stream of whole lines.
+
+use std::collections::VecDeque;
+use std::io::{self, PipeWriter, Read, Write};
+use std::process::{Child, ExitStatus};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+const CHUNK_BYTES: usize = 64 << 10;
+/// A process that the child left behind, such as an SSH master, can hold the output open for ever.
+const LINGER: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Clone, Copy)]
+pub enum Screen {
+    Stdout,
+    Stderr,
+}
+
+enum Event {
+    Output(Screen, Vec<u8>),
+    Exited,
+}
+
+pub struct Relay {
+    sender: SyncSender<Event>,
+    events: Receiver<Event>,
+}
+
+impl Default for Relay {
+    fn default() -> Self {
+        let (sender, events) = mpsc::sync_channel(64);
+        Self { sender, events }
+    }
+}
+
+impl Relay {
+    /// Something for the child to write to in place of `screen`: a terminal if that is one.
+    pub fn channel(&mut self, screen: Screen) -> io::Result<PipeWriter> {
+        #[cfg(unix)]
+        if let Some((terminal, writer)) = super::unix::Terminal::like(screen) {
+            self.listen(screen, terminal);
+            return Ok(writer);
+        }
+        let (reader, writer) = io::pipe()?;
+        self.listen(screen, reader);
+        Ok(writer)
+    }
+
+    fn listen(&self, screen: Screen, mut source: impl Read + Send + 'static) {
+        let sender = self.sender.clone();
+        thread::spawn(move || {
+            let mut chunk = vec![0; CHUNK_BYTES];
+            // A terminal tells of its end with an error.
+            while let Ok(length @ 1..) = source.read(&mut chunk) {
+                let _ = sender.send(Event::Output(screen, chunk[..length].to_vec()));
+            }
+        });
+    }
+
+    pub fn follow(self, mut child: Child) -> (Output, JoinHandle<io::Result<ExitStatus>>) {
+        let Self { sender, events } = self;
+        let ending = thread::spawn(move || {
+            let status = child.wait();
+            let _ = sender.send(Event::Exited);
+            status
+        });
+        let output = Output {
+            events: Some(events),
+            has_exited: false,
+            unfinished: Default::default(),
+            ready: VecDeque::new(),
+        };
+        (output, ending)
+    }
+}
+
+/// Reading this is what puts the output on the screen.
+pub struct Output {
+    /// `None` after the end.
+    events: Option<Receiver<Event>>,
+    has_exited: bool,
+    /// The last line of each screen.
+    unfinished: [Vec<u8>; 2],
+    ready: VecDeque<u8>,
+}
+
+impl Output {
+    fn pass_on(&mut self, screen: Screen, chunk: &[u8]) {
+        // A closed screen is no reason to stop the build.
+        let _ = match screen {
+            Screen::Stdout => io::stdout().write_all(chunk).and(io::stdout().flush()),
+            Screen::Stderr => io::stderr().write_all(chunk),
+        };
+        let held = &mut self.unfinished[screen as usize];
+        held.extend_from_slice(chunk);
+        let whole = match memchr::memrchr(b'\n', held) {
+            _ if held.len() > CHUNK_BYTES => held.len(),
+            Some(end) => end + 1,
+            None => 0,
+        };
+        self.ready.extend(held.drain(..whole));
+    }
+}
+
+impl Read for Output {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.ready.is_empty()
+            && let Some(events) = &self.events
+        {
+            let event = if self.has_exited {
+                events.recv_timeout(LINGER).ok()
+            } else {
+                events.recv().ok()
+            };
+            match event {
+                Some(Event::Output(screen, chunk)) => self.pass_on(screen, &chunk),
+                Some(Event::Exited) => self.has_exited = true,
+                None => {
+                    self.ready.extend(self.unfinished.concat());
+                    self.events = None;
+                }
+            }
+        }
+        self.ready.read(buffer)
+    }
+}
