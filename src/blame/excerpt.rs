@@ -1,8 +1,8 @@
 //! Picks the few output lines that explain a failure.
 
-use super::graph::SiteId;
+use super::graph::{Purpose, SiteId};
 use super::inference::Inference;
-use super::reading::{Claim, Tone};
+use super::reading::Tone;
 use super::search::Visit;
 use super::subject::FromShell;
 
@@ -11,13 +11,20 @@ const MAX_LINES: usize = 5;
 const LOOK_BACK: usize = 400;
 
 /// Lines that only say that something failed, or where to read more.
-const FILLER: [&str; 16] = [
-    "complete log of this run",
+const FILLER: &[&str] = &[
     "log of this run",
+    "debug.log",
+    "ERR! argv",
+    "ERR! path",
+    "ERR! errno",
+    "ERR! syscall",
     "originates from a subprocess",
     "See above",
     "See output",
+    "See also",
+    "hint: See",
     "For more information",
+    "More details",
     "Traceback (most recent call last)",
     "During handling of the above",
     "The above exception",
@@ -28,54 +35,44 @@ const FILLER: [&str; 16] = [
     "full stack trace",
     "report this",
     "Exiting with failure status",
+    "Errors were encountered while",
 ];
 
 impl Inference<'_> {
     /// The lines that a command printed in this run, without trace records.
     pub(super) fn output_of(&self, site: SiteId, run: &[Visit]) -> Vec<usize> {
-        let subject = self.subject;
-        let visit = self
-            .last_visit(run, subject.site(site).command)
-            .map(|at| run[at]);
-        let line_at = |passage: usize| {
-            self.odds
-                .passages
-                .get(passage)
-                .map_or(subject.lines.len(), |passage| passage.item.lines.start)
+        let (subject, passages) = (self.subject, &self.odds.passages);
+        let at = self.last_visit(run, subject.site(site).command);
+        // An `exit` is explained by the `echo` before it.
+        let explains = |visit: &&Visit| {
+            subject.actor(site).purpose == Purpose::Internal
+                && !subject.actor(visit.site).prints.is_empty()
         };
-        // Output that is missing from the search, or that came out of order, is kept.
-        let start = visit.map_or(0, |visit| {
-            if self
-                .odds
-                .passages
-                .get(visit.since())
-                .is_some_and(|passage| passage.gap.is_some())
-                && visit.since() == 0
-            {
-                0
-            } else {
-                line_at(visit.since())
-            }
+        let first = at.map(|at| {
+            run[..at]
+                .iter()
+                .rev()
+                .take_while(explains)
+                .last()
+                .unwrap_or(&run[at])
         });
-        let echoed = |line: usize| {
-            let passage = self
-                .odds
-                .passages
-                .partition_point(|passage| passage.item.lines.end <= line);
-            let reading = self
-                .odds
-                .passages
-                .get(passage)
-                .filter(|passage| passage.item.lines.contains(&line))
-                .and_then(|passage| passage.item.reading.as_ref());
-            reading.is_some_and(|reading| {
-                !reading.is_error && reading.claims.iter().any(|claim| claim.1 == Claim::Printed)
+        let start = match first.map_or(0, Visit::since) {
+            0 => 0,
+            since => passages
+                .get(since)
+                .map_or(subject.lines.len(), |passage| passage.item.lines.start),
+        };
+        let is_from_trap = |line: usize| {
+            let passage =
+                passages.get(passages.partition_point(|passage| passage.item.lines.end <= line));
+            passage.is_some_and(|passage| {
+                passage.item.lines.contains(&line) && passage.item.is_from_trap
             })
         };
         let is_own = |&line: &usize| {
             !subject.lines[line].text.trim().is_empty()
                 && !matches!(subject.shell_wrote(line), Some(FromShell::Record(_)))
-                && !echoed(line)
+                && !is_from_trap(line)
         };
         (start..subject.lines.len()).filter(is_own).collect()
     }
@@ -137,8 +134,25 @@ impl Inference<'_> {
         picked
             .into_iter()
             .take(MAX_LINES)
-            .map(|at| text(recent[at]).trim_end_matches(' ').to_owned())
+            .map(|at| self.mended(recent[at]))
             .collect()
+    }
+
+    /// apt writes the `E` of `E: ...` by itself, and the other stream can leave it on an earlier line.
+    fn mended(&self, line: usize) -> String {
+        let (before, text) = (
+            &self.subject.lines[line.saturating_sub(3)..line],
+            self.subject.lines[line].text.trim_end_matches(' '),
+        );
+        match text.split_once("...E: ") {
+            Some((_, error)) => format!("E: {error}"),
+            None if text.starts_with(": ")
+                && before.iter().any(|line| line.text.ends_with('E')) =>
+            {
+                format!("E{text}")
+            }
+            None => text.to_owned(),
+        }
     }
 }
 
@@ -150,6 +164,9 @@ fn detail(line: &str, is_tools_own: bool, names_argument: bool) -> u8 {
         "Error: ",
         "Exception: ",
         "error: ",
+        "ERROR",
+        "fatal: ",
+        "E: ",
         "undefined reference",
         "not found",
         "No such file",

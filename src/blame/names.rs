@@ -33,7 +33,7 @@ pub struct Name {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
-    /// A whole path, file name, URL or option.
+    /// A whole argument, path, file name or URL.
     Whole,
     Part,
     /// An argument such as `install`, which tells only in the tool's own error.
@@ -72,6 +72,9 @@ impl Names {
                                 .any(|common| common.as_bytes() == key) =>
                         {
                             (text == word).then_some(Strength::Common)
+                        }
+                        false if word.split(['=', '<', '>', '~', '@']).next() == Some(text) => {
+                            Some(Strength::Whole)
                         }
                         false => Some(Strength::Part),
                     };
@@ -122,7 +125,7 @@ fn each_name(text: &str, mut each: impl FnMut(&[u8], &str, bool)) {
         if whole.starts_with("--")
             || whole
                 .bytes()
-                .any(|byte| matches!(byte, b'.' | b'/' | b'@' | b'='))
+                .any(|byte| matches!(byte, b'.' | b'/' | b'@' | b'=' | b':'))
                 && whole.len() > 4
         {
             each(whole.as_bytes(), whole, true);

@@ -22,7 +22,7 @@ const STRAY: f64 = 0.002;
 pub struct Passage {
     pub lines: std::ops::Range<usize>,
     pub reading: Option<Reading>,
-    is_from_trap: bool,
+    pub is_from_trap: bool,
     /// It follows the line before it too closely for a program to have started and done its work between them.
     is_sudden: bool,
     /// How well it fits each actor, where the best is 1, and what it says of each.
@@ -178,6 +178,7 @@ fn wording_fit(reading: &Reading, index: usize, actor: &Actor) -> (f64, Tone) {
         }
         Some((Claim::Own, Tone::Complaint)) if is_small => (30.0, Tone::Fatal),
         Some((Claim::Own, tone)) => (30.0, tone),
+        Some((Claim::Variant, tone)) => (90.0, tone),
         Some((Claim::Child, tone)) => (4.0, tone),
         // A program that nobody has described can be written in the same language as one that is known.
         None if profile.runs_anything
@@ -208,7 +209,7 @@ fn naming_fit(reading: &Reading, actor: usize, reader: &Reader) -> f64 {
     let is_own_error = reading.is_error
         && reading
             .claim(actor)
-            .is_some_and(|(claim, _)| claim == Claim::Own)
+            .is_some_and(|(claim, _)| claim >= Claim::Own)
         || reading
             .claim(actor)
             .is_some_and(|(_, tone)| tone == Tone::Fatal);
@@ -220,7 +221,7 @@ fn naming_fit(reading: &Reading, actor: usize, reader: &Reader) -> f64 {
             |name| match (name.strength, name.actors.binary_search(&actor)) {
                 (Strength::Whole, Ok(_)) => 6.0,
                 (Strength::Part, Ok(_)) => 2.5,
-                (Strength::Common, Ok(_)) if is_own_error => 2.5,
+                (Strength::Common, Ok(_)) if is_own_error => 4.0,
                 // A file is seldom mentioned before the first command that names it.
                 (Strength::Whole, Err(later)) if later > 0 => 2.0,
                 _ => 1.0,
@@ -285,8 +286,7 @@ impl Model for Odds<'_> {
         let is_too_soon = passage.is_sudden
             && phase == Phase::Silent
             && self.subject.actor(site).profile.risk >= 0.04
-            && !self.subject.trace.is_present;
-        let weight = f64::from(weight) * if is_too_soon { 0.3 } else { 1.0 };
+            && self.subject.site(site).place.race.is_none() && !self.subject.trace.is_present; let weight = f64::from(weight) * if is_too_soon { 0.3 } else { 1.0 };
         let stray = match phase {
             // An error on stderr often overtakes what was written to stdout before it.
             Phase::Reported | Phase::Aborted => 0.5,
@@ -302,17 +302,17 @@ impl Model for Odds<'_> {
             .site(site)
             .place
             .race
-            .map_or(0.0, |race| f64::from(passage.race_fits[race]) / 2.0);
+            .map_or(0.0, |race| f64::from(passage.race_fits[race]) * 0.8);
         step(phase, beside.max(stray), Bearing::None);
         let mut say = |next, factor: f64, bearing| step(next, weight * factor, bearing);
         match (phase, tone) {
             (Phase::Untraced | Phase::Reported | Phase::Aborted, _) => {
                 say(phase, 0.3, Bearing::None)
             }
-            (Phase::Finished, Tone::Fatal) => say(Phase::Fatal, 0.15, Bearing::Cue),
+            (Phase::Finished, Tone::Fatal) => say(Phase::Fatal, 0.08, Bearing::Cue),
             (Phase::Finished, Tone::Complaint) => say(Phase::Complained, 0.05, Bearing::Cue),
             (Phase::Finished, Tone::Progress) => {
-                say(Phase::Talking, 0.2, Bearing::Output);
+                say(Phase::Talking, 0.08, Bearing::Output);
                 say(phase, 0.4, Bearing::Output);
             }
             (Phase::Finished, Tone::Plain) => say(phase, 1.0, Bearing::Output),
@@ -347,7 +347,7 @@ impl Model for Odds<'_> {
             | (Phase::Reported, Outcome::Success)
             | (Phase::Aborted, Outcome::Success | Outcome::Failure) => 0.0,
             (Phase::Reported, Outcome::Abort) if !proof::is_special_builtin(subject, site) => 0.0,
-            (Phase::Reported | Phase::Aborted, _) => fails.max(0.05),
+            (Phase::Reported | Phase::Aborted, _) => (fails * 10.0).clamp(0.002, 0.5),
             (_, Outcome::Success) => succeeds * self.seen_succeeding(site, phase),
             (_, Outcome::Failure) if subject.command(site).program() == Some("false") => 1.0,
             (_, Outcome::Failure) => fails * self.seen_failing(actor, phase),
@@ -372,7 +372,7 @@ impl Odds<'_> {
             (Phase::Silent, false)
                 if reaches_log && actor.place.race.is_some() && actor.prints.is_empty() =>
             {
-                0.3
+                0.7
             }
             (Phase::Silent, false) if reaches_log && !actor.prints.is_empty() => {
                 if actor.place.in_trap { 0.1 } else { 0.003 }

@@ -20,6 +20,7 @@ const GUARD_FAILS: f64 = 0.15;
 pub fn weigh_in_context(actors: &mut [Actor], case: &Case) {
     let mut seen_calls = FxHashSet::default();
     let mut seen_words: FxHashSet<String> = FxHashSet::default();
+    let mut seen_files: FxHashSet<String> = FxHashSet::default();
     let mut downloads = FxHashMap::default();
     let mut unchecked: Option<(f64, Vec<String>)> = None;
     for actor in actors
@@ -28,6 +29,14 @@ pub fn weigh_in_context(actors: &mut [Actor], case: &Case) {
     {
         let profile = &mut actor.profile;
         let is_certain = actor.place.branches == 0 && !actor.place.decides_branch;
+        if actor
+            .words
+            .files
+            .iter()
+            .all(|file| seen_files.contains(file))
+        {
+            actor.redirect_risk *= 0.02;
+        }
         // Much of what breaks a tool, such as a dead mirror, would have broken its first call.
         if seen_calls.contains(&profile.name) && profile.risk > 0.03 {
             profile.risk *= 0.6;
@@ -85,6 +94,7 @@ pub fn weigh_in_context(actors: &mut [Actor], case: &Case) {
         }
         if is_certain {
             seen_calls.insert(profile.name.clone());
+            seen_files.extend(actor.words.files.iter().cloned());
             seen_words.extend(profile.programs.iter().cloned());
             if profile.role == Some(Role::Install) {
                 seen_words.extend(actor.words.words.iter().cloned());

@@ -317,7 +317,7 @@ pub fn ends_shell_unheard(subject: &Subject, site: SiteId) -> bool {
             || subject
                 .command(site)
                 .program()
-                .is_none_or(|program| matches!(program, "." | "source" | "eval")))
+                .map_or(matches!(subject.command(site).kind, Kind::Simple | Kind::Unparsed), |program| matches!(program, "." | "source" | "eval")))
 }
 
 pub fn can_fail_to_expand(subject: &Subject, site: SiteId) -> bool {

@@ -30,6 +30,8 @@ pub enum Claim {
     Child,
     /// It is the tool's own wording, or starts with its name.
     Own,
+    /// It is the wording of the tool when it is called in just this way.
+    Variant,
     /// The script spells it out.
     Printed,
 }
@@ -111,6 +113,7 @@ impl<'a> Reader<'a> {
                     block,
                 };
                 let claim = |actor: &Actor| match actor.profile.voices.contains(&voice) {
+                    true if block.is_some() => Some(Claim::Variant),
                     true => Some(Claim::Own),
                     false => actor
                         .profile
@@ -149,6 +152,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&self, line: &str) -> Reading {
+        // A tool that calls itself indents what the inner call prints.
+        let is_nested = line.starts_with("    ");
         let line = tidy(&line[..line.floor_char_boundary(BYTES_READ)]);
         let mut reading = Reading {
             is_error: sounds_like_error(&line),
@@ -178,6 +183,7 @@ impl<'a> Reader<'a> {
                     let tone = match (claim, clue.tone) {
                         (Claim::Child, Tone::Fatal) => Tone::Complaint,
                         (Claim::Child, _) => Tone::Progress,
+                        (_, Tone::Done) if is_nested && claim != Claim::Printed => Tone::Progress,
                         (_, tone) => tone,
                     };
                     (actor, claim, tone)
@@ -200,7 +206,13 @@ impl<'a> Reader<'a> {
         reading
             .claims
             .sort_unstable_by(|one, other| one.0.cmp(&other.0).then(other.cmp(one)));
-        reading.claims.dedup_by_key(|claim| claim.0);
+        reading.claims.dedup_by(|weaker, best| {
+            let is_same_actor = weaker.0 == best.0;
+            if is_same_actor && weaker.1 == Claim::Own && best.1 == Claim::Variant {
+                best.2 = best.2.max(weaker.2);
+            }
+            is_same_actor
+        });
         reading
     }
 }

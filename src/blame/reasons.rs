@@ -197,7 +197,7 @@ impl Inference<'_> {
             (Phase::Reported | Phase::Aborted, _) => {
                 Some("the shell's message names it".to_owned())
             }
-            (_, Some(Claim::Own)) => Some(format!(
+            (_, Some(Claim::Own | Claim::Variant)) => Some(format!(
                 "the {what} is in `{}`'s words",
                 actor.profile.programs.last().unwrap_or(&actor.profile.name)
             )),

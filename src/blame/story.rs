@@ -201,7 +201,7 @@ impl Inference<'_> {
             let is_own = passage.reading.as_ref().is_none_or(|reading| {
                 reading
                     .claim(subject.actor_index(visit.site))
-                    .is_some_and(|claim| claim.0 == Claim::Own)
+                    .is_some_and(|claim| matches!(claim.0, Claim::Own | Claim::Variant))
             });
             let reason = match site.place.excuse {
                 _ if !is_own

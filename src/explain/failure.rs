@@ -184,7 +184,10 @@ fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
             offset: range.start,
             length: range.len(),
             line: script.line(range.start),
-            dockerfile_line: dockerfile_line(script, range.start),
+            dockerfile_line: dockerfile_line(
+                script,
+                range.end - script.slice(range.clone()).trim_start().len(),
+            ),
             state,
         }
     });
