@@ -42,14 +42,7 @@ impl Actor {
                 || command.kind != Kind::Simple
                 || profile.name.is_empty())
         {
-            let text = case.script.command_text(site.command);
-            profile.name = text
-                .split_whitespace()
-                .next()
-                .unwrap_or_default()
-                .chars()
-                .take(30)
-                .collect();
+            profile.name = case.script.command_name(site.command).to_owned();
             profile.programs.retain(|_| site.purpose == Purpose::Run);
         }
         let is_echo =

@@ -70,6 +70,11 @@ impl<'a> Inference<'a> {
         let run = self.odds_runs.run(best.ending);
         let has_output =
             self.subject.coverage != Coverage::Absent && !self.subject.lines.is_empty();
+        let seen = if run.iter().any(|visit| visit.record().is_some()) {
+            Basis::Trace
+        } else {
+            Basis::Output
+        };
         let (certainty, basis) = match proof {
             Some(basis) => (Certainty::Proven, basis),
             None if !has_output => (Certainty::Guess, Basis::Script),
@@ -78,22 +83,34 @@ impl<'a> Inference<'a> {
                     .iter()
                     .any(|visit| visit.spoke() || visit.record().is_some()) =>
             {
-                (Certainty::Likely, Basis::Output)
+                (Certainty::Likely, seen)
             }
-            None => (Certainty::Guess, Basis::Output),
+            None => (Certainty::Guess, seen),
         };
         let kept = ranking.iter().enumerate().take_while(|(place, ranked)| {
-            *place < 3 || *place < MAX_SUSPECTS && ranked.probability >= 0.002
+            *place == 0
+                || *place < 3 && ranked.probability > 0.0
+                || *place < MAX_SUSPECTS && ranked.probability >= 0.002
         });
         let suspects: Vec<Suspect> = kept
             .map(|(_, ranked)| self.suspect(ranked, ranked.probability, &run, proof, case))
             .collect();
         let output = self.output_of(best.site, &run);
         let site = self.subject.site(best.site);
-        let options = (site.place.launcher.is_none()
-            && site.place.substituted_into.is_empty()
-            && !self.subject.graph.approximate)
-            .then_some(site.options);
+        let outermost = site
+            .place
+            .launcher
+            .or(site.place.substituted_into.first().copied());
+        let site = outermost
+            .and_then(|outermost| {
+                self.subject
+                    .graph
+                    .sites
+                    .iter()
+                    .find(|site| site.command == outermost)
+            })
+            .unwrap_or(site);
+        let options = (!self.subject.graph.approximate).then_some(site.options);
         let excerpt = self.excerpt(best.site, &output);
         let story = self.story(best.ending, Some(best.site), certainty != Certainty::Guess);
         let hints = if certainty == Certainty::Guess && best.probability < LIKELY {

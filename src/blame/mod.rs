@@ -86,6 +86,8 @@ pub struct Suspect {
     pub record: Option<String>,
     pub seconds: Option<f32>,
     pub loop_turn: Option<u32>,
+    /// A later `exit` chose the code.
+    pub handled: bool,
     pub calls: Vec<CommandId>,
     /// The line of its heredoc that a traceback names, as a byte of the script.
     pub inner_line: Option<usize>,

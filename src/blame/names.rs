@@ -25,7 +25,8 @@ pub struct Names {
 }
 
 pub struct Name {
-    pub text: String,
+    /// The whole word that it was found in. A part could be part of a secret, and escape the masking.
+    pub word: String,
     pub strength: Strength,
     /// The actors that have it, in order.
     pub actors: Vec<usize>,
@@ -85,7 +86,7 @@ impl Names {
                             .or_insert(names.known.len() as NameId);
                         if id as usize == names.known.len() {
                             names.known.push(Name {
-                                text: text.to_owned(),
+                                word: word.replace(UNKNOWN, "…"),
                                 strength,
                                 actors: Vec::new(),
                             });

@@ -286,7 +286,9 @@ impl Model for Odds<'_> {
         let is_too_soon = passage.is_sudden
             && phase == Phase::Silent
             && self.subject.actor(site).profile.risk >= 0.04
-            && self.subject.site(site).place.race.is_none() && !self.subject.trace.is_present; let weight = f64::from(weight) * if is_too_soon { 0.3 } else { 1.0 };
+            && self.subject.site(site).place.race.is_none()
+            && !self.subject.trace.is_present;
+        let weight = f64::from(weight) * if is_too_soon { 0.3 } else { 1.0 };
         let stray = match phase {
             // An error on stderr often overtakes what was written to stdout before it.
             Phase::Reported | Phase::Aborted => 0.5,
@@ -404,7 +406,7 @@ impl Odds<'_> {
             (Phase::Talking, true) => 0.2,
             (Phase::Complained, true) => 0.01,
             (Phase::Complained, false) => 0.1,
-            (Phase::Fatal, _) => 0.01,
+            (Phase::Fatal, _) => 0.1 * actor.risk().min(0.1),
             _ => 1.0,
         }
     }

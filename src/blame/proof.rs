@@ -217,13 +217,13 @@ fn observe_record(
             if is_new { Phase::Mimicking } else { phase },
             SAME_RECORD * CHILD_TRACES,
         ),
+        // Paid once: however many lines it prints, the surprise is that it prints at all.
+        (false, false) if has_open_words || !race.is_empty() || phase == Phase::Tracing => {
+            (phase, 1.0)
+        }
         (false, false) => (
-            phase,
-            if has_open_words || !race.is_empty() {
-                1.0
-            } else {
-                0.05
-            },
+            if is_new { Phase::Tracing } else { phase },
+            if is_new { 0.05 } else { 1.0 },
         ),
         // That it traces is no longer a coincidence.
         (false, true)
@@ -314,10 +314,10 @@ pub fn ends_shell_unheard(subject: &Subject, site: SiteId) -> bool {
         .is_some_and(|code| matches!(code, 129..=140 | 142..=159));
     subject.site(site).purpose == Purpose::Run
         && (signalled
-            || subject
-                .command(site)
-                .program()
-                .map_or(matches!(subject.command(site).kind, Kind::Simple | Kind::Unparsed), |program| matches!(program, "." | "source" | "eval")))
+            || subject.command(site).program().map_or(
+                matches!(subject.command(site).kind, Kind::Simple | Kind::Unparsed),
+                |program| matches!(program, "." | "source" | "eval"),
+            ))
 }
 
 pub fn can_fail_to_expand(subject: &Subject, site: SiteId) -> bool {

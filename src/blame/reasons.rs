@@ -21,10 +21,7 @@ impl Suspect {
             .iter()
             .map(|word| word.outline())
             .collect();
-        let name = script.syntax[command]
-            .program()
-            .or_else(|| script.command_text(command).split_whitespace().next());
-        let name = name.unwrap_or_default().chars().take(40).collect();
+        let name = script.command_name(command).to_owned();
         Self {
             command,
             probability,
@@ -34,6 +31,7 @@ impl Suspect {
             record: None,
             seconds: None,
             loop_turn: None,
+            handled: false,
             calls: Vec::new(),
             inner_line: None,
         }
@@ -89,6 +87,16 @@ impl Inference<'_> {
             },
             ..Suspect::bare(subject.script, ranked.command, probability)
         };
+        suspect.handled = matches!(
+            subject.graph.endings[ranked.ending],
+            Ending::Failed {
+                code: Code::Fixed(_),
+                ..
+            }
+        ) && !matches!(
+            subject.command(ranked.site).program(),
+            Some("exit" | "return" | "false")
+        );
         suspect.inner_line = self.traceback_line(ranked.command);
         self.add_trace_details(&mut suspect);
         suspect
@@ -218,13 +226,13 @@ impl Inference<'_> {
             .map(|&name| &self.odds.reader.names.known[name as usize]);
         let own_names = names.filter(|name| {
             name.actors.contains(&index)
-                && name.text.len() <= 60
+                && name.word.len() <= 80
                 && name.strength != Strength::Common
         });
         reasons.extend(
             own_names
                 .min_by_key(|name| (name.actors.len(), name.strength))
-                .map(|name| format!("the output names `{}`", name.text)),
+                .map(|name| format!("the output names `{}`", name.word)),
         );
         if visit.record().is_some() {
             reasons.push("the trace reaches it".to_owned());

@@ -270,6 +270,7 @@ fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
             .seconds
             .map(|seconds| (seconds * 1000.0).round() / 1000.0),
         loop_turn: suspect.loop_turn,
+        handled: suspect.handled,
         call_chain: suspect.calls.iter().map(call).collect(),
         inner_line: suspect.inner_line.map(inner_line),
     }

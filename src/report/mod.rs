@@ -153,6 +153,8 @@ pub struct Candidate {
     pub name: String,
     /// As the trace shows it, where that differs from `command`.
     pub expanded: Option<String>,
+    /// The script noticed the failure and chose the exit code itself, as in `a || exit 1`.
+    pub handled: bool,
     pub seconds: Option<f32>,
     /// The turn of the innermost loop in which it failed, from 1.
     pub loop_turn: Option<u32>,

@@ -68,6 +68,19 @@ impl Script {
         self.slice(self.syntax[id].span.clone())
     }
 
+    /// Its program as written, or else its first word, of which an assignment gives only the `name=`.
+    pub fn command_name(&self, id: CommandId) -> &str {
+        let first_word = self
+            .command_text(id)
+            .split_whitespace()
+            .next()
+            .unwrap_or_default();
+        self.syntax[id]
+            .program()
+            .or_else(|| first_word.split_inclusive('=').next())
+            .unwrap_or_default()
+    }
+
     pub fn slice(&self, range: Range<usize>) -> &str {
         self.text.get(range).unwrap_or_default()
     }

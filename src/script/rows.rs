@@ -5,9 +5,6 @@ use std::ops::Range;
 use super::Script;
 use super::syntax::Node;
 
-/// A row this short reads well even with several commands on it.
-const SHORT_ROW: usize = 60;
-
 impl Script {
     /// The script's lines, with a joined line cut where the Dockerfile broke it and before each of
     /// its commands.
@@ -21,7 +18,7 @@ impl Script {
         for line in self.source_lines() {
             let inside = &starts[starts.partition_point(|&start| start < line.start)
                 ..starts.partition_point(|&start| start < line.end)];
-            let cuts = if joined && (line.len() > SHORT_ROW || self.origin.is_none()) {
+            let cuts = if joined {
                 inside.get(1..).unwrap_or_default()
             } else {
                 &[]

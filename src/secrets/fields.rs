@@ -122,6 +122,7 @@ fn candidate_strings(candidate: &mut Candidate, visit: Visit) {
         probability: _,
         seconds: _,
         loop_turn: _,
+        handled: _,
         command,
         evidence,
         name,

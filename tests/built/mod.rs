@@ -91,6 +91,7 @@ pub fn candidate(script: &str, command: &str, probability: f64) -> Candidate {
         seconds: None,
         loop_turn: None,
         call_chain: Vec::new(),
+        handled: false,
         inner_line: None,
     }
 }

@@ -58,7 +58,13 @@ pub fn outcome(report: &Report) -> Option<String> {
 }
 
 pub fn headline(failure: &Failure) -> String {
+    let is_handled = failure
+        .candidates
+        .first()
+        .is_some_and(|culprit| culprit.handled)
+        && failure.certainty != Some(Certainty::Guess);
     let exit = match (failure.exit_code, failure.kind) {
+        (Some(code), _) if is_handled => format!("failed, so the script exited with {code}"),
         (Some(code), _) => format!("failed with exit code {code}"),
         (None, FailureKind::OutOfMemory) => "ran out of memory".to_owned(),
         (None, _) => "failed".to_owned(),
@@ -170,7 +176,14 @@ pub fn reasons(candidate: &Candidate, style: &Style) -> String {
 /// What would turn the answer into proof, in two parts so that the command need not be wrapped.
 pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
     let first = match failure.basis {
-        _ if is_proven(failure) || failure.candidates.is_empty() => return None,
+        _ if is_proven(failure)
+            || failure
+                .candidates
+                .first()
+                .is_none_or(|culprit| culprit.probability >= 0.95) =>
+        {
+            return None;
+        }
         Some(Basis::Trace) => "the trace fits more than one command, so",
         _ if failure.step.is_none() => "paste the whole log, add `set -x` to the script, or",
         _ => "add `set -x` to the script, or",

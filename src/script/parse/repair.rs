@@ -45,6 +45,16 @@ pub fn parse(source: &str, cut: bool) -> Repaired {
             {
                 closers.push_str(closer);
             }
+            // A construct that never closes is wrong as a whole, from its first word.
+            Some(_)
+                if open_at_end
+                    && !cut
+                    && valid == source.len()
+                    && valid > whole_statements(&parsed.file.body)
+                    && source.trim_end().contains('\n') =>
+            {
+                valid = source.floor_char_boundary(whole_statements(&parsed.file.body))
+            }
             _ => {
                 valid = command_start(source, at.min(valid.saturating_sub(1)));
                 closers.clear();
@@ -56,6 +66,13 @@ pub fn parse(source: &str, cut: bool) -> Repaired {
         text: String::new(),
         valid: 0,
     }
+}
+
+fn whole_statements(recovered: &StmtSeq) -> usize {
+    recovered
+        .stmts
+        .last()
+        .map_or(0, |last| last.span.end.offset())
 }
 
 fn closer(message: &str) -> Option<&'static str> {
