@@ -1,11 +1,72 @@
 //! `runblame github`.
 
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use runblame::github::{self, Api, Error, Fetched, Repository, RunAddress};
+
+use super::{NOTHING_RECOGNISED, TROUBLE, explain, say};
+
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Arguments {}
+#[command(after_help = "The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`.")]
+pub struct Arguments {
+    /// A run's id, or the URL of a run, an attempt or a job [default: the run that triggered this workflow_run job, else the branch's newest failed run]
+    run: Option<RunAddress>,
+    /// The repository, unless a URL names it [default: GITHUB_REPOSITORY, else the git remote]
+    #[arg(short = 'R', long, value_name = "[HOST/]OWNER/REPO")]
+    repo: Option<Repository>,
+    #[command(flatten)]
+    options: explain::Options,
+}
 
 impl Arguments {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("not built yet")
+    pub fn run(self) -> Result<ExitCode> {
+        let context = self.options.context()?;
+        let in_url = self.run.as_ref().and_then(|run| run.repository.clone());
+        let repository = in_url
+            .or(self.repo)
+            .map_or_else(github::current_repository, Ok)?;
+        let api = Api::of(repository.clone())?;
+        let address = match self.run.map_or_else(|| github::choose_run(&api), Ok) {
+            Err(error @ Error::NoFailedRun(_)) => return Ok(nothing(error)),
+            address => address.with_context(|| format!("cannot choose a run of {repository}"))?,
+        };
+        let read = || Ok::<_, Error>((api.run(&address)?, github::failed_jobs(&api, &address)?));
+        let (run, jobs) =
+            read().with_context(|| format!("cannot read run {} of {repository}", address.run))?;
+        if jobs.is_empty() {
+            say(format_args!("no job has failed in {run}"));
+            return Ok(ExitCode::from(if run.passed() {
+                0
+            } else {
+                NOTHING_RECOGNISED
+            }));
+        }
+
+        say(format_args!("reading {run}"));
+        let Fetched { jobs, gaps } = github::fetch(&api, &context, &run, &jobs);
+        gaps.iter().for_each(say);
+        if jobs.is_empty() {
+            return Ok(ExitCode::from(TROUBLE));
+        }
+        let mut reports = Vec::new();
+        for job in jobs {
+            let report = self.options.report(&context, &job.log, job.good_builds)?;
+            reports.push((job.name, report));
+        }
+        let report = github::merge(reports);
+        if report.outcome.is_none() && report.findings.is_empty() {
+            return Ok(nothing(
+                "no build log or error in the logs of the failed jobs",
+            ));
+        }
+        self.options.output.print(&report)?;
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+fn nothing(reason: impl std::fmt::Display) -> ExitCode {
+    say(reason);
+    ExitCode::from(NOTHING_RECOGNISED)
 }

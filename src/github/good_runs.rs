@@ -1,0 +1,110 @@
+//! Finds the earlier runs in which a job passed.
+//!
+//! The API has no such query, so this lists runs and then their jobs: only as far as needed, within
+//! fixed bounds, and once for all of a run's failed jobs.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+
+use super::api::Conclusion;
+use super::{Api, Error, Job, Run};
+
+/// A red run can hold a green job, so this many of a branch's runs count however they ended.
+const RECENT_RUNS: usize = 10;
+/// These reach back past a long row of red runs.
+const OLDER_GREEN_RUNS: usize = 3;
+
+type Lazy<T> = OnceCell<Result<Vec<T>, Error>>;
+
+pub struct GoodRuns<'a> {
+    api: &'a Api,
+    failed: &'a Run,
+    on_same_branch: Lazy<Earlier>,
+    on_base_branch: Lazy<Earlier>,
+}
+
+struct Earlier {
+    run: Run,
+    jobs: Lazy<Job>,
+}
+
+impl<'a> GoodRuns<'a> {
+    pub fn before(api: &'a Api, failed: &'a Run) -> Self {
+        Self {
+            api,
+            failed,
+            on_same_branch: OnceCell::new(),
+            on_base_branch: OnceCell::new(),
+        }
+    }
+
+    /// Newest first, with the same branch before the base branch.
+    pub fn of_job(&self, name: &str) -> impl Iterator<Item = Result<(&Run, &Job), Error>> {
+        let same = lazily(&self.on_same_branch, || self.list_same_branch());
+        let base = lazily(&self.on_base_branch, || self.list_base_branch());
+        same.chain(base).filter_map(move |earlier| {
+            let Earlier { run, jobs } = match earlier {
+                Ok(earlier) => earlier,
+                Err(error) => return Some(Err(error)),
+            };
+            let is_good =
+                |job: &Job| job.name == name && job.conclusion == Some(Conclusion::Success);
+            let found = lazily(jobs, || self.api.jobs(run.id, None))
+                .find(|job| job.as_ref().map_or(true, |job| is_good(job)))?;
+            Some(found.map(|job| (run, job)))
+        })
+    }
+
+    fn list_same_branch(&self) -> Result<Vec<Earlier>, Error> {
+        match (&self.failed.head_branch, &self.failed.head_repository) {
+            (Some(branch), Some(source)) => self.list(branch, &source.full_name),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn list_base_branch(&self) -> Result<Vec<Earlier>, Error> {
+        let branch = self.api.base_branch(self.failed)?;
+        let home = &self.failed.repository.full_name;
+        if self.failed.head_branch.as_ref() == Some(&branch) && self.failed.comes_from(home) {
+            return Ok(Vec::new());
+        }
+        self.list(&branch, home)
+    }
+
+    /// The API matches a branch by name alone, so the runs of a stranger's fork are left out here.
+    fn list(&self, branch: &str, source: &str) -> Result<Vec<Earlier>, Error> {
+        let order = |run: &Run| (run.created_at, run.id);
+        let runs_before = |limit, only_green| -> Result<Vec<Run>, Error> {
+            let mut runs = self.api.runs_up_to(self.failed, branch, only_green)?;
+            runs.retain(|run| order(run) < limit && run.comes_from(source));
+            runs.sort_by_key(|run| Reverse(order(run)));
+            Ok(runs)
+        };
+        let mut runs = runs_before(order(self.failed), false)?;
+        runs.truncate(RECENT_RUNS);
+        if runs.iter().filter(|run| run.passed()).count() < OLDER_GREEN_RUNS {
+            let oldest = order(runs.last().unwrap_or(self.failed));
+            runs.extend(
+                runs_before(oldest, true)?
+                    .into_iter()
+                    .take(OLDER_GREEN_RUNS),
+            );
+        }
+        let unread = |run| Earlier {
+            run,
+            jobs: OnceCell::new(),
+        };
+        Ok(runs.into_iter().map(unread).collect())
+    }
+}
+
+/// The items of a list that is fetched when the first is wanted, or else the error.
+fn lazily<T>(
+    list: &Lazy<T>,
+    fetch: impl FnOnce() -> Result<Vec<T>, Error>,
+) -> impl Iterator<Item = Result<&T, Error>> {
+    std::iter::once_with(|| list.get_or_init(fetch)).flat_map(|list| {
+        let error = list.as_ref().err().cloned().map(Err);
+        list.iter().flatten().map(Ok).chain(error)
+    })
+}
