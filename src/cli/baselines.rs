@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use runblame::compare::{Baselines, GoodBuild};
 use runblame::explain::Context;
-use runblame::log::Log;
+use runblame::history::Recording;
+use runblame::log::{Build, Log, Outcome};
+
+use super::say;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -28,7 +31,32 @@ impl Options {
     }
 
     /// Keeps the builds of this log that passed, unless `--no-history` is given.
-    pub fn record(&self, _context: &Context, _log: &Log) -> Result<()> {
+    pub fn record(&self, context: &Context, log: &Log) -> Result<()> {
+        if self.no_history {
+            return Ok(());
+        }
+        let has_steps = |build: &Build| build.steps.iter().any(|step| step.name.position.is_some());
+        let any_ended = |outcome| log.builds.iter().any(|build| build.outcome == outcome);
+        let builds = log.builds.iter();
+        let passed: Vec<_> = builds
+            .filter(|build| build.outcome == Outcome::Passed && has_steps(build))
+            .collect();
+        if passed.is_empty() {
+            let reason = if any_ended(Outcome::Failed) {
+                "the build failed"
+            } else if any_ended(Outcome::Unfinished) {
+                "the log stops before the build ends"
+            } else {
+                "the log shows no build steps"
+            };
+            say(format_args!("nothing was recorded: {reason}"));
+        }
+        for build in passed {
+            let history = super::history::of(&context.project)?;
+            history
+                .record(&Recording::new(context, build))
+                .with_context(|| format!("cannot record in {}", history.folder.display()))?;
+        }
         Ok(())
     }
 }

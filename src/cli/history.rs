@@ -1,11 +1,236 @@
 //! `runblame history`.
 
+use std::fmt::Write;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use runblame::history::{Entry, History, Listing, Run, Unreadable};
+use runblame::log::{Coverage, Status, Step};
+use runblame::project::Project;
+use runblame::render::defuse;
+use serde_json::{Value, json};
+
+use super::{explain, print, say};
+
+const LONGEST_TITLE: usize = 60;
+
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List this project's good runs, newest first
+    List {
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Print a run's steps, output and Dockerfile
+    Show {
+        /// A run's id, or the start of one [default: the newest run]
+        id: Option<String>,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Remove this project's good runs
+    Clear,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
 
 impl Arguments {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("not built yet")
+    pub fn run(self) -> Result<ExitCode> {
+        let history = of(&explain::context(None, false)?.project)?;
+        let text = match self.action {
+            Action::List { format } => list(&history, format)?,
+            Action::Show { id, format } => show(&history, id.as_deref(), format)?,
+            Action::Clear => clear(&history)?,
+        };
+        print(text)?;
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+pub fn of(project: &Project) -> Result<History> {
+    History::of_project(&project.root)
+        .context("this account has no data folder; name one in RUNBLAME_HISTORY")
+}
+
+pub fn listing(history: &History) -> Result<Listing> {
+    let folder = history.folder.display();
+    let listing = history
+        .list()
+        .with_context(|| format!("cannot read the history in {folder}"))?;
+    if listing.newer > 0 {
+        let newer = runs(listing.newer);
+        say(format_args!(
+            "skipped {newer} in {folder} that a newer runblame recorded"
+        ));
+    }
+    Ok(listing)
+}
+
+/// Warns of a run that cannot be read, unless another job has just removed it.
+pub fn readable(entry: &Entry, run: Result<Run, Unreadable>) -> Option<Run> {
+    match &run {
+        Err(Unreadable::Io(error)) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => say(format_args!("skipped {}: {error}", entry.path.display())),
+        Ok(_) => {}
+    }
+    run.ok()
+}
+
+fn list(history: &History, format: Format) -> Result<String> {
+    let entries = listing(history)?.entries;
+    let found = entries
+        .iter()
+        .filter_map(|entry| Some((entry, readable(entry, entry.read())?)));
+    if let Format::Json = format {
+        let summaries: Value = found.map(|(entry, run)| summary(entry, &run)).collect();
+        return Ok(format!("{summaries:#}\n"));
+    }
+    let rows: String = found.map(|(entry, run)| row(entry, &run) + "\n").collect();
+    if rows.is_empty() {
+        let folder = history.folder.display();
+        say(format_args!(
+            "no good runs in {folder}; `runblame run` and `--record` add them"
+        ));
+    }
+    Ok(defuse(&rows).into_owned())
+}
+
+fn row(entry: &Entry, run: &Run) -> String {
+    let names = run.dockerfiles.iter().map(|source| source.name.as_str());
+    let names = names.collect::<Vec<_>>().join(", ");
+    let row = format!(
+        "{}  {}  {:7}  {} of {} steps ran  {}",
+        id(entry),
+        entry.recorded_at.strftime("%F %R UTC"),
+        run.short_revision().unwrap_or("-"),
+        steps_that_ran(run),
+        run.steps.len(),
+        &names[..names.floor_char_boundary(LONGEST_TITLE)],
+    );
+    row.trim_end().to_owned()
+}
+
+fn summary(entry: &Entry, run: &Run) -> Value {
+    json!({
+        "id": id(entry),
+        "recorded_at": entry.recorded_at,
+        "revision": run.revision,
+        "step_count": run.steps.len(),
+        "steps_that_ran": steps_that_ran(run),
+        "path": entry.path.to_string_lossy(),
+    })
+}
+
+fn show(history: &History, wanted: Option<&str>, format: Format) -> Result<String> {
+    let mut entries = listing(history)?.entries;
+    entries.retain(|entry| id(entry).starts_with(wanted.unwrap_or_default()));
+    let (entry, run) = match (wanted, entries.as_slice()) {
+        (Some(wanted), []) => bail!("no run has the id {wanted}; see `runblame history list`"),
+        (Some(wanted), [_, _, ..]) => bail!("several ids start with {wanted}; give more of one"),
+        _ => entries
+            .iter()
+            .find_map(|entry| Some((entry, readable(entry, entry.read())?)))
+            .with_context(|| format!("no run to show in {}", history.folder.display()))?,
+    };
+    Ok(match format {
+        Format::Text => defuse(&as_text(entry, &run)?).into_owned(),
+        Format::Json => format!("{:#}\n", as_json(entry, &run)),
+    })
+}
+
+fn as_text(entry: &Entry, run: &Run) -> Result<String> {
+    const GAP: &str = "    [lines not kept]\n";
+    let mut text = row(entry, run) + "\n";
+    for (name, value) in run.arguments.iter().flatten() {
+        writeln!(text, "--build-arg {name}={value}")?;
+    }
+    text.push('\n');
+    for step in &run.steps {
+        let (index, count) = step.name.position.unwrap_or_default();
+        let words = step.name.platform.iter().chain(&step.name.scope);
+        let scope: String = words.map(|word| format!("{word} ")).collect();
+        let note = if is_cached(step) { "  (cached)" } else { "" };
+        let instruction = &step.name.instruction;
+        writeln!(text, "[{scope}{index}/{count}] {instruction}{note}")?;
+        for line in step.output.lines() {
+            let gap = if line.after_gap { GAP } else { "" };
+            writeln!(text, "{gap}    {}", line.text)?;
+        }
+        if step.output.coverage() == Coverage::Head {
+            text.push_str(GAP);
+        }
+    }
+    for source in &run.dockerfiles {
+        writeln!(text, "\n{}:", source.name)?;
+        text.extend(source.text.lines().map(|line| format!("    {line}\n")));
+    }
+    Ok(text)
+}
+
+fn as_json(entry: &Entry, run: &Run) -> Value {
+    let steps = run.steps.iter().map(|step| {
+        json!({
+            "scope": step.name.scope,
+            "platform": step.name.platform,
+            "position": step.name.position,
+            "instruction": step.name.instruction,
+            "cached": is_cached(step),
+            "seconds": step.seconds.map(|seconds| (f64::from(seconds) * 1e3).round() / 1e3),
+            "image_digest": step.image_digest,
+            "output": step.output.lines().map(|line| line.text).collect::<Value>(),
+        })
+    });
+    let dockerfiles = run.dockerfiles.iter();
+    let mut whole = summary(entry, run);
+    whole["arguments"] = json!(run.arguments);
+    whole["steps"] = steps.collect();
+    whole["dockerfiles"] = dockerfiles
+        .map(|source| json!({ "name": source.name, "text": source.text }))
+        .collect();
+    whole
+}
+
+fn clear(history: &History) -> Result<String> {
+    let cleared = history
+        .clear()
+        .with_context(|| format!("cannot clear {}", history.folder.display()))?;
+    let mut text = format!("removed {}\n", runs(cleared.removed));
+    for (count, whose) in [
+        (cleared.kept_newer, "that a newer runblame recorded"),
+        (cleared.kept_for_other_projects, "of other projects"),
+    ] {
+        if count > 0 {
+            writeln!(text, "kept {} {whose}", runs(count))?;
+        }
+    }
+    Ok(text)
+}
+
+fn id(entry: &Entry) -> String {
+    format!("{:08x}", entry.id)
+}
+
+fn is_cached(step: &Step) -> bool {
+    step.status == Status::Cached
+}
+
+fn steps_that_ran(run: &Run) -> usize {
+    run.steps.iter().filter(|step| !is_cached(step)).count()
+}
+
+fn runs(count: usize) -> String {
+    format!("{count} run{}", if count == 1 { "" } else { "s" })
 }

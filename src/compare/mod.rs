@@ -1,6 +1,14 @@
 //! Compares a failed step with the same step in earlier good runs.
 
+mod noise;
+mod secrets;
+mod versions;
+
 use std::rc::Rc;
+
+pub(crate) use noise::fingerprint;
+pub(crate) use secrets::{learn_dockerfile, learn_run_step};
+pub use versions::{names_a_version, packages};
 
 use crate::blame::{Suspicion, Verdict};
 use crate::knowledge::Knowledge;
@@ -52,4 +60,8 @@ impl Comparison {
     ) -> (Baseline, Vec<Change>) {
         unreachable!()
     }
+}
+
+pub(crate) fn is_trace(line: &str) -> bool {
+    line.starts_with('+') && line.trim_start_matches('+').starts_with(' ')
 }

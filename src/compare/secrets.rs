@@ -1,0 +1,38 @@
+//! Teaches the masker the secrets of a run that passed.
+
+use super::is_trace;
+use crate::blame::{self, Case};
+use crate::explain::learn_step;
+use crate::knowledge::Knowledge;
+use crate::log::Step;
+use crate::script::{Dockerfile, Script};
+use crate::secrets::Masker;
+
+pub fn learn_dockerfile(masker: &mut Masker, dockerfile: &Dockerfile) {
+    masker.learn(&dockerfile.source.text);
+    let instructions = dockerfile.instructions.iter();
+    for (name, value) in instructions.flat_map(|instruction| instruction.declarations()) {
+        masker.learn_variable(&name, &value.unwrap_or_default());
+    }
+}
+
+/// Replays a traced script, to see what its variables and secret mounts expanded to.
+pub fn learn_run_step(
+    masker: &mut Masker,
+    step: &Step,
+    script: Option<&Script>,
+    knowledge: &Knowledge,
+) {
+    let is_traced = step.output.lines().any(|line| is_trace(line.text));
+    let story = script.filter(|_| is_traced).map(|script| {
+        blame::replay(&Case {
+            script,
+            output: Some(&step.output),
+            exit: None,
+            base_images: &[],
+            knowledge,
+            suspicions: &[],
+        })
+    });
+    learn_step(masker, Some(step), script, story.as_ref());
+}

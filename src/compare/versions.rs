@@ -1,0 +1,204 @@
+//! Reads the versions that package managers chose from their output.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::log::Output;
+use crate::pattern::{Pattern, tidy};
+
+const ARCHIVE_ENDINGS: [&str; 5] = [".whl", ".whl.metadata", ".tar.gz", ".tgz", ".zip"];
+
+static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../grammar/versions.toml")).expect("a test parses the file")
+});
+
+#[derive(Deserialize)]
+struct Grammar {
+    manager: Vec<Manager>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manager {
+    programs: Vec<String>,
+    lines: Vec<Form>,
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Form {
+    pattern: Pattern,
+    /// One for each wildcard.
+    fields: Vec<Field>,
+}
+
+#[derive(Clone, Copy)]
+enum Field {
+    Any,
+    Name,
+    Version,
+    /// A version of three numbers, where a shorter one could be a traced command's argument.
+    Semver,
+    List,
+    Archive,
+    /// `name-version-release.architecture`
+    Rpm,
+    /// `name-version-build`
+    Conda,
+}
+
+/// By the programs that install them, and by name. A build can hold several versions of one package.
+pub type Packages = BTreeMap<(&'static [String], String), BTreeSet<String>>;
+
+pub fn packages(output: &Output) -> Packages {
+    let mut packages = Packages::new();
+    for (manager, found) in output.lines().filter_map(|line| read(line.text)) {
+        for (name, version) in found {
+            let key = (manager.programs.as_slice(), name);
+            packages.entry(key).or_default().insert(version);
+        }
+    }
+    packages
+}
+
+pub fn names_a_version(line: &str) -> bool {
+    read(line).is_some()
+}
+
+fn read(line: &str) -> Option<(&'static Manager, Vec<(String, String)>)> {
+    let has_number = |pair: &[u8]| pair[1].is_ascii_digit() && b".(-".contains(&pair[0]);
+    if !line.as_bytes().windows(2).any(has_number) {
+        return None;
+    }
+    let line = tidy(line);
+    GRAMMAR.manager.iter().find_map(|manager| {
+        let mut forms = manager.lines.iter();
+        let found = forms.find_map(|form| form.read(&line, manager.name.as_deref()))?;
+        Some((manager, found))
+    })
+}
+
+impl Form {
+    fn read<'a>(&self, line: &'a str, mut name: Option<&'a str>) -> Option<Vec<(String, String)>> {
+        let mut texts = Vec::new();
+        (line.starts_with(self.pattern.head())
+            && line.contains(self.pattern.longest_literal())
+            && self.pattern.captures(line, |text| texts.push(text)))
+        .then_some(())?;
+        let mut found = Vec::new();
+        for (field, text) in self.fields.iter().zip(texts) {
+            match field {
+                Field::Any => {}
+                Field::Name => name = Some(text),
+                Field::Semver if text.split('.').count() != 3 => return None,
+                Field::Version | Field::Semver => found.push((name?, text)),
+                Field::List => found.extend(text.split(' ').filter_map(name_and_version)),
+                Field::Archive => found.push(from_archive(text)?),
+                Field::Conda => found.push(text.rsplit_once('-')?.0.rsplit_once('-')?),
+                Field::Rpm => {
+                    let text = text.rsplit_once('.')?.0;
+                    let dash = text.rsplit_once('-')?.0.rfind('-')?;
+                    found.push((&text[..dash], &text[dash + 1..]));
+                }
+            }
+        }
+        let found: Vec<_> = found.into_iter().filter_map(normalised).collect();
+        (!found.is_empty()).then_some(found)
+    }
+}
+
+fn name_and_version(text: &str) -> Option<(&str, &str)> {
+    let mut cuts = text
+        .match_indices('-')
+        .map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let is_number = |text: &str| text.parse::<u64>().is_ok();
+    cuts.find(|(_, rest)| rest.split(['.', ':']).next().is_some_and(is_number))
+}
+
+fn from_archive(address: &str) -> Option<(&str, &str)> {
+    let file = address.rsplit('/').next()?;
+    let mut endings = ARCHIVE_ENDINGS.iter();
+    let (name, rest) = name_and_version(endings.find_map(|ending| file.strip_suffix(ending))?)?;
+    Some((name, rest.split('-').next()?))
+}
+
+fn normalised((name, version): (&str, &str)) -> Option<(String, String)> {
+    let is_name = name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@');
+    let number = version.strip_prefix('v').unwrap_or(version);
+    let is_version = number.starts_with(|first: char| first.is_ascii_digit())
+        && !version.contains([' ', '/', '(']);
+    let bare = name.split([':', '<', '>', '=', '!', '~', '[']).next()?;
+    (is_name && is_version && !name.contains(' '))
+        .then(|| (bare.to_lowercase().replace('_', "-"), version.to_owned()))
+}
+
+impl TryFrom<String> for Form {
+    type Error = String;
+
+    fn try_from(notation: String) -> Result<Self, String> {
+        let (mut plain, mut fields) = (String::new(), Vec::new());
+        for (index, piece) in notation.split(['{', '}']).enumerate() {
+            if index % 2 == 0 {
+                fields.extend(piece.matches('*').map(|_| Field::Any));
+                plain.push_str(piece);
+                continue;
+            }
+            plain.push('*');
+            fields.push(match piece {
+                "name" => Field::Name,
+                "version" => Field::Version,
+                "semver" => Field::Semver,
+                "list" => Field::List,
+                "archive" => Field::Archive,
+                "rpm" => Field::Rpm,
+                "conda" => Field::Conda,
+                _ => return Err(format!("unknown field {{{piece}}}")),
+            });
+        }
+        Ok(Self {
+            pattern: plain.into(),
+            fields,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_package_manager_is_read() {
+        let table = "\
+Setting up libssl3:amd64 (3.0.11-1~deb12u2) ... => libssl3 3.0.11-1~deb12u2
+( 3/17) Installing libcurl (8.5.0-r0) => libcurl 8.5.0-r0
+  Installing       : zlib-devel-1.2.11-40.el9.x86_64      2/5 => zlib-devel 1.2.11-40.el9
+[3/9] Installing make-1:4.4.1-8.fc41.x86_64 100% | 1.8 MiB => make 1:4.4.1-8.fc41
+Successfully installed Flask-3.0.0 typing_extensions-4.12.2 => flask 3.0.0, typing-extensions 4.12.2
+Requirement already satisfied: idna<4,>=2.5 in /usr/lib (from requests) (3.7) => idna 3.7
+  Downloading https://example.org/a/ruamel_yaml-0.18.6-py3-none-any.whl (117 kB) => ruamel-yaml 0.18.6
+ + anyio==4.4.0 => anyio 4.4.0
++ @scope/tool@2.1.0 => @scope/tool 2.1.0
++ vite 5.2.0 => vite 5.2.0
+   Compiling serde_json v1.0.117 => serde-json 1.0.117
+go: downloading example.org/x/text v0.14.0 => example.org/x/text v0.14.0
+Installing nokogiri 1.16.2 with native extensions => nokogiri 1.16.2
+  numpy              main/linux-64::numpy-1.26.4-py312h2809609_0 => numpy 1.26.4
+  + zstd   1.5.6  ha6fb4c9_0  main  555kB => zstd 1.5.6
+Node.js v20.11.0 => node v20.11.0";
+        for (line, expected) in table.lines().filter_map(|row| row.rsplit_once(" => ")) {
+            let found = read(line).unwrap_or_else(|| panic!("{line}")).1;
+            let found: Vec<_> = found.iter().map(|(a, b)| format!("{a} {b}")).collect();
+            assert_eq!(found.join(", "), expected);
+        }
+    }
+
+    #[test]
+    fn trace_lines_are_not_packages() {
+        for line in ["+ sleep 0.5", "+ pip install idna==3.7", "+ chmod 0755 a-1"] {
+            assert!(!names_a_version(line), "{line}");
+        }
+    }
+}
