@@ -1,14 +1,23 @@
 //! The options that say where good runs come from.
 
-use std::path::PathBuf;
+use std::cell::Cell;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use anyhow::{Context as _, Result};
-use runblame::compare::{Baselines, GoodBuild};
+use anyhow::{Context as _, Result, bail};
+use runblame::compare::{Baselines, GoodBuild, GoodRun, Recorded};
 use runblame::explain::Context;
-use runblame::history::Recording;
-use runblame::log::{Build, Log, Outcome};
+use runblame::history::git::{self, Commit};
+use runblame::history::{Entry, History, Recording};
+use runblame::log::{Build, Log, Outcome, Source, Status, Step};
+use runblame::project::Project;
+use runblame::report::BaselineSource;
+use runblame::script::Dockerfile;
+use tempfile::NamedTempFile;
 
-use super::say;
+use super::{history, read, say};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -26,8 +35,40 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn load(&self, _context: &Context, _good_builds: Vec<GoodBuild>) -> Result<Baselines> {
-        Ok(Baselines::default())
+    /// `good_builds` are those that the calling command has found, newest first.
+    pub fn load<'a>(
+        &self,
+        context: &'a Context,
+        good_builds: Vec<GoodBuild>,
+    ) -> Result<Baselines<'a>> {
+        let project = &context.project;
+        let mut baselines = if self.no_history {
+            Baselines::default()
+        } else {
+            Baselines::with_history(|| recorded_runs(project))
+        };
+        let found = good_builds.into_iter().map(GoodRun::from);
+        baselines.given = given_runs(project, &self.baseline)?
+            .into_iter()
+            .chain(found)
+            .map(Rc::new)
+            .collect();
+        if let Some(revision) = &self.since {
+            let commit = Commit::named(&project.root, revision).context("cannot use --since")?;
+            baselines.since = Some(Box::new(move |dockerfile| {
+                let found = version_at(project, dockerfile, &commit);
+                found
+                    .inspect_err(|error| say(format_args!("cannot use --since: {error}")))
+                    .ok()
+            }));
+        } else if self.baseline.is_empty() && project.root.join(".git").exists() {
+            baselines.last_resort = Some(Box::new(|dockerfile| {
+                let (path, source) = (on_disk(project, dockerfile)?, &dockerfile?.source);
+                let version = git::previous_version(&path, &source.text)?;
+                Some(from_git(version, source, false))
+            }));
+        }
+        Ok(baselines)
     }
 
     /// Keeps the builds of this log that passed, unless `--no-history` is given.
@@ -52,11 +93,202 @@ impl Options {
             say(format_args!("nothing was recorded: {reason}"));
         }
         for build in passed {
-            let history = super::history::of(&context.project)?;
+            let history = history::of(&context.project)?;
             history
                 .record(&Recording::new(context, build))
                 .with_context(|| format!("cannot record in {}", history.folder.display()))?;
         }
         Ok(())
+    }
+}
+
+/// The Dockerfiles go with each log that has none of its own.
+fn given_runs(project: &Project, paths: &[PathBuf]) -> Result<Vec<GoodRun>> {
+    let (mut runs, mut dockerfiles) = (Vec::new(), Vec::new());
+    for path in paths {
+        // A pipe can be read only once, and a Dockerfile's comments can quote a log.
+        let mut copy = None;
+        let readable = match path.metadata() {
+            Ok(metadata) if !metadata.is_file() && !metadata.is_dir() => {
+                copy.insert(spooled(path)?).path()
+            }
+            _ => path,
+        };
+        match as_dockerfile(project, readable) {
+            Some(dockerfile) => dockerfiles.push((path, dockerfile)),
+            None => runs.extend(logged_runs(path, read::log(readable)?)?),
+        }
+    }
+    let Some((first, _)) = dockerfiles.first() else {
+        return Ok(runs);
+    };
+    if runs.iter().all(|run| !run.dockerfiles.is_empty()) {
+        let (build, label) = (Build::default(), label(first));
+        runs.insert(
+            0,
+            GoodBuild {
+                build,
+                source: BaselineSource::File,
+                label,
+            }
+            .into(),
+        );
+    }
+    for run in runs.iter_mut().filter(|run| run.dockerfiles.is_empty()) {
+        run.dockerfiles.extend(
+            dockerfiles
+                .iter()
+                .map(|(_, dockerfile)| Rc::clone(dockerfile)),
+        );
+    }
+    Ok(runs)
+}
+
+fn spooled(path: &Path) -> Result<NamedTempFile> {
+    let spool = || {
+        let mut copy = NamedTempFile::new()?;
+        io::copy(&mut File::open(path)?, &mut copy)?;
+        io::Result::Ok(copy)
+    };
+    spool().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Only `ARG` can come before the first `FROM`.
+fn as_dockerfile(project: &Project, path: &Path) -> Option<Rc<Dockerfile>> {
+    let dockerfile = project.read_dockerfile(path).ok()?;
+    let mut keywords = dockerfile
+        .instructions
+        .iter()
+        .map(|instruction| &instruction.keyword);
+    (keywords.find(|keyword| *keyword != "ARG")? == "FROM").then(|| Rc::clone(&dockerfile))
+}
+
+/// The last build of a log comes first.
+fn logged_runs(path: &Path, log: Log) -> Result<Vec<GoodRun>> {
+    let name = path.display();
+    if log.builds.is_empty() {
+        bail!("--baseline {name} is not a build log, a Dockerfile or a .dockerbuild record");
+    }
+    let mut builds = log.builds;
+    let has_passed = builds.iter().any(|build| build.outcome == Outcome::Passed);
+    builds.retain(|build| build.outcome == Outcome::Passed || !has_passed);
+    let ending = match builds.last().map(|build| build.outcome) {
+        Some(Outcome::Failed) => "is of a build that failed",
+        _ => "stops before the build ends",
+    };
+    for build in &mut builds {
+        let is_good = |step: &Step| matches!(step.status, Status::Done | Status::Cached);
+        build
+            .steps
+            .retain(|step| step.name.position.is_some() && (has_passed || is_good(step)));
+        // It would vouch for the instruction that failed.
+        build.dockerfile.take_if(|_| !has_passed);
+    }
+    if !has_passed {
+        if builds.iter().all(|build| build.steps.is_empty()) {
+            bail!("--baseline {name} {ending}, and shows no step that passed");
+        }
+        say(format_args!(
+            "--baseline {name} {ending}, so only the steps that passed in it are compared"
+        ));
+    }
+    let good = |build| GoodBuild {
+        build,
+        source: BaselineSource::File,
+        label: label(path),
+    };
+    Ok(builds
+        .into_iter()
+        .rev()
+        .map(good)
+        .map(GoodRun::from)
+        .collect())
+}
+
+fn label(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or(path.as_os_str())
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// Trouble with the history never stands in the way of a report.
+fn recorded_runs<'a>(project: &Project) -> Vec<Recorded<'a>> {
+    let listing = History::of_project(&project.root).map(|history| history::listing(&history));
+    let listing = listing
+        .transpose()
+        .inspect_err(|error| say(format_args!("{error:#}")));
+    let recorded = |entry: Entry| {
+        let (entry, is_readable) = (Rc::new(entry), Rc::new(Cell::new(true)));
+        let (outlined, was_readable) = (Rc::clone(&entry), Rc::clone(&is_readable));
+        let outline = move || {
+            let run = history::readable(&outlined, outlined.outline());
+            was_readable.set(run.is_some());
+            run.map(|run| run.steps).unwrap_or_default()
+        };
+        Recorded::new(outline, move || {
+            let run = is_readable
+                .get()
+                .then(|| history::readable(&entry, entry.read()))??;
+            let revision = run.short_revision().map(|revision| format!(", {revision}"));
+            Some(GoodRun {
+                source: BaselineSource::History,
+                label: entry.age() + &revision.unwrap_or_default(),
+                known_good: true,
+                steps: run.steps,
+                dockerfiles: run
+                    .dockerfiles
+                    .into_iter()
+                    .map(Dockerfile::parse)
+                    .map(Rc::new)
+                    .collect(),
+                arguments: run.arguments,
+            })
+        })
+    };
+    listing
+        .ok()
+        .flatten()
+        .unwrap_or_default()
+        .worth_searching()
+        .map(recorded)
+        .collect()
+}
+
+/// A build record's Dockerfile has a name too, but need not be the file of that name here.
+fn on_disk(project: &Project, dockerfile: Option<&Dockerfile>) -> Option<PathBuf> {
+    let path = project.path_of(dockerfile?);
+    let is_same = project.read_dockerfile(&path).ok()?.source.text == dockerfile?.source.text;
+    is_same.then_some(path)
+}
+
+/// A Dockerfile that has been edited since the build is still the one to ask git about.
+fn version_at(
+    project: &Project,
+    dockerfile: Option<&Dockerfile>,
+    commit: &Commit,
+) -> Result<GoodRun> {
+    let nearest = project.dockerfiles().next();
+    let is_there = |dockerfile: &&Dockerfile| project.path_of(dockerfile).is_file();
+    let dockerfile = dockerfile.filter(is_there).or(nearest.as_deref());
+    let dockerfile =
+        dockerfile.context("no Dockerfile was found here; name it with --dockerfile")?;
+    let version = commit.version_of(&project.path_of(dockerfile))?;
+    Ok(from_git(version, &dockerfile.source, true))
+}
+
+fn from_git(version: git::Version, current: &Source, known_good: bool) -> GoodRun {
+    let source = Source {
+        name: current.name.clone(),
+        first_line: 1,
+        text: version.text,
+    };
+    GoodRun {
+        source: BaselineSource::Git,
+        label: format!("commit {}", version.commit.short()),
+        known_good,
+        steps: Vec::new(),
+        dockerfiles: vec![Rc::new(Dockerfile::parse(source))],
+        arguments: None,
     }
 }

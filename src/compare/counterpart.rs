@@ -1,0 +1,186 @@
+//! Finds the failed step in a good run. Numbers and names move, so its content counts most.
+
+use std::rc::Rc;
+
+use super::Failed;
+use super::align::{ALIKE, Bag, same};
+use super::baselines::GoodRun;
+use super::side::{Place, Side, keyword, stage_name, with_heredocs};
+use crate::log::Step;
+use crate::script::{Dockerfile, Script};
+
+/// Less alike than this, a Dockerfile is some other one.
+const ALIKE_DOCKERFILE: f64 = 0.4;
+
+#[derive(Clone)]
+pub struct Counterpart {
+    pub run: Rc<GoodRun>,
+    step: Option<usize>,
+    pub place: Option<Place>,
+    /// The failed instruction is new, and `place` is the one that it follows.
+    pub is_new: bool,
+}
+
+/// What a failure is looked up by.
+pub struct Wanted<'a> {
+    pub side: Side<'a>,
+    keyword: &'a str,
+    /// The words of its instruction, of its step's name, and of its Dockerfile.
+    written: Bag,
+    named: Bag,
+    dockerfile: Option<Bag>,
+}
+
+impl<'a> Wanted<'a> {
+    pub fn new(failed: &'a Failed, place: Option<&'a Place>) -> Option<Self> {
+        let step = failed.step.filter(|step| step.name.position.is_some());
+        let name = step.map(|step| step.name.instruction.clone());
+        let script = failed.script.map(|script| format!("RUN {}", script.text));
+        let written = place.map(|place| with_heredocs(place.instruction()));
+        let written = written.or(script).or(name.clone())?;
+        let keyword = place.map(|place| place.instruction().keyword.as_str());
+        Some(Self {
+            side: failed.side(place),
+            keyword: keyword.or(step.map(self::keyword)).unwrap_or("RUN"),
+            named: Bag::of(name.as_ref().unwrap_or(&written)),
+            written: Bag::of(&written),
+            dockerfile: place.map(|place| Bag::of(&place.dockerfile.source.text)),
+        })
+    }
+
+    pub fn find_in(&self, run: &Rc<GoodRun>) -> Option<Counterpart> {
+        let places = run
+            .dockerfiles
+            .iter()
+            .filter_map(|file| self.find_instruction(file));
+        let found = best(places.map(|(place, is_new, fit)| ((place, is_new), fit)));
+        let (place, is_new) = found.map_or((None, false), |(place, is_new)| (Some(place), is_new));
+        let of_place = |step: &Step| {
+            place.as_ref().is_some_and(|place| {
+                keyword(step) == place.instruction().keyword
+                    && place.dockerfile.instruction_of(&step.name) == Some(place.index)
+            })
+        };
+        let steps = || run.steps.iter().enumerate();
+        let by_place = steps().filter(|(_, step)| of_place(step));
+        let by_name = steps().filter(|_| !is_new).filter_map(|(index, step)| {
+            Some((index, self.fit(step, &Bag::of(&step.name.instruction))?))
+        });
+        let step = best(by_place.map(|(index, step)| (index, self.nearness(step))));
+        let step = step.or_else(|| best(by_name));
+        (step.is_some() || place.is_some()).then(|| Counterpart {
+            run: Rc::clone(run),
+            step,
+            place,
+            is_new,
+        })
+    }
+
+    /// How well a good step's name fits. `None` when it is some other step.
+    pub fn fit(&self, step: &Step, words: &Bag) -> Option<f64> {
+        let text = &step.name.instruction;
+        let is_like = |other: &Step| same(&other.name.instruction, text);
+        let is_still_there = || {
+            let mut others = self
+                .side
+                .steps
+                .iter()
+                .filter(|other| other.name.scope == step.name.scope);
+            self.side.step.is_some_and(|own| !is_like(own)) && others.any(is_like)
+        };
+        let likeness = self.named.likeness(words);
+        (keyword(step) == self.keyword && likeness >= ALIKE + 0.1 && !is_still_there())
+            .then(|| likeness + self.nearness(step))
+    }
+
+    fn nearness(&self, step: &Step) -> f64 {
+        let Some((own, other)) = self.side.step.map(|own| (&own.name, &step.name)) else {
+            return 0.0;
+        };
+        let [(index, count), (other_index, other_count)] =
+            [own, other].map(|name| name.position.unwrap_or_default());
+        let from_end = |index: u32, count: u32| count.saturating_sub(index);
+        0.3 * f64::from(own.platform == other.platform)
+            + 0.2 * f64::from(own.scope == other.scope)
+            + 0.03 * f64::from(index == other_index)
+            + 0.02 * f64::from(from_end(index, count) == from_end(other_index, other_count))
+    }
+
+    /// Also says whether the failed instruction is new, and how well the Dockerfile fits.
+    fn find_instruction(&self, dockerfile: &Rc<Dockerfile>) -> Option<(Place, bool, f64)> {
+        let place = |index| Place {
+            dockerfile: Rc::clone(dockerfile),
+            index,
+        };
+        let texts: Vec<String> = dockerfile.instructions.iter().map(with_heredocs).collect();
+        let of_kind =
+            (0..texts.len()).filter(|&at| dockerfile.instructions[at].keyword == self.keyword);
+        let likeness = |at: usize| self.written.likeness(&Bag::of(&texts[at]));
+        let (Some(own), Some(words)) = (self.side.place, &self.dockerfile) else {
+            let alike = of_kind.map(|at| (at, likeness(at)));
+            let index = best(alike.filter(|(_, likeness)| *likeness >= ALIKE + 0.1))?;
+            return Some((place(index), false, likeness(index)));
+        };
+
+        let is_namesake = own.dockerfile.source.name == dockerfile.source.name;
+        let fit = words.likeness(&Bag::of(&dockerfile.source.text)) + 0.1 * f64::from(is_namesake);
+        let own_texts: Vec<String> = own
+            .dockerfile
+            .instructions
+            .iter()
+            .map(with_heredocs)
+            .collect();
+        let pairs = super::align::align(&texts, &own_texts);
+        let at = pairs
+            .iter()
+            .position(|pair| pair.sides().1 == Some(own.index))?;
+        let own_stage = stage_name(&own.dockerfile, own.instruction());
+        let scored = of_kind.filter_map(|index| {
+            let is_like = |text: &String| same(text, &texts[index]);
+            let is_aligned = pairs[at].sides().0 == Some(index);
+            let is_still_there = !is_like(&own_texts[own.index]) && own_texts.iter().any(is_like);
+            let is_in_stage = stage_name(dockerfile, &dockerfile.instructions[index]) == own_stage;
+            let score =
+                likeness(index) + 0.2 * f64::from(is_aligned) + 0.1 * f64::from(is_in_stage);
+            (score >= ALIKE + 0.2 && (is_aligned || !is_still_there)).then_some((index, score))
+        });
+        match best(scored) {
+            Some(index) if fit >= ALIKE_DOCKERFILE || likeness(index) > 0.6 => {
+                Some((place(index), false, fit))
+            }
+            _ if fit < ALIKE_DOCKERFILE => None,
+            _ => {
+                let before = pairs[..=at].iter().rev().find_map(|pair| pair.sides().0)?;
+                Some((place(before), true, fit - 0.1))
+            }
+        }
+    }
+}
+
+/// The first of those with the highest score.
+pub fn best<T>(scored: impl Iterator<Item = (T, f64)>) -> Option<T> {
+    let winner = scored.min_by(|(_, one), (_, other)| other.total_cmp(one));
+    winner.map(|(item, _)| item)
+}
+
+impl Counterpart {
+    pub fn step(&self) -> Option<&Step> {
+        self.run.steps.get(self.step?)
+    }
+
+    pub fn side(&self) -> Side<'_> {
+        Side {
+            steps: &self.run.steps,
+            step: self.step(),
+            place: self.place.as_ref(),
+            arguments: self.run.arguments.as_deref(),
+        }
+    }
+
+    /// The step's script as the good run's Dockerfile has it.
+    pub fn script(&self) -> Option<Script> {
+        let place = self.place.as_ref().filter(|_| !self.is_new)?;
+        let arguments = self.run.arguments.as_deref().unwrap_or_default();
+        Script::from_instruction(&place.dockerfile, place.index, arguments)
+    }
+}

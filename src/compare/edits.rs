@@ -1,0 +1,286 @@
+//! The difference between two scripts, by command and then by word.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::rc::Rc;
+
+use similar::TextDiff;
+
+use super::align::{Pair, align};
+use super::quote::{Censor, Quote, differences, flat};
+use crate::script::Script;
+use crate::script::syntax::{CommandId, Kind, Target};
+
+pub struct ScriptDiff {
+    old: Vec<Item>,
+    new: Vec<Item>,
+    pairs: Vec<Pair>,
+    pub edits: Vec<Edit>,
+}
+
+pub struct Edit {
+    pub kind: EditKind,
+    pub old: Option<CommandId>,
+    pub new: Option<CommandId>,
+    /// The first command of the new script that is at the edit or after it.
+    pub next: Option<CommandId>,
+    pub before: Option<Quote>,
+    pub after: Option<Quote>,
+    /// The whole command, when only a part of it changed.
+    pub context: Option<Quote>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EditKind {
+    Words,
+    /// The `case` pattern, function name or `!` before the command.
+    Label,
+    /// The `&&`, `||`, `|` or `;` after the command.
+    Operator,
+    Added,
+    Removed,
+    Moved,
+}
+
+/// A command with the text that is its own, which the commands inside it are not.
+struct Item {
+    id: CommandId,
+    whole: Quote,
+    /// Its words, then the lines of its heredocs.
+    words: Vec<Quote>,
+    heredoc_lines: Vec<Quote>,
+    label: Vec<Quote>,
+    /// What joins it to the command before.
+    operator: &'static str,
+}
+
+impl ScriptDiff {
+    pub fn new(old: &Script, new: &Script) -> Self {
+        let (old, new) = (items(old), items(new));
+        let keys = |items: &[Item]| items.iter().map(Item::key).collect::<Vec<_>>();
+        let pairs = align(&keys(&old), &keys(&new));
+        let mut diff = Self {
+            old,
+            new,
+            pairs,
+            edits: Vec::new(),
+        };
+        diff.edits = diff.find_edits();
+        diff
+    }
+
+    fn find_edits(&self) -> Vec<Edit> {
+        let (mut edits, mut position, mut previous) = (Vec::new(), 0, None);
+        for pair in &self.pairs {
+            let (old, new) = pair.sides();
+            let (old, new) = (old.map(|at| &self.old[at]), new.map(|at| &self.new[at]));
+            let edit = |kind, (before, after)| Edit {
+                kind,
+                old: old.map(|item| item.id),
+                new: new.map(|item| item.id),
+                next: self.new.get(position).map(|item| item.id),
+                before,
+                after,
+                context: old.and(new).map(|item| item.whole.clone()),
+            };
+            if let (Some(old), Some(new)) = (old, new) {
+                for (kind, olds, news) in [
+                    (EditKind::Label, &old.label, &new.label),
+                    (EditKind::Words, &old.words, &new.words),
+                    (EditKind::Words, &old.heredoc_lines, &new.heredoc_lines),
+                ] {
+                    let is_edited = matches!(pair, Pair::Edited(..));
+                    if is_edited || kind == EditKind::Label && !olds.is_empty() && !news.is_empty()
+                    {
+                        edits.extend(differences(olds, news).into_iter().map(|d| edit(kind, d)));
+                    }
+                }
+                if let Some(first) = previous.filter(|_| old.operator != new.operator) {
+                    let operators = (Some(Quote::of(old.operator)), Some(Quote::of(new.operator)));
+                    edits.push(Edit {
+                        new: Some(first),
+                        next: Some(first),
+                        ..edit(EditKind::Operator, operators)
+                    });
+                }
+            } else {
+                let kind = old.map_or(EditKind::Added, |_| EditKind::Removed);
+                let mut edit = edit(kind, (old.map(Item::shown), new.map(Item::shown)));
+                // Without its `|| true`, it is the command before that fails.
+                if old.is_some_and(|item| item.operator == "||") {
+                    edit.new = previous;
+                    edit.next = previous.or(edit.next);
+                }
+                edits.push(edit);
+            }
+            previous = old.and(new).map(|item| item.id);
+            position += usize::from(new.is_some());
+        }
+        join_moves(edits)
+    }
+
+    /// `None` when nothing differs.
+    pub fn unified(&self, censor: &mut Censor) -> Option<String> {
+        if self.edits.is_empty() {
+            return None;
+        }
+        let (mut old_text, mut new_text) = (String::new(), String::new());
+        for pair in &self.pairs {
+            let (old, new) = pair.sides();
+            let (old, new) = (old.map(|at| &self.old[at]), new.map(|at| &self.new[at]));
+            // A secret can be masked on one side only.
+            let old_words = if let Pair::Kept(..) = pair { new } else { old };
+            old_text.extend(
+                old.zip(old_words)
+                    .map(|(item, words)| item.lines(words, censor)),
+            );
+            new_text.extend(new.map(|item| item.lines(item, censor)));
+        }
+        let diff = TextDiff::from_lines(&old_text, &new_text);
+        Some(diff.unified_diff().header("good", "failed").to_string())
+    }
+}
+
+fn join_moves(mut edits: Vec<Edit>) -> Vec<Edit> {
+    let text = |quote: &Option<Quote>| quote.as_ref().map(|quote| flat(quote.text()));
+    let mut removed: rustc_hash::FxHashMap<_, _> = (0..edits.len())
+        .filter(|&index| edits[index].kind == EditKind::Removed)
+        .map(|index| (text(&edits[index].before), index))
+        .collect();
+    let mut is_dropped = vec![false; edits.len()];
+    for edit in edits.iter_mut().filter(|edit| edit.kind == EditKind::Added) {
+        if let Some(index) = removed.remove(&text(&edit.after)) {
+            (edit.kind, is_dropped[index]) = (EditKind::Moved, true);
+        }
+    }
+    let kept = edits.into_iter().zip(is_dropped);
+    kept.filter_map(|(edit, is_dropped)| (!is_dropped).then_some(edit))
+        .collect()
+}
+
+impl Item {
+    /// Labels are compared apart, since a command that is added can take over its neighbour's.
+    fn key(&self) -> String {
+        let negation = self.label.iter().filter(|word| word.text() == "!");
+        let pieces = negation.chain(&self.words).chain(&self.heredoc_lines);
+        pieces
+            .map(|piece| flat(piece.text()))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    fn shown(&self) -> Quote {
+        self.label
+            .first()
+            .unwrap_or(&self.whole)
+            .through(&self.whole)
+    }
+
+    fn lines(&self, words: &Self, censor: &mut Censor) -> String {
+        let operator = Some(self.operator).filter(|operator| matches!(*operator, "||" | "|"));
+        let label = self.label.iter().chain([&words.whole]);
+        let mut line = Vec::from_iter(operator.map(str::to_owned));
+        line.extend(label.map(|quote| censor.show(quote)));
+        let body = words.heredoc_lines.iter();
+        let body: String = body
+            .map(|line| format!("    {}\n", censor.show(line)))
+            .collect();
+        format!("{}\n{body}", line.join(" "))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    /// Keywords, operators, patterns and comments.
+    Nobody,
+    Command(CommandId),
+    Heredoc(CommandId),
+}
+
+/// The innermost owner of each byte.
+fn owners(script: &Script) -> Vec<Owner> {
+    let mut stretches: Vec<(Range<usize>, Owner)> = Vec::new();
+    for (id, command) in script.syntax.iter() {
+        for redirect in &command.redirects {
+            if let Target::Text(body) = &redirect.target {
+                stretches.push((body.clone(), Owner::Heredoc(id)));
+            }
+        }
+        if let Some(inner) = &command.inner {
+            let text = inner.source.origin_of(0..inner.source.text.len());
+            stretches.push((text, Owner::Nobody));
+        }
+        stretches.push((command.span.clone(), Owner::Command(id)));
+    }
+    let is_command = |owner: &Owner| matches!(owner, Owner::Command(_));
+    stretches.sort_by_key(|(range, owner)| (Reverse(range.len()), is_command(owner)));
+    let mut owners = vec![Owner::Nobody; script.text.len()];
+    for (range, owner) in stretches {
+        owners.get_mut(range).unwrap_or_default().fill(owner);
+    }
+    owners
+}
+
+fn items(script: &Script) -> Vec<Item> {
+    let text: Rc<str> = script.text.as_str().into();
+    let mut items: Vec<Item> = script
+        .syntax
+        .iter()
+        .map(|(id, command)| Item {
+            id,
+            whole: Quote::new(&text, command.span.clone()),
+            words: Vec::new(),
+            heredoc_lines: Vec::new(),
+            label: Vec::new(),
+            operator: ";",
+        })
+        .collect();
+    let (mut at, mut between) = (0, None);
+    for run in owners(script).chunk_by(|one, other| one == other) {
+        let piece = Quote::new(&text, at..at + run.len());
+        let before = between.take();
+        match run[0] {
+            Owner::Nobody => between = Some(piece),
+            Owner::Heredoc(id) => {
+                let lines = piece.text().lines().filter(|line| !line.trim().is_empty());
+                let lines = lines.map(|line| piece.part(line));
+                items[id.0 as usize].heredoc_lines.extend(lines);
+            }
+            Owner::Command(id) => {
+                let item = &mut items[id.0 as usize];
+                item.words.extend(piece.words());
+                if let Some(before) = before.filter(|_| at == item.whole.start()) {
+                    (item.operator, item.label) = lead(&before);
+                }
+            }
+        }
+        at += run.len();
+    }
+    // The text of a `#!` program is its heredoc, and nothing else.
+    items.retain(|item| !item.words.is_empty() || script.syntax[item.id].kind != Kind::Simple);
+    items.sort_by_key(|item| item.whole.start());
+    items
+}
+
+/// The operator and the label in the text before a command.
+fn lead(between: &Quote) -> (&'static str, Vec<Quote>) {
+    let lines = between.text().lines();
+    let code = lines.flat_map(|line| line.split_whitespace().take_while(|w| !w.starts_with('#')));
+    let words: Vec<&str> = code
+        .map(|word| word.trim_start_matches(';'))
+        .filter(|word| !matches!(*word, "" | "\\"))
+        .collect();
+    let is_label = |word: &&str| *word == "!" || word.len() > 1 && word.ends_with(')');
+    let Some(end) = words.iter().rposition(is_label) else {
+        let operator = ["&&", "||", "|", "&"]
+            .into_iter()
+            .find(|op| words.contains(op));
+        return (operator.unwrap_or(";"), Vec::new());
+    };
+    let mut start = end;
+    while start >= 2 && words[start - 1] == "|" && words[end] != "!" {
+        start -= 2;
+    }
+    let label = words[start..=end].iter().map(|word| between.part(word));
+    (";", label.collect())
+}

@@ -1,0 +1,351 @@
+//! What changed in the instructions that the failed one builds on.
+
+use std::rc::Rc;
+
+use super::align::{Pair, align, same};
+use super::edits::ScriptDiff;
+use super::fact::Fact;
+use super::footprint::Footprint;
+use super::quote::{Quote, differences, flat};
+use super::script::fact_of;
+use super::side::{Place, Side, heading, keyword, with_heredocs};
+use crate::log::{Source, Status, Step};
+use crate::report::ChangeKind;
+use crate::script::{Dockerfile, Instruction, Script, Variables, substitute};
+
+/// They describe the image, and do nothing while it is built.
+const DESCRIPTIVE: [&str; 8] = [
+    "LABEL",
+    "MAINTAINER",
+    "EXPOSE",
+    "CMD",
+    "ENTRYPOINT",
+    "HEALTHCHECK",
+    "STOPSIGNAL",
+    "VOLUME",
+];
+
+pub struct Layers {
+    pub earlier: Vec<Place>,
+    pub own: Option<Place>,
+}
+
+impl Layers {
+    pub fn written(place: &Place, is_own: bool) -> Self {
+        let at = |index| Place {
+            index,
+            ..place.clone()
+        };
+        let own = Some(place.clone());
+        let earlier = place.lineage().into_iter().map(at);
+        Self {
+            earlier: earlier.chain(own.clone().filter(|_| !is_own)).collect(),
+            own: own.filter(|_| is_own),
+        }
+    }
+
+    /// For want of a Dockerfile, each step's name is read as one. `None` when the log lacks steps.
+    pub fn named(side: &Side) -> Option<Self> {
+        let steps = side.earlier_steps();
+        let (position, _) = side.step?.name.position?;
+        let in_stage = steps
+            .iter()
+            .filter(|step| Some(&step.name.scope) == side.step.map(|own| &own.name.scope));
+        let is_whole = in_stage.count() + 2 >= position as usize;
+        is_whole.then(|| Self {
+            earlier: steps.into_iter().filter_map(as_place).collect(),
+            own: side.step.and_then(as_place),
+        })
+    }
+}
+
+fn as_place(step: &Step) -> Option<Place> {
+    let dockerfile = Rc::new(Dockerfile::parse(Source {
+        name: String::new(),
+        first_line: 0,
+        text: step.name.instruction.clone(),
+    }));
+    (!dockerfile.instructions.is_empty()).then_some(Place {
+        dockerfile,
+        index: 0,
+    })
+}
+
+fn line(place: &Place) -> Option<u32> {
+    Some(*place.instruction().lines.start()).filter(|&line| line > 0)
+}
+
+/// `skipped` are the keywords that are compared by their values.
+pub fn instructions(old: &Layers, new: &Layers, skipped: &[&str]) -> Vec<Fact> {
+    let compared = |layers: &Layers| -> Vec<Place> {
+        let places = layers.earlier.iter().cloned();
+        places
+            .filter(|place| !skipped.contains(&place.instruction().keyword.as_str()))
+            .collect()
+    };
+    let (olds, news) = (compared(old), compared(new));
+    let texts = |places: &[Place]| -> Vec<String> {
+        places
+            .iter()
+            .map(|place| flat(&with_heredocs(place.instruction())))
+            .collect()
+    };
+    let mut facts = Vec::new();
+    for pair in align(&texts(&olds), &texts(&news)) {
+        let (old, new) = pair.sides();
+        let (old, new) = (old.map(|at| &olds[at]), new.map(|at| &news[at]));
+        match (pair, old.zip(new)) {
+            (Pair::Kept(..), _) => {}
+            (_, Some((old, new))) if old.instruction().keyword == new.instruction().keyword => {
+                facts.extend(edited(old, new));
+            }
+            _ => {
+                facts.extend(old.map(|old| whole(old, false)));
+                facts.extend(new.map(|new| whole(new, true)));
+            }
+        }
+    }
+    let own = match (&old.own, &new.own) {
+        (Some(old), Some(new)) if new.instruction().keyword == "RUN" => {
+            let flags = |place: &Place| format!("RUN {}", place.instruction().flags.join(" "));
+            words(&flags(old), &flags(new), new)
+        }
+        (Some(old), Some(new)) => edited(old, new),
+        (None, Some(new)) => vec![whole(new, true)],
+        _ => Vec::new(),
+    };
+    let own = own.into_iter().map(|fact| Fact {
+        floor: 0.85,
+        remark: Some("in the failed instruction".to_owned()),
+        ..fact
+    });
+    facts.extend(own);
+    facts
+}
+
+fn edited(old: &Place, new: &Place) -> Vec<Fact> {
+    let script = |place: &Place| Script::from_instruction(&place.dockerfile, place.index, &[]);
+    let Some((before, after)) = script(old).zip(script(new)) else {
+        let text = |place: &Place| with_heredocs(place.instruction());
+        return words(&text(old), &text(new), new);
+    };
+    let edits = ScriptDiff::new(&before, &after).edits;
+    let facts = edits.iter().map(|edit| {
+        let mut fact = fact_of(edit, &before, &after);
+        let offset = edit.new.or(edit.next).map(|id| after.syntax[id].span.start);
+        let exact = offset.and_then(|offset| after.position(offset));
+        fact.line = line(new).map(|first| exact.map_or(first, |(line, _)| line));
+        // In a long list of packages, it is the edited ones that count.
+        if fact.context.is_some() {
+            let (before, after) = fact.texts();
+            let is_list = |quote: &Quote| quote.text().split_whitespace().count() > 8;
+            let edited = Footprint::of_text(&format!("{before} {after}"));
+            if fact.context.as_ref().is_some_and(is_list) {
+                fact.products.clear();
+            }
+            fact.products.push(edited);
+        }
+        Fact {
+            kind: ChangeKind::Instruction,
+            floor: fact.floor * 0.95,
+            ..fact
+        }
+    });
+    facts.collect()
+}
+
+fn words(before: &str, after: &str, place: &Place) -> Vec<Fact> {
+    let (old, new) = (Quote::of(before), Quote::of(after));
+    let fact = |(old_words, new_words)| Fact {
+        context: Some(new.clone()),
+        products: vec![Footprint::of_text(before), Footprint::of_text(after)],
+        ..about(place, old_words, new_words)
+    };
+    differences(&old.words(), &new.words())
+        .into_iter()
+        .map(fact)
+        .collect()
+}
+
+fn whole(place: &Place, is_added: bool) -> Fact {
+    let (instruction, heading) = (place.instruction(), heading(place.instruction()));
+    let quote = Quote::of(&heading);
+    let arguments = Some(quote.part(quote.text()[instruction.keyword.len()..].trim_start()));
+    let mut fact = if is_added {
+        about(place, None, arguments)
+    } else {
+        Fact {
+            line: None,
+            ..about(place, arguments, None)
+        }
+    };
+    fact.products
+        .push(Footprint::of_text(&with_heredocs(instruction)));
+    if is_added && matches!(instruction.keyword.as_str(), "RUN" | "COPY" | "ADD") {
+        fact.floor = 0.28;
+    }
+    fact
+}
+
+fn about(place: &Place, before: Option<Quote>, after: Option<Quote>) -> Fact {
+    let keyword = &place.instruction().keyword;
+    let (kind, floor) = match keyword.as_str() {
+        "SHELL" => (ChangeKind::Shell, 0.58),
+        "USER" | "WORKDIR" => (ChangeKind::Instruction, 0.58),
+        _ => (ChangeKind::Instruction, 0.42),
+    };
+    Fact {
+        subject: Some(keyword.clone()),
+        line: line(place),
+        weight: if DESCRIPTIVE.contains(&keyword.as_str()) {
+            0.05
+        } else {
+            1.0
+        },
+        ..Fact::new(kind, before, after, floor)
+    }
+}
+
+/// The images as the Dockerfiles name them, with their variables filled in.
+pub fn written_images(old: (&Layers, &Variables), new: (&Layers, &Variables)) -> Vec<Fact> {
+    let images = |(layers, variables): (&Layers, &Variables)| -> Vec<(String, Option<u32>)> {
+        let image = |place: &Place| {
+            let from: &Instruction = place.instruction();
+            let written = from.base_image()?;
+            let is_stage = |other: &Instruction| other.stage_name().as_deref() == Some(written);
+            let words = from.flags.iter().map(String::as_str).chain([written]);
+            let text = substitute(&words.collect::<Vec<_>>().join(" "), variables);
+            (!place.dockerfile.instructions[..place.index]
+                .iter()
+                .any(is_stage))
+            .then(|| (text, line(place)))
+        };
+        layers
+            .earlier
+            .iter()
+            .chain(&layers.own)
+            .filter_map(image)
+            .collect()
+    };
+    let is_failed = new
+        .0
+        .own
+        .as_ref()
+        .is_some_and(|own| own.instruction().keyword == "FROM");
+    let (olds, news) = (images(old), images(new));
+    let pairs = olds.iter().rev().zip(news.iter().rev());
+    let changed = pairs.filter(|(old, new)| !same(&old.0, &new.0));
+    let fact = |((before, _), (after, line)): (&(String, _), &(String, Option<u32>))| Fact {
+        line: *line,
+        is_own: true,
+        ..Fact::between(
+            ChangeKind::Image,
+            before,
+            after,
+            if is_failed { 0.95 } else { 0.66 },
+        )
+    };
+    changed.map(fact).collect()
+}
+
+/// The images as the logs name them, and the digests that they resolved to.
+pub fn pulled_images(old: &Side, new: &Side) -> Vec<Fact> {
+    type NameAndDigest<'a> = (&'a str, Option<&'a str>);
+    fn images<'a>(side: &Side<'a>) -> Vec<NameAndDigest<'a>> {
+        let image = |step: &'a Step| {
+            let words = step.name.instruction.strip_prefix("FROM ")?.split(' ');
+            let name = words
+                .into_iter()
+                .find(|word| !word.starts_with("--"))?
+                .split('@')
+                .next()?;
+            let name = name
+                .trim_start_matches("docker.io/")
+                .trim_start_matches("library/");
+            Some((
+                name.trim_end_matches(":latest"),
+                step.image_digest.as_deref(),
+            ))
+        };
+        side.earlier_steps().into_iter().filter_map(image).collect()
+    }
+    let (olds, news) = (images(old), images(new));
+    let fact = |(&(before, old_digest), &(after, new_digest)): (&NameAndDigest, &NameAndDigest)| {
+        if !same(before, after) {
+            let fact = Fact::between(ChangeKind::Image, before, after, 0.66);
+            return Some(Fact {
+                is_own: true,
+                ..fact
+            });
+        }
+        // One builder prints a digest where another prints an image id.
+        let (before, now) = old_digest
+            .zip(new_digest)
+            .filter(|(a, b)| a != b && a.len() == b.len())?;
+        Some(Fact {
+            subject: Some(after.to_owned()),
+            remark: Some("the tag now points at another image".to_owned()),
+            ..Fact::between(ChangeKind::Image, before, now, 0.5)
+        })
+    };
+    olds.iter()
+        .rev()
+        .zip(news.iter().rev())
+        .filter_map(fact)
+        .collect()
+}
+
+pub fn platform(old: &Side, new: &Side) -> Option<Fact> {
+    let (before, after) = (
+        old.step?.name.platform.as_ref()?,
+        new.step?.name.platform.as_ref()?,
+    );
+    (before != after).then(|| Fact::between(ChangeKind::Platform, before, after, 0.66))
+}
+
+/// The steps that both runs have, with the one in question last.
+pub fn step_pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<(&'a Step, &'a Step)> {
+    let (olds, news) = (old.earlier_steps(), new.earlier_steps());
+    let names = |steps: &[&'a Step]| -> Vec<&'a str> {
+        steps
+            .iter()
+            .map(|step| step.name.instruction.as_str())
+            .collect()
+    };
+    let pairs = align(&names(&olds), &names(&news))
+        .into_iter()
+        .filter_map(|pair| {
+            let (old, new) = pair.sides();
+            Some((olds[old?], news[new?]))
+        });
+    pairs.chain(old.step.zip(new.step)).collect()
+}
+
+/// The first step that was cached then and ran now. Those after it only follow.
+pub fn cache_miss(pairs: &[(&Step, &Step)]) -> Option<Fact> {
+    let missed = |(old, new): &&(&Step, &Step)| {
+        old.status == Status::Cached
+            && super::side::ran(new)
+            && matches!(keyword(new), "RUN" | "COPY" | "ADD")
+    };
+    let (old, new) = pairs.iter().find(missed)?;
+    let is_same = same(&old.name.instruction, &new.name.instruction);
+    let is_copy = keyword(new) != "RUN";
+    let remark = if is_copy {
+        "its files changed, or the cache was lost"
+    } else {
+        "the good run reused an older result"
+    };
+    let (index, count) = new.name.position?;
+    is_same.then(|| Fact {
+        subject: Some(format!("{} {index}/{count}", keyword(new))),
+        context: Some(Quote::of(&new.name.instruction)),
+        remark: Some(remark.to_owned()),
+        ..Fact::between(
+            ChangeKind::Cache,
+            "cached",
+            "ran",
+            if is_copy { 0.38 } else { 0.2 },
+        )
+    })
+}

@@ -1,0 +1,87 @@
+//! What the failing command printed that no good run did.
+
+use rustc_hash::FxHashSet;
+
+use super::align::{MASK, same};
+use super::fact::Fact;
+use super::is_trace;
+use super::noise::fingerprint;
+use super::quote::Quote;
+use crate::blame::{Verdict, sounds_like_error};
+use crate::log::{Coverage, Line, Output};
+use crate::report::ChangeKind;
+
+const MOST_LINES: usize = 3;
+/// The end of a long output is where its error is.
+const LINES_READ: usize = 200;
+
+pub fn is_whole(output: &Output) -> bool {
+    output.coverage() == Coverage::Whole && !output.lines().any(|line| line.after_gap)
+}
+
+/// `goods` is the step's output in each good run that has any.
+pub fn facts(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Vec<Fact> {
+    let printed = &verdict.output[verdict.output.len().saturating_sub(LINES_READ)..];
+    let candidates = verdict.excerpt.iter().chain(printed);
+    let mut candidates: Vec<&String> = candidates
+        .filter(|line| !is_trace(line) && line.contains(char::is_alphanumeric))
+        .collect();
+    if candidates.is_empty() || !goods.iter().any(|good| covers(good, own)) {
+        return Vec::new();
+    }
+    let lines = || {
+        goods
+            .iter()
+            .flat_map(|good| good.lines())
+            .map(|line| line.text)
+    };
+    let mut known: FxHashSet<u64> = lines().map(fingerprint).collect();
+    let masked: Vec<&str> = lines()
+        .filter(|line| line.contains(MASK))
+        .take(LINES_READ)
+        .collect();
+    candidates.retain(|line| {
+        known.insert(fingerprint(line)) && !masked.iter().any(|good| same(good, line))
+    });
+    candidates.sort_by_key(|line| !sounds_like_error(line));
+    let fact = |(index, line): (usize, &String)| Fact {
+        remark: Some("no good run printed this".to_owned()),
+        ..Fact::new(
+            ChangeKind::Output,
+            None,
+            Some(Quote::of(line)),
+            if index == 0 { 0.4 } else { 0.25 },
+        )
+    };
+    candidates
+        .into_iter()
+        .take(MOST_LINES)
+        .enumerate()
+        .map(fact)
+        .collect()
+}
+
+/// Whether the good output goes on unbroken from the last line that the failed one shares with it.
+fn covers(good: &Output, own: &Output) -> bool {
+    if is_whole(good) {
+        return true;
+    }
+    let (good_lines, own_lines): (Vec<Line>, Vec<Line>) =
+        (good.lines().collect(), own.lines().collect());
+    let prints: Vec<u64> = good_lines
+        .iter()
+        .map(|line| fingerprint(line.text))
+        .collect();
+    let recent = own_lines
+        .iter()
+        .rev()
+        .take(LINES_READ)
+        .filter(|line| line.text.len() > 8);
+    let mut shared = recent.map(|line| fingerprint(line.text));
+    let Some(at) = shared.find_map(|print| prints.iter().position(|known| *known == print)) else {
+        return false;
+    };
+    let following = &good_lines[at + 1..];
+    (following.len() >= LINES_READ || good.coverage() != Coverage::Head)
+        && !following.iter().take(LINES_READ).any(|line| line.after_gap)
+}

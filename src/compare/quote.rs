@@ -1,0 +1,108 @@
+//! A piece of a text that keeps hold of the rest, since only `--password` shows that the word
+//! after it is a secret.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::align::{hunks, same};
+use crate::secrets::Masker;
+
+#[derive(Clone)]
+pub struct Quote {
+    whole: Rc<str>,
+    range: Range<usize>,
+}
+
+impl Quote {
+    pub fn new(whole: &Rc<str>, range: Range<usize>) -> Self {
+        Self {
+            whole: Rc::clone(whole),
+            range,
+        }
+    }
+
+    pub fn of(text: &str) -> Self {
+        Self::new(&text.into(), 0..text.len())
+    }
+
+    pub fn value_of(name: &str, value: &str) -> Self {
+        let whole = format!("{name}='{value}'");
+        Self::new(&whole.as_str().into(), name.len() + 2..whole.len() - 1)
+    }
+
+    pub fn text(&self) -> &str {
+        self.whole.get(self.range.clone()).unwrap_or_default()
+    }
+
+    pub fn start(&self) -> usize {
+        self.range.start
+    }
+
+    /// From the start of this one to the end of a later piece of the same text.
+    pub fn through(&self, last: &Self) -> Self {
+        Self::new(&self.whole, self.range.start..last.range.end)
+    }
+
+    pub fn words(&self) -> Vec<Self> {
+        let words = self.text().split_whitespace();
+        words
+            .filter(|word| *word != "\\")
+            .map(|word| self.part(word))
+            .collect()
+    }
+
+    /// `part` is a slice of [`Self::text`].
+    pub fn part(&self, part: &str) -> Self {
+        let start = part.as_ptr() as usize - self.whole.as_ptr() as usize;
+        Self::new(&self.whole, start..start + part.len())
+    }
+}
+
+/// On one line, without the backslashes that continue lines.
+pub fn flat(text: &str) -> String {
+    let words = text.split_whitespace().filter(|word| *word != "\\");
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// What stood in each place where two lists of words differ, before and after.
+pub fn differences(old: &[Quote], new: &[Quote]) -> Vec<(Option<Quote>, Option<Quote>)> {
+    let texts = |words: &[Quote]| {
+        words
+            .iter()
+            .map(|word| flat(word.text()))
+            .collect::<Vec<_>>()
+    };
+    let (old_texts, new_texts) = (texts(old), texts(new));
+    let joined = |words: &[Quote]| Some(words.first()?.through(words.last()?));
+    hunks(&old_texts, &new_texts)
+        .into_iter()
+        .filter(|(olds, news)| {
+            let (before, after) = (&old_texts[olds.clone()], &new_texts[news.clone()]);
+            olds.is_empty() || news.is_empty() || !same(&before.join(" "), &after.join(" "))
+        })
+        .map(|(olds, news)| (joined(&old[olds]), joined(&new[news])))
+        .collect()
+}
+
+/// Masks quotes, each text once.
+pub struct Censor<'a> {
+    masker: &'a Masker,
+    masked: FxHashMap<Rc<str>, String>,
+}
+
+impl<'a> Censor<'a> {
+    pub fn new(masker: &'a Masker) -> Self {
+        Self {
+            masker,
+            masked: FxHashMap::default(),
+        }
+    }
+
+    pub fn show(&mut self, quote: &Quote) -> String {
+        let masked = self.masked.entry(Rc::clone(&quote.whole));
+        let masked = masked.or_insert_with(|| self.masker.mask(&quote.whole).into_owned());
+        flat(masked.get(quote.range.clone()).unwrap_or_default())
+    }
+}
