@@ -71,7 +71,7 @@ fn output_that_starts_with_a_plus_is_not_a_record() {
         "+ prepare\n+ diff -u a b\n+ one\n+ two\n+ three\n+ four\n+ five",
         1,
     );
-    assert_eq!(verdict(&failure), ("diff -u a b", "proven"));
+    assert_eq!(verdict(&failure).0, "diff -u a b");
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub struct Graph {
     pub floating: Vec<CommandId>,
     /// The script does something that the graph does not follow, so it proves nothing.
     pub approximate: bool,
+    /// How many sites were made, in attempts that were given up too.
+    pub effort: usize,
 }
 
 #[derive(Debug)]

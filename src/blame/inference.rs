@@ -131,6 +131,7 @@ impl<'a> Inference<'a> {
             output,
             excerpt,
             hints,
+            effort: self.subject.effort(),
         })
     }
 
@@ -336,6 +337,7 @@ impl<'a> Inference<'a> {
             excerpt: output.clone(),
             output,
             hints: self.script_hints(),
+            effort: self.subject.effort(),
         })
     }
 }

@@ -72,6 +72,8 @@ pub struct Verdict {
     /// The few lines that explain the failure.
     pub excerpt: Vec<String>,
     pub hints: Vec<String>,
+    /// The work that this took: roughly, one for each command at each line of output.
+    pub effort: usize,
 }
 
 #[derive(Debug, Clone)]

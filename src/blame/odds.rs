@@ -45,9 +45,12 @@ impl<'a> Odds<'a> {
         let reader = Reader::new(&subject.actors);
         let written = (0..subject.lines.len())
             .filter(|&line| !subject.lines[line].text.trim_ascii().is_empty());
-        let (lines, last_gap) = subject.observed(written.collect(), MAX_LINES, 0.02, |line| {
-            sounds_like_error(subject.lines[line].text)
-        });
+        let (lines, last_gap) = subject.observed(
+            written.collect(),
+            MAX_LINES.min(subject.affordable()),
+            0.02,
+            |line| sounds_like_error(subject.lines[line].text),
+        );
         let mut passages: Vec<Observed<Passage>> = Vec::new();
         for Observed { item: line, gap } in lines {
             let reading = subject

@@ -9,6 +9,7 @@ use super::message::{Message, Stage};
 use super::search::{Bearing, Model, Phase};
 use super::subject::{FromShell, Observed, Subject};
 use super::trace::{Fit, Record};
+use crate::log::Coverage;
 use crate::script::is_shell;
 use crate::script::syntax::{Kind, Part};
 
@@ -19,7 +20,7 @@ const DAMAGE: f64 = 1e-4;
 const CHILD_TRACES: f64 = 2e-3;
 /// A child that traces writes a record that one of the script's commands could have written.
 const SAME_RECORD: f64 = 0.08;
-const MAX_OBSERVATIONS: usize = 4000;
+const MAX_OBSERVATIONS: usize = 6000;
 
 pub struct Proof<'a> {
     subject: &'a Subject<'a>,
@@ -29,9 +30,25 @@ pub struct Proof<'a> {
 
 impl<'a> Proof<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
+        // A trace with nothing missing keeps the search to a few sites at a time.
+        let is_narrow = subject.coverage == Coverage::Whole
+            && subject.from_shell.len() <= MAX_OBSERVATIONS
+            && !subject.lines.iter().any(|line| line.after_gap)
+            && subject
+                .graph
+                .sites
+                .iter()
+                .filter(|site| site.traced != Traced::Yes)
+                .count()
+                < 100;
+        let limit = if is_narrow {
+            MAX_OBSERVATIONS
+        } else {
+            MAX_OBSERVATIONS.min(subject.affordable())
+        };
         let (observed, last_gap) = subject.observed(
             subject.from_shell.iter().map(|(line, _)| *line).collect(),
-            MAX_OBSERVATIONS,
+            limit,
             1.0,
             |_| false,
         );

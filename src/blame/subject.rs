@@ -129,12 +129,22 @@ impl<'a> Subject<'a> {
             .map(|index| &self.from_shell[index].1)
     }
 
+    pub fn effort(&self) -> usize {
+        let search = (self.graph.sites.len() * self.lines.len()).min(SEARCH_BUDGET);
+        search + 20 * (self.graph.effort + self.lines.len())
+    }
+
     pub fn exit_code(&self) -> Option<i32> {
         match self.exit? {
             Exit::Code(code) => Some(code),
             Exit::OutOfMemory => Some(137),
             Exit::Unknown => None,
         }
+    }
+
+    /// How many observations the search can take when any site can be at any of them.
+    pub fn affordable(&self) -> usize {
+        SEARCH_BUDGET / self.graph.sites.len().max(1)
     }
 
     /// Keeps the first, the last and a few notable ones of these lines, and marks where any is missing.
@@ -146,9 +156,7 @@ impl<'a> Subject<'a> {
         short_summary: f64,
         is_notable: impl Fn(usize) -> bool,
     ) -> (Vec<Observed<usize>>, Option<f64>) {
-        let limit = limit
-            .min(SEARCH_BUDGET / self.graph.sites.len().max(1))
-            .max(40);
+        let limit = limit.max(40);
         let left_out = limit / 5..lines.len().saturating_sub(limit - limit / 5);
         let notable: Vec<usize> = left_out
             .clone()

@@ -1,6 +1,6 @@
 //! Words a diagnosis as the report's [`Failure`].
 
-use super::{Diagnosis, MAX_BLAMED};
+use super::Diagnosis;
 use crate::blame::{Story, Suspect, Swallowed, Verdict};
 use crate::log::{self, Cause, Exit};
 use crate::pattern::tidy;
@@ -302,7 +302,7 @@ fn notes(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Vec<String> {
         (script.extent == Extent::Cut).then(|| "the error is cut short, so the end of the script is missing: paste the log's own ERROR line, or pass --dockerfile".to_owned()),
         (matches!(script.interpreter, Interpreter::Other(_)) && !script.text.starts_with("#!")).then(|| "only POSIX shells and bash are taken apart, so this script is shown as one command".to_owned()),
         named.filter(|named| !is_from(named) && !diagnosis.is_past_limit).map(|named| format!("{} does not hold this script", named.source.name)),
-        diagnosis.is_past_limit.then(|| format!("commands are blamed in the first {MAX_BLAMED} failures only")),
+        diagnosis.is_past_limit.then(|| "the input holds too many failures to blame a command in each: pass this one by itself".to_owned()),
     ];
     notes.into_iter().flatten().collect()
 }

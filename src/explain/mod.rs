@@ -18,8 +18,9 @@ use crate::report::{self, Report};
 use crate::script::{Dockerfile, Evidence, Script, substitute};
 use crate::secrets::Masker;
 
-/// Failures past this many are listed with their scripts, but no command is blamed.
-pub const MAX_BLAMED: usize = 500;
+/// Failures past this many, or past about two seconds' work, are listed with no command blamed.
+const MAX_BLAMED: usize = 500;
+const MAX_EFFORT: usize = 8_000_000;
 
 /// What is known besides the log.
 pub struct Context {
@@ -98,6 +99,7 @@ impl Context {
     }
 
     pub fn diagnose<'a>(&self, log: &'a Log, baselines: &Baselines) -> Vec<Diagnosis<'a>> {
+        let mut effort = 0;
         let diagnose = |(index, (build, failure))| {
             let mut diagnosis = Diagnosis {
                 build,
@@ -106,7 +108,7 @@ impl Context {
                 dockerfile: None,
                 verdict: None,
                 comparison: None,
-                is_past_limit: index >= MAX_BLAMED,
+                is_past_limit: index >= MAX_BLAMED || effort > MAX_EFFORT,
             };
             if diagnosis.is_past_limit {
                 diagnosis.script = self.script_from(build, failure, std::iter::empty());
@@ -135,6 +137,10 @@ impl Context {
                         .unwrap_or_default(),
                 });
             }
+            effort += diagnosis
+                .verdict
+                .as_ref()
+                .map_or(0, |verdict| verdict.effort);
             diagnosis
         };
         failures(log).enumerate().map(diagnose).collect()

@@ -49,11 +49,13 @@ pub fn build(script: &Script) -> Graph {
         .unwrap_or_default();
     let mut builder = Builder::new(script, false);
     builder.run(&script.syntax.root, options);
-    if builder.exhausted() {
+    let effort = builder.graph.sites.len() + builder.steps / 10;
+    let graph = if builder.exhausted() {
         flat(script)
     } else {
         builder.graph
-    }
+    };
+    Graph { effort, ..graph }
 }
 
 /// The commands in written order, any of which can end the script.

@@ -5,7 +5,9 @@ use shuck_parser::parser::Parser;
 
 /// Each attempt parses the whole text, so their number is bounded, and so is the text.
 const MAX_ATTEMPTS: usize = 24;
-const MAX_BYTES: usize = 512 * 1024;
+const MAX_BYTES: usize = 256 * 1024;
+/// The parser's time grows with the square of this.
+const MAX_OPEN_BRACES: usize = 100;
 const FUEL: usize = 2_000_000;
 
 pub struct Repaired {
@@ -16,8 +18,9 @@ pub struct Repaired {
 }
 
 pub fn parse(source: &str, cut: bool) -> Repaired {
-    let mut valid = if source.len() > MAX_BYTES {
-        command_start(source, MAX_BYTES)
+    let limit = too_deep(source).unwrap_or(usize::MAX).min(MAX_BYTES);
+    let mut valid = if source.len() > limit {
+        command_start(source, limit)
     } else {
         source.len()
     };
@@ -66,6 +69,18 @@ pub fn parse(source: &str, cut: bool) -> Repaired {
         text: String::new(),
         valid: 0,
     }
+}
+
+fn too_deep(source: &str) -> Option<usize> {
+    let mut open = 0_usize;
+    memchr::memchr2_iter(b'{', b'}', source.as_bytes()).find(|&at| {
+        open = if source.as_bytes()[at] == b'{' {
+            open + 1
+        } else {
+            open.saturating_sub(1)
+        };
+        open > MAX_OPEN_BRACES
+    })
 }
 
 fn whole_statements(recovered: &StmtSeq) -> usize {

@@ -6,6 +6,9 @@ use super::Converter;
 use crate::script::mapped::Mapped;
 use crate::script::syntax::{Command, Part, Substitution, Word};
 
+/// How far the end of a `[...]` or `{...}` is looked for.
+const MAX_GROUP_BYTES: usize = 1000;
+
 pub(super) fn runs_commands(text: &str) -> bool {
     text.contains('`')
         || text
@@ -106,7 +109,13 @@ fn parameter(text: &str) -> Part {
 fn push_unquoted(text: &str, word: &mut Word) {
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
-        let closes = |closer: char| text[at..].find(closer).filter(|&length| length > 1);
+        let closes = |closer: u8| {
+            text[at..]
+                .bytes()
+                .take(MAX_GROUP_BYTES)
+                .position(|byte| byte == closer)
+                .filter(|&length| length > 1)
+        };
         let group = match character {
             '\\' => {
                 let escaped = characters.next().map_or('\\', |(_, escaped)| escaped);
@@ -119,8 +128,8 @@ fn push_unquoted(text: &str, word: &mut Word) {
             }
             '*' | '?' => Some(0),
             '~' if at == 0 || text[..at].ends_with(['=', ':']) => Some(0),
-            '[' => closes(']'),
-            '{' => closes('}').filter(|&length| text[at..at + length].contains([',', '.'])),
+            '[' => closes(b']'),
+            '{' => closes(b'}').filter(|&length| text[at..at + length].contains([',', '.'])),
             _ => None,
         };
         match (group, word.parts.last_mut()) {
