@@ -52,6 +52,8 @@ struct Item {
     label: Vec<Quote>,
     /// What joins it to the command before.
     operator: &'static str,
+    /// From its label, or from the `||` that makes it a fallback.
+    shown: Quote,
 }
 
 impl ScriptDiff {
@@ -105,7 +107,8 @@ impl ScriptDiff {
                 }
             } else {
                 let kind = old.map_or(EditKind::Added, |_| EditKind::Removed);
-                let mut edit = edit(kind, (old.map(Item::shown), new.map(Item::shown)));
+                let shown = |item: &Item| item.shown.clone();
+                let mut edit = edit(kind, (old.map(shown), new.map(shown)));
                 // Without its `|| true`, it is the command before that fails.
                 if old.is_some_and(|item| item.operator == "||") {
                     edit.new = previous;
@@ -116,7 +119,7 @@ impl ScriptDiff {
             previous = old.and(new).map(|item| item.id);
             position += usize::from(new.is_some());
         }
-        join_moves(edits)
+        join_moves(without_nested(edits))
     }
 
     /// `None` when nothing differs.
@@ -139,6 +142,22 @@ impl ScriptDiff {
         let diff = TextDiff::from_lines(&old_text, &new_text);
         Some(diff.unified_diff().header("good", "failed").to_string())
     }
+}
+
+/// The commands in a `$(...)` or a trap come and go with the command around them.
+fn without_nested(mut edits: Vec<Edit>) -> Vec<Edit> {
+    let (mut added_to, mut removed_to) = (0, 0);
+    edits.retain(|edit| {
+        let (end, quote) = match (edit.kind, &edit.before, &edit.after) {
+            (EditKind::Added, _, Some(quote)) => (&mut added_to, quote),
+            (EditKind::Removed, Some(quote), _) => (&mut removed_to, quote),
+            _ => return true,
+        };
+        let is_outermost = quote.start() >= *end;
+        *end = (*end).max(quote.start() + quote.text().len());
+        is_outermost
+    });
+    edits
 }
 
 fn join_moves(mut edits: Vec<Edit>) -> Vec<Edit> {
@@ -167,13 +186,6 @@ impl Item {
             .map(|piece| flat(piece.text()))
             .collect::<Vec<_>>()
             .join(" ")
-    }
-
-    fn shown(&self) -> Quote {
-        self.label
-            .first()
-            .unwrap_or(&self.whole)
-            .through(&self.whole)
     }
 
     fn lines(&self, words: &Self, censor: &mut Censor) -> String {
@@ -233,6 +245,7 @@ fn items(script: &Script) -> Vec<Item> {
             heredoc_lines: Vec::new(),
             label: Vec::new(),
             operator: ";",
+            shown: Quote::new(&text, command.span.clone()),
         })
         .collect();
     let (mut at, mut between) = (0, None);
@@ -251,6 +264,13 @@ fn items(script: &Script) -> Vec<Item> {
                 item.words.extend(piece.words());
                 if let Some(before) = before.filter(|_| at == item.whole.start()) {
                     (item.operator, item.label) = lead(&before);
+                    let fallback = before
+                        .words()
+                        .into_iter()
+                        .rfind(|word| item.operator == "||" && word.text() == "||");
+                    if let Some(start) = item.label.first().or(fallback.as_ref()) {
+                        item.shown = start.through(&item.whole);
+                    }
                 }
             }
         }

@@ -26,6 +26,8 @@ pub struct Fact {
     pub remark: Option<String>,
     /// It is in the Dockerfile or the build arguments.
     pub is_own: bool,
+    /// Its `sites` do not name it, but may read it from the environment.
+    pub is_indirect: bool,
     /// It differs among good runs too.
     pub varies: bool,
 }
@@ -50,12 +52,18 @@ impl Fact {
                 kind,
                 Script | Instruction | Argument | Environment | Shell | Platform
             ),
+            is_indirect: false,
             varies: false,
         }
     }
 
     pub fn between(kind: ChangeKind, before: &str, after: &str, floor: f64) -> Self {
         Self::new(kind, Some(Quote::of(before)), Some(Quote::of(after)), floor)
+    }
+
+    pub fn feeds(&self, user: &Footprint) -> f64 {
+        let ties = self.products.iter().map(|product| product.feeds(user));
+        ties.fold(0.0, f64::max)
     }
 
     /// The other fact is this one again, seen further on: a version in a URL, say.

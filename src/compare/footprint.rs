@@ -5,17 +5,30 @@ use crate::script::syntax::{CommandId, Kind};
 use crate::script::{Script, base_name, substitute};
 
 /// They change nothing that a later command could see, unless their output goes to a file.
-const ONLY_LOOK: [&str; 17] = [
+#[rustfmt::skip]
+const ONLY_LOOK: &[&str] = &[
     "echo", "printf", "true", ":", "ls", "cat", "test", "[", "grep", "pwd", "sleep", "date",
     "which", "command", "id", "uname", "exit",
 ];
 const ONLY_TALK: [&str; 4] = ["echo", "printf", "true", ":"];
-const FILE_TOOLS: [&str; 15] = [
+#[rustfmt::skip]
+const FILE_TOOLS: &[&str] = &[
     "cp", "mv", "rm", "ln", "mkdir", "touch", "chmod", "chown", "sed", "tar", "curl", "wget",
     "echo", "printf", "cat",
 ];
+/// What they unpack, fetch or generate is built by commands that name no file.
+#[rustfmt::skip]
+const FILL_THE_FOLDER: &[&str] = &[
+    "tar", "unzip", "git", "patch", "configure", "cmake", "meson", "autoreconf", "autogen.sh",
+];
+#[rustfmt::skip]
+const BUILD_THE_FOLDER: &[&str] = &[
+    "configure", "make", "cmake", "meson", "ninja", "cargo", "go", "npm", "yarn", "pnpm", "mvn",
+    "gradle", "gradlew", "bundle", "composer", "dotnet", "bazel", "patch",
+];
 const DECLARE: [&str; 6] = ["export", "local", "declare", "readonly", "read", "unset"];
-const SET_THE_SCENE: [&str; 8] = [
+#[rustfmt::skip]
+const SET_THE_SCENE: &[&str] = &[
     "cd", "pushd", "popd", "set", "shopt", "source", ".", "umask",
 ];
 
@@ -93,6 +106,12 @@ impl Footprint {
         let by_program = match later.program.as_str() {
             "" => 0.0,
             program if self.provides(program) => 0.7,
+            program
+                if FILL_THE_FOLDER.contains(&self.program.as_str())
+                    && BUILD_THE_FOLDER.contains(&program) =>
+            {
+                0.7
+            }
             // `apt-get update` before `apt-get install`. Two `cp`s have only their files in common.
             program if program == self.program && !FILE_TOOLS.contains(&program) => 0.45,
             _ => 0.0,
@@ -101,10 +120,11 @@ impl Footprint {
     }
 
     /// It installs the program, or writes its settings.
-    fn provides(&self, program: &str) -> bool {
+    pub fn provides(&self, program: &str) -> bool {
         let family = program.split('-').next().unwrap_or(program);
         let family = family.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-        self.names.has_word(&program.replace('_', "-"))
+        !program.is_empty() && self.names.has_word(&program.replace('_', "-"))
+            || self.names.has_file(program)
             || self.names.has_settings_of(family)
             || self.sets.iter().any(|name| steers(name, program))
     }

@@ -5,10 +5,10 @@ use super::counterpart::Counterpart;
 use super::edits::ScriptDiff;
 use super::fact::Fact;
 use super::layers::{self, Layers};
-use super::script;
 use super::side::{Place, Side, keyword};
 use super::ties::Ties;
 use super::variables::Values;
+use super::{images, script, steps};
 use crate::log::Step;
 use crate::report::ChangeKind;
 use crate::script::{Extent, Script};
@@ -43,8 +43,7 @@ pub fn script_facts(
     facts.extend(script::facts(&diff, &old, new, ties));
     if named.is_some() {
         for fact in facts.iter_mut() {
-            let offset = fact.from.map(|id| own.syntax[id].span.start);
-            fact.line = offset.and_then(|at| own.position(at)).map(|(line, _)| line);
+            fact.line = fact.from.and_then(|id| script::line_of(own, id));
         }
     } else {
         facts.extend(script::interpreter(&old, own));
@@ -76,10 +75,10 @@ fn named_scripts(
 
 pub fn surroundings(good: &Counterpart, new: &Side, ties: Option<&Ties>) -> Vec<Fact> {
     let old = good.side();
-    let pairs = layers::step_pairs(&old, new);
-    let mut facts = layers::pulled_images(&old, new);
-    facts.extend(layers::platform(&old, new));
-    facts.extend(layers::cache_miss(&pairs));
+    let pairs = steps::pairs(&old, new);
+    let mut facts = images::pulled(&old, new);
+    facts.extend(steps::platform(&old, new));
+    facts.extend(steps::cache_miss(&pairs));
 
     let values = Values::new(&old, new, &pairs);
     let own_layers = new.place.map(|place| Layers::written(place, true));
@@ -93,7 +92,7 @@ pub fn surroundings(good: &Counterpart, new: &Side, ties: Option<&Ties>) -> Vec<
                 &["FROM", "ARG", "ENV"],
             ));
             let written =
-                layers::written_images((&old_layers, &values.before), (own_layers, &values.after));
+                images::written((&old_layers, &values.before), (own_layers, &values.after));
             if !written.is_empty() {
                 facts.retain(|fact| !(fact.kind == ChangeKind::Image && fact.is_own));
                 facts.extend(written);

@@ -2,27 +2,21 @@
 
 use std::rc::Rc;
 
-use super::align::{Pair, align, same};
+use super::align::{Pair, align};
 use super::edits::ScriptDiff;
 use super::fact::Fact;
 use super::footprint::Footprint;
 use super::quote::{Quote, differences, flat};
-use super::script::fact_of;
-use super::side::{Place, Side, heading, keyword, with_heredocs};
-use crate::log::{Source, Status, Step};
+use super::script::{fact_of, line_of};
+use super::side::{Place, Side, heading, with_heredocs};
+use crate::log::{Source, Step};
 use crate::report::ChangeKind;
-use crate::script::{Dockerfile, Instruction, Script, Variables, substitute};
+use crate::script::{Dockerfile, Script};
 
 /// They describe the image, and do nothing while it is built.
-const DESCRIPTIVE: [&str; 8] = [
-    "LABEL",
-    "MAINTAINER",
-    "EXPOSE",
-    "CMD",
-    "ENTRYPOINT",
-    "HEALTHCHECK",
-    "STOPSIGNAL",
-    "VOLUME",
+#[rustfmt::skip]
+const DESCRIPTIVE: &[&str] = &[
+    "LABEL", "MAINTAINER", "EXPOSE", "CMD", "ENTRYPOINT", "HEALTHCHECK", "STOPSIGNAL", "VOLUME",
 ];
 
 pub struct Layers {
@@ -71,7 +65,7 @@ fn as_place(step: &Step) -> Option<Place> {
     })
 }
 
-fn line(place: &Place) -> Option<u32> {
+pub fn line(place: &Place) -> Option<u32> {
     Some(*place.instruction().lines.start()).filter(|&line| line > 0)
 }
 
@@ -132,9 +126,8 @@ fn edited(old: &Place, new: &Place) -> Vec<Fact> {
     let edits = ScriptDiff::new(&before, &after).edits;
     let facts = edits.iter().map(|edit| {
         let mut fact = fact_of(edit, &before, &after);
-        let offset = edit.new.or(edit.next).map(|id| after.syntax[id].span.start);
-        let exact = offset.and_then(|offset| after.position(offset));
-        fact.line = line(new).map(|first| exact.map_or(first, |(line, _)| line));
+        let exact = edit.new.or(edit.next).and_then(|id| line_of(&after, id));
+        fact.line = line(new).map(|first| exact.unwrap_or(first));
         // In a long list of packages, it is the edited ones that count.
         if fact.context.is_some() {
             let (before, after) = fact.texts();
@@ -204,148 +197,4 @@ fn about(place: &Place, before: Option<Quote>, after: Option<Quote>) -> Fact {
         },
         ..Fact::new(kind, before, after, floor)
     }
-}
-
-/// The images as the Dockerfiles name them, with their variables filled in.
-pub fn written_images(old: (&Layers, &Variables), new: (&Layers, &Variables)) -> Vec<Fact> {
-    let images = |(layers, variables): (&Layers, &Variables)| -> Vec<(String, Option<u32>)> {
-        let image = |place: &Place| {
-            let from: &Instruction = place.instruction();
-            let written = from.base_image()?;
-            let is_stage = |other: &Instruction| other.stage_name().as_deref() == Some(written);
-            let words = from.flags.iter().map(String::as_str).chain([written]);
-            let text = substitute(&words.collect::<Vec<_>>().join(" "), variables);
-            (!place.dockerfile.instructions[..place.index]
-                .iter()
-                .any(is_stage))
-            .then(|| (text, line(place)))
-        };
-        layers
-            .earlier
-            .iter()
-            .chain(&layers.own)
-            .filter_map(image)
-            .collect()
-    };
-    let is_failed = new
-        .0
-        .own
-        .as_ref()
-        .is_some_and(|own| own.instruction().keyword == "FROM");
-    let (olds, news) = (images(old), images(new));
-    let pairs = olds.iter().rev().zip(news.iter().rev());
-    let changed = pairs.filter(|(old, new)| !same(&old.0, &new.0));
-    let fact = |((before, _), (after, line)): (&(String, _), &(String, Option<u32>))| Fact {
-        line: *line,
-        is_own: true,
-        ..Fact::between(
-            ChangeKind::Image,
-            before,
-            after,
-            if is_failed { 0.95 } else { 0.66 },
-        )
-    };
-    changed.map(fact).collect()
-}
-
-/// The images as the logs name them, and the digests that they resolved to.
-pub fn pulled_images(old: &Side, new: &Side) -> Vec<Fact> {
-    type NameAndDigest<'a> = (&'a str, Option<&'a str>);
-    fn images<'a>(side: &Side<'a>) -> Vec<NameAndDigest<'a>> {
-        let image = |step: &'a Step| {
-            let words = step.name.instruction.strip_prefix("FROM ")?.split(' ');
-            let name = words
-                .into_iter()
-                .find(|word| !word.starts_with("--"))?
-                .split('@')
-                .next()?;
-            let name = name
-                .trim_start_matches("docker.io/")
-                .trim_start_matches("library/");
-            Some((
-                name.trim_end_matches(":latest"),
-                step.image_digest.as_deref(),
-            ))
-        };
-        side.earlier_steps().into_iter().filter_map(image).collect()
-    }
-    let (olds, news) = (images(old), images(new));
-    let fact = |(&(before, old_digest), &(after, new_digest)): (&NameAndDigest, &NameAndDigest)| {
-        if !same(before, after) {
-            let fact = Fact::between(ChangeKind::Image, before, after, 0.66);
-            return Some(Fact {
-                is_own: true,
-                ..fact
-            });
-        }
-        // One builder prints a digest where another prints an image id.
-        let (before, now) = old_digest
-            .zip(new_digest)
-            .filter(|(a, b)| a != b && a.len() == b.len())?;
-        Some(Fact {
-            subject: Some(after.to_owned()),
-            remark: Some("the tag now points at another image".to_owned()),
-            ..Fact::between(ChangeKind::Image, before, now, 0.5)
-        })
-    };
-    olds.iter()
-        .rev()
-        .zip(news.iter().rev())
-        .filter_map(fact)
-        .collect()
-}
-
-pub fn platform(old: &Side, new: &Side) -> Option<Fact> {
-    let (before, after) = (
-        old.step?.name.platform.as_ref()?,
-        new.step?.name.platform.as_ref()?,
-    );
-    (before != after).then(|| Fact::between(ChangeKind::Platform, before, after, 0.66))
-}
-
-/// The steps that both runs have, with the one in question last.
-pub fn step_pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<(&'a Step, &'a Step)> {
-    let (olds, news) = (old.earlier_steps(), new.earlier_steps());
-    let names = |steps: &[&'a Step]| -> Vec<&'a str> {
-        steps
-            .iter()
-            .map(|step| step.name.instruction.as_str())
-            .collect()
-    };
-    let pairs = align(&names(&olds), &names(&news))
-        .into_iter()
-        .filter_map(|pair| {
-            let (old, new) = pair.sides();
-            Some((olds[old?], news[new?]))
-        });
-    pairs.chain(old.step.zip(new.step)).collect()
-}
-
-/// The first step that was cached then and ran now. Those after it only follow.
-pub fn cache_miss(pairs: &[(&Step, &Step)]) -> Option<Fact> {
-    let missed = |(old, new): &&(&Step, &Step)| {
-        old.status == Status::Cached
-            && super::side::ran(new)
-            && matches!(keyword(new), "RUN" | "COPY" | "ADD")
-    };
-    let (old, new) = pairs.iter().find(missed)?;
-    let is_same = same(&old.name.instruction, &new.name.instruction);
-    let is_copy = keyword(new) != "RUN";
-    let remark = if is_copy {
-        "its files changed, or the cache was lost"
-    } else {
-        "the good run reused an older result"
-    };
-    let (index, count) = new.name.position?;
-    is_same.then(|| Fact {
-        subject: Some(format!("{} {index}/{count}", keyword(new))),
-        context: Some(Quote::of(&new.name.instruction)),
-        remark: Some(remark.to_owned()),
-        ..Fact::between(
-            ChangeKind::Cache,
-            "cached",
-            "ran",
-            if is_copy { 0.38 } else { 0.2 },
-        )
-    })
 }

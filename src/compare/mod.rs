@@ -12,6 +12,7 @@ mod counterpart;
 mod edits;
 mod fact;
 mod footprint;
+mod images;
 mod inputs;
 mod layers;
 mod names;
@@ -23,6 +24,7 @@ mod rank;
 mod script;
 mod secrets;
 mod side;
+mod steps;
 mod suspicion;
 mod ties;
 mod trace;
@@ -135,7 +137,7 @@ impl Comparison {
             known_good: good.run.known_good,
             own_side_unchanged: good.run.known_good
                 && good.place.is_some()
-                && self.place.is_some()
+                && self.saw_arguments(failed, verdict)
                 && !ranked.iter().any(touches_failure),
             script_diff: self
                 .diff
@@ -155,7 +157,7 @@ impl Comparison {
         let pairs: Vec<_> = self
             .goods
             .iter()
-            .map(|good| layers::step_pairs(&good.side(), &side))
+            .map(|good| steps::pairs(&good.side(), &side))
             .collect();
         let mut facts = packages::facts(&pairs, failed.step, self.ties.as_ref());
         let goods: Vec<&Output> = self
@@ -165,10 +167,7 @@ impl Comparison {
         if let (Some(step), Some(script), Some(ties), Some(verdict)) =
             (failed.step, failed.script, &self.ties, verdict)
         {
-            let direct = self
-                .inputs
-                .iter()
-                .filter(|fact| fact.remark.is_none() || fact.kind == ChangeKind::Script);
+            let direct = self.inputs.iter().filter(|fact| !fact.is_indirect);
             let traces = trace::Traces {
                 script,
                 ties,
@@ -190,6 +189,25 @@ impl Comparison {
             fact.weight *= 0.5;
         }
         facts
+    }
+
+    /// Whether a `--build-arg` that differs would have shown, in a record, a step's name or a trace.
+    fn saw_arguments(&self, failed: &Failed, verdict: Option<&Verdict>) -> bool {
+        let Some(place) = &self.place else {
+            return false;
+        };
+        let (old, new) = (self.goods[0].side(), failed.side(Some(place)));
+        let instructions = &place.dockerfile.instructions;
+        let is_traced = verdict.is_some_and(|verdict| !verdict.story.records.is_empty())
+            && self.steps_that_ran().next().is_some();
+        old.arguments.is_some() && new.arguments.is_some()
+            || place
+                .lineage()
+                .iter()
+                .all(|&at| instructions[at].keyword != "ARG")
+            || old.step.is_some()
+                && new.step.is_some()
+                && (place.instruction().heredocs.is_empty() || is_traced)
     }
 
     fn steps_that_ran(&self) -> impl Iterator<Item = (&Counterpart, &Step)> {

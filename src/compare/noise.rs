@@ -4,11 +4,13 @@ use std::hash::Hasher;
 
 use rustc_hash::FxHasher;
 
-const UNITS: [&str; 20] = [
+#[rustfmt::skip]
+const UNITS: &[&str] = &[
     "b", "kb", "mb", "gb", "kib", "mib", "gib", "k", "m", "g", "bytes", "s", "ms", "us", "sec",
     "secs", "seconds", "min", "minutes", "%",
 ];
-const CALENDAR: [&str; 19] = [
+#[rustfmt::skip]
+const CALENDAR: &[&str] = &[
     "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Jan", "Feb", "Mar", "Apr", "May", "Jun",
     "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
 ];

@@ -43,6 +43,11 @@ pub fn facts(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Vec<Fact> {
     candidates.retain(|line| {
         known.insert(fingerprint(line)) && !masked.iter().any(|good| same(good, line))
     });
+    if !candidates.iter().any(|line| sounds_like_error(line))
+        && let Some(fact) = out_of_place(verdict, own, goods)
+    {
+        return vec![fact];
+    }
     candidates.sort_by_key(|line| !sounds_like_error(line));
     let fact = |(index, line): (usize, &String)| Fact {
         remark: Some("no good run printed this".to_owned()),
@@ -59,6 +64,29 @@ pub fn facts(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Vec<Fact> {
         .enumerate()
         .map(fact)
         .collect()
+}
+
+/// A good run can print the same error for another command, one that is allowed to fail.
+fn out_of_place(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Option<Fact> {
+    let error = verdict
+        .excerpt
+        .iter()
+        .find(|line| sounds_like_error(line))?;
+    let print = fingerprint(error);
+    let leads = |output: &Output| -> Vec<u64> {
+        let prints: Vec<u64> = output.lines().map(|line| fingerprint(line.text)).collect();
+        let lead = |at: usize| at.checked_sub(1).map_or(0, |before| prints[before]);
+        (0..prints.len())
+            .filter(|&at| prints[at] == print)
+            .map(lead)
+            .collect()
+    };
+    let lead = leads(own).pop()?;
+    let is_elsewhere = |good: &&Output| is_whole(good) && !leads(good).contains(&lead);
+    goods.iter().all(is_elsewhere).then(|| Fact {
+        remark: Some("no good run printed this here".to_owned()),
+        ..Fact::new(ChangeKind::Output, None, Some(Quote::of(error)), 0.4)
+    })
 }
 
 /// Whether the good output goes on unbroken from the last line that the failed one shares with it.

@@ -3,6 +3,7 @@
 use super::fact::Fact;
 use super::footprint::Footprint;
 use super::names::{Names, holds_term, terms};
+use super::script::line_of;
 use super::ties::{Direction, Ties};
 use super::{Failed, is_trace};
 use crate::blame::{Verdict, sounds_like_error};
@@ -110,7 +111,7 @@ impl<'a> Scene<'a> {
     fn weigh<'f>(&self, fact: &'f Fact) -> Ranked<'f> {
         let (tie, link) = match &self.blamed {
             Some(blamed) => blamed.tie(fact),
-            None => (strongest(&fact.products, &self.instruction), None),
+            None => (fact.feeds(&self.instruction), None),
         };
         let ran = self
             .blamed
@@ -127,7 +128,13 @@ impl<'a> Scene<'a> {
             ChangeKind::Branch if fact.remark.is_some() => fact.remark.clone(),
             _ if tie > 0.99 && link.is_some() => link,
             _ if mention >= 0.6 => Some("the error names it".to_owned()),
-            _ => fact.remark.clone().or(link.filter(|_| tie >= 0.4)),
+            _ if fact.remark.is_some() => fact.remark.clone(),
+            _ if tie >= 0.4 => link,
+            ChangeKind::Argument | ChangeKind::Environment => self
+                .blamed
+                .as_ref()
+                .and_then(|blamed| blamed.first_use(fact)),
+            _ => None,
         };
         Ranked {
             score: if ran { score } else { score * NEVER_RAN },
@@ -170,13 +177,6 @@ impl<'a> Scene<'a> {
     }
 }
 
-fn strongest(products: &[Footprint], user: &Footprint) -> f64 {
-    products
-        .iter()
-        .map(|product| product.feeds(user))
-        .fold(0.0, f64::max)
-}
-
 impl Blamed<'_> {
     fn culprit(&self) -> CommandId {
         self.verdict.suspects[0].command
@@ -184,6 +184,15 @@ impl Blamed<'_> {
 
     fn relevance(&self, id: CommandId) -> f64 {
         self.relevance[id.0 as usize]
+    }
+
+    fn first_use(&self, fact: &Fact) -> Option<String> {
+        let line = fact
+            .sites
+            .iter()
+            .filter_map(|&id| line_of(self.script, id))
+            .min()?;
+        Some(format!("used on line {line}"))
     }
 
     fn came_before(&self, fact: &Fact) -> bool {
@@ -223,7 +232,7 @@ impl Blamed<'_> {
         });
         let through = users.map(|id| {
             (
-                self.relevance(id) * strongest(&fact.products, self.ties.footprint(id)),
+                self.relevance(id) * fact.feeds(self.ties.footprint(id)),
                 id,
                 false,
             )
@@ -234,8 +243,8 @@ impl Blamed<'_> {
         else {
             return (0.0, None);
         };
-        let line = self.script.position(self.script.syntax[id].span.start);
-        let place = line.map_or("a command".to_owned(), |(line, _)| format!("line {line}"));
+        let line = line_of(self.script, id);
+        let place = line.map_or("a command".to_owned(), |line| format!("line {line}"));
         let is_variable = matches!(fact.kind, ChangeKind::Argument | ChangeKind::Environment);
         let link = match (id == self.culprit(), is_direct, is_variable) {
             _ if is_variable && fact.remark.is_some() => return (tie, None),
@@ -243,7 +252,7 @@ impl Blamed<'_> {
             (true, true, false) => "in the failing command".to_owned(),
             (true, false, _) => "feeds the failing command".to_owned(),
             (false, true, true) => format!("used by {place}, which feeds the failing command"),
-            (false, true, false) => format!("in {place}, which feeds the failing command"),
+            (false, true, false) => format!("{place}, which feeds the failing command"),
             (false, false, _) => format!("feeds {place}, and so the failing command"),
         };
         (tie, Some(link))

@@ -18,9 +18,15 @@ const MESSAGE: f64 = 0.03;
 pub fn facts(diff: &ScriptDiff, old: &Script, new: &Script, ties: &Ties) -> Vec<Fact> {
     let fact = |edit: &Edit| {
         let mut fact = fact_of(edit, old, new);
-        let offset = edit.new.or(edit.next).map(|id| new.syntax[id].span.start);
-        fact.line = offset.and_then(|at| new.position(at)).map(|(line, _)| line);
+        fact.line = edit.new.or(edit.next).and_then(|id| line_of(new, id));
         fact.sites.extend(edit.new);
+        if let Some(id) = edit.new.filter(|_| edit.kind == EditKind::Added) {
+            let span = &new.syntax[id].span;
+            fact.sites.extend(
+                ties.ids()
+                    .filter(|&inner| inner != id && span.contains(&new.syntax[inner].span.start)),
+            );
+        }
         fact.from = edit.next;
         if edit.kind == EditKind::Label {
             fact.sites.extend(edit.new.and_then(|id| ties.guard(id)));
@@ -49,6 +55,7 @@ pub fn fact_of(edit: &Edit, old: &Script, new: &Script) -> Fact {
         EditKind::Label | EditKind::Operator => EDITED,
         _ if products.iter().all(|footprint| footprint.only_talks) => MESSAGE,
         EditKind::Added => ADDED,
+        _ if products.iter().any(|footprint| !footprint.sets.is_empty()) => EDITED,
         _ if products.iter().all(|footprint| !footprint.leaves_traces) => ADDED,
         _ => EDITED,
     };
@@ -77,6 +84,12 @@ pub fn fact_of(edit: &Edit, old: &Script, new: &Script) -> Fact {
         products,
         ..fact
     }
+}
+
+/// The Dockerfile line of a command.
+pub fn line_of(script: &Script, id: CommandId) -> Option<u32> {
+    let (line, _) = script.position(script.syntax[id].span.start)?;
+    Some(line)
 }
 
 fn short_name(script: &Script, id: CommandId) -> String {

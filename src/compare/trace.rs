@@ -12,12 +12,13 @@ use super::is_trace;
 use super::noise::fingerprint;
 use super::output::is_whole;
 use super::quote::{Quote, differences, flat};
+use super::script::line_of;
 use super::ties::Ties;
 use crate::blame::{Story, Verdict};
 use crate::log::Output;
 use crate::report::ChangeKind;
 use crate::script::Script;
-use crate::script::syntax::CommandId;
+use crate::script::syntax::{CommandId, Part};
 
 const MOST_RECORDS: usize = 2000;
 const MOST_QUOTED: usize = 4;
@@ -139,12 +140,18 @@ impl Traces<'_> {
         facts
     }
 
-    /// A command whose words are all fixed traces the same every time, unless it was edited.
+    /// Only what a command expands can differ in its record, unless it was edited unseen.
     fn could_trace(&self, id: CommandId, record: &str) -> bool {
         let command = &self.script.syntax[id];
-        let expands = command.all_words().any(|word| word.literal().is_none());
-        let is_same_program = command.program().is_none_or(|own| own == program(record));
-        is_same_program && (expands || !self.knows_edits && self.ties.guard(id).is_none())
+        if !self.knows_edits && self.ties.guard(id).is_none() {
+            return command.program().is_none_or(|own| own == program(record));
+        }
+        let squeezed = |text: &str| text.replace([' ', '\t', '\n', '\'', '"', '\\'], "");
+        let record = squeezed(record);
+        let mut parts = command.words.iter().flat_map(|word| &word.parts);
+        command.all_words().any(|word| word.literal().is_none())
+            && parts
+                .all(|part| !matches!(part, Part::Text(text) if !record.contains(&squeezed(text))))
     }
 
     /// The command behind a record that is gone: `Some(None)` when the script no longer has it.
@@ -193,7 +200,7 @@ impl Traces<'_> {
                 context: Some(new.clone()),
                 sites: vec![id],
                 from: Some(id),
-                line: self.line(id),
+                line: line_of(self.script, id),
                 weight: 0.85,
                 ..Fact::new(
                     ChangeKind::Value,
@@ -240,7 +247,7 @@ impl Traces<'_> {
             None => 0.3,
         };
         let remark = |guard| {
-            let place = self.line(guard).map(|line| format!(" on line {line}"));
+            let place = line_of(self.script, guard).map(|line| format!(" on line {line}"));
             format!(
                 "`{}`{} went the other way",
                 flat(self.script.command_text(guard)),
@@ -248,7 +255,7 @@ impl Traces<'_> {
             )
         };
         Fact {
-            line: sites.first().and_then(|&id| self.line(id)),
+            line: sites.first().and_then(|&id| line_of(self.script, id)),
             from: guard,
             sites,
             products: records.take(MOST_QUOTED).map(Footprint::of_text).collect(),
@@ -261,10 +268,5 @@ impl Traces<'_> {
             },
             ..Fact::new(ChangeKind::Branch, before, after, floor)
         }
-    }
-
-    fn line(&self, id: CommandId) -> Option<u32> {
-        let position = self.script.position(self.script.syntax[id].span.start);
-        position.map(|(line, _)| line)
     }
 }

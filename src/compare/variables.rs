@@ -119,10 +119,8 @@ impl Values {
                 fact.sites
                     .extend(ties.ids().filter(|&id| is_steered(ties.footprint(id))));
                 if !fact.sites.is_empty() {
-                    (fact.weight, fact.remark) = (
-                        0.7,
-                        Some("programs read it from the environment".to_owned()),
-                    );
+                    (fact.weight, fact.is_indirect) = (0.7, true);
+                    fact.remark = Some("programs read it from the environment".to_owned());
                 }
             } else if fact.sites.iter().all(|&id| ties.footprint(id).only_talks) {
                 fact.floor = 0.05;
