@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::Failed;
-use super::align::{ALIKE, Bag, same};
+use super::align::{ALIKE, Bag, Pair, align, same};
 use super::baselines::GoodRun;
 use super::side::{Place, Side, keyword, stage_name, with_heredocs};
 use crate::log::Step;
+use crate::report::BaselineSource;
 use crate::script::{Dockerfile, Script};
 
 /// Less alike than this, a Dockerfile is some other one.
@@ -49,10 +50,11 @@ impl<'a> Wanted<'a> {
     }
 
     pub fn find_in(&self, run: &Rc<GoodRun>) -> Option<Counterpart> {
+        let is_named = matches!(run.source, BaselineSource::File | BaselineSource::Git);
         let places = run
             .dockerfiles
             .iter()
-            .filter_map(|file| self.find_instruction(file));
+            .filter_map(|file| self.find_instruction(file, is_named));
         let found = best(places.map(|(place, is_new, fit)| ((place, is_new), fit)));
         let (place, is_new) = found.map_or((None, false), |(place, is_new)| (Some(place), is_new));
         let of_place = |step: &Step| {
@@ -107,7 +109,12 @@ impl<'a> Wanted<'a> {
     }
 
     /// Also says whether the failed instruction is new, and how well the Dockerfile fits.
-    fn find_instruction(&self, dockerfile: &Rc<Dockerfile>) -> Option<(Place, bool, f64)> {
+    /// `is_named` when the Dockerfile was given as this one's earlier version.
+    fn find_instruction(
+        &self,
+        dockerfile: &Rc<Dockerfile>,
+        is_named: bool,
+    ) -> Option<(Place, bool, f64)> {
         let place = |index| Place {
             dockerfile: Rc::clone(dockerfile),
             index,
@@ -130,7 +137,7 @@ impl<'a> Wanted<'a> {
             .iter()
             .map(with_heredocs)
             .collect();
-        let pairs = super::align::align(&texts, &own_texts);
+        let pairs = align(&texts, &own_texts);
         let at = pairs
             .iter()
             .position(|pair| pair.sides().1 == Some(own.index))?;
@@ -144,11 +151,13 @@ impl<'a> Wanted<'a> {
                 likeness(index) + 0.2 * f64::from(is_aligned) + 0.1 * f64::from(is_in_stage);
             (score >= ALIKE + 0.2 && (is_aligned || !is_still_there)).then_some((index, score))
         });
+        let is_kept = |pair: &&Pair| matches!(pair, Pair::Kept(at, _) if dockerfile.instructions[*at].keyword != "FROM");
+        let is_mostly_kept = 2 * pairs.iter().filter(is_kept).count() >= texts.len();
         match best(scored) {
-            Some(index) if fit >= ALIKE_DOCKERFILE || likeness(index) > 0.6 => {
+            Some(index) if is_named || fit >= ALIKE_DOCKERFILE || likeness(index) > 0.6 => {
                 Some((place(index), false, fit))
             }
-            _ if fit < ALIKE_DOCKERFILE => None,
+            _ if !is_named && !is_mostly_kept => None,
             _ => {
                 let before = pairs[..=at].iter().rev().find_map(|pair| pair.sides().0)?;
                 Some((place(before), true, fit - 0.1))

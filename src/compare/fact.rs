@@ -70,8 +70,7 @@ impl Fact {
     pub fn explains(&self, other: &Self) -> bool {
         let bare = |text: &str| text.replace(['"', '\''], "");
         let ((before, after), (other_before, other_after)) = (self.texts(), other.texts());
-        self.is_own
-            && !(before.is_empty() && after.is_empty())
+        !(before.is_empty() && after.is_empty())
             && before.is_empty() == other_before.is_empty()
             && after.is_empty() == other_after.is_empty()
             && bare(other_before).contains(&bare(before))

@@ -112,7 +112,11 @@ pub fn surroundings(good: &Counterpart, new: &Side, ties: Option<&Ties>) -> Vec<
         let named = layers::instructions(&old_layers, &own_layers, &skipped);
         let unexplained: Vec<Fact> = named
             .into_iter()
-            .filter(|fact| !facts.iter().any(|cause| cause.explains(fact)))
+            .filter(|fact| {
+                !facts
+                    .iter()
+                    .any(|cause| cause.is_own && cause.explains(fact))
+            })
             .collect();
         facts.extend(unexplained);
     }

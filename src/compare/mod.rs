@@ -129,8 +129,7 @@ impl Comparison {
         let ranked = scene.rank(self.inputs.iter().chain(&results));
 
         let (good, mut censor) = (&self.goods[0], Censor::new(masker));
-        let touches_failure =
-            |ranked: &Ranked| ranked.fact.is_own && ranked.score >= 0.75 * RELATED;
+        let touches_failure = |ranked: &Ranked| ranked.fact.is_own && ranked.score >= 0.7 * RELATED;
         let baseline = Baseline {
             source: good.run.source,
             label: good.run.label.clone(),
@@ -180,7 +179,11 @@ impl Comparison {
             facts.extend(traces.facts());
             facts.extend(output::facts(verdict, &step.output, &goods));
         }
-        let is_explained = |fact: &Fact| self.inputs.iter().any(|cause| cause.explains(fact));
+        let is_explained = |fact: &Fact| {
+            self.inputs
+                .iter()
+                .any(|cause| cause.is_own && cause.explains(fact))
+        };
         facts.retain(|fact| fact.kind != ChangeKind::Value || !is_explained(fact));
         for fact in facts
             .iter_mut()

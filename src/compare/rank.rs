@@ -245,7 +245,10 @@ impl Blamed<'_> {
         };
         let line = line_of(self.script, id);
         let place = line.map_or("a command".to_owned(), |line| format!("line {line}"));
-        let is_variable = matches!(fact.kind, ChangeKind::Argument | ChangeKind::Environment);
+        let is_variable = matches!(
+            fact.kind,
+            ChangeKind::Argument | ChangeKind::Environment | ChangeKind::Value
+        );
         let link = match (id == self.culprit(), is_direct, is_variable) {
             _ if is_variable && fact.remark.is_some() => return (tie, None),
             (true, true, true) => "used by the failing command".to_owned(),

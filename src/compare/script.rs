@@ -28,6 +28,11 @@ pub fn facts(diff: &ScriptDiff, old: &Script, new: &Script, ties: &Ties) -> Vec<
             );
         }
         fact.from = edit.next;
+        fact.weight = if edit.kind == EditKind::Added {
+            0.9
+        } else {
+            1.0
+        };
         if edit.kind == EditKind::Label {
             fact.sites.extend(edit.new.and_then(|id| ties.guard(id)));
             fact.from = fact.sites.last().copied();

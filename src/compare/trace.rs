@@ -21,6 +21,7 @@ use crate::script::Script;
 use crate::script::syntax::{CommandId, Part};
 
 const MOST_RECORDS: usize = 2000;
+const MOST_VALUES: usize = 100;
 const MOST_QUOTED: usize = 4;
 
 pub struct Traces<'a> {
@@ -52,6 +53,20 @@ fn records(output: &Output) -> Vec<&str> {
 
 fn program(record: &str) -> &str {
     record.split([' ', '=']).next().unwrap_or_default()
+}
+
+/// A value is reported where it first shows, and its later uses tie it to the failure.
+fn first_sightings(facts: Vec<Fact>) -> Vec<Fact> {
+    let mut firsts: Vec<Fact> = Vec::new();
+    for fact in facts {
+        let count = firsts.len();
+        match firsts.iter_mut().find(|first| first.explains(&fact)) {
+            Some(first) => first.sites.extend(fact.sites),
+            None if count < MOST_VALUES => firsts.push(fact),
+            None => {}
+        }
+    }
+    firsts
 }
 
 impl Traces<'_> {
@@ -123,11 +138,7 @@ impl Traces<'_> {
                 come.extend(new.map(|(at, id)| (news[at], Some(id))));
             }
         }
-        let mut seen = FxHashSet::default();
-        facts.retain(|fact| {
-            let (before, after) = fact.texts();
-            seen.insert((before.to_owned(), after.to_owned()))
-        });
+        let mut facts = first_sightings(facts);
         let guard = |(_, id): &(&str, Option<CommandId>)| id.and_then(|id| self.ties.guard(id));
         come.retain(|record| !self.knows_edits || guard(record).is_some());
         for (records, is_gone) in [(gone, true), (come, false)] {
@@ -210,8 +221,20 @@ impl Traces<'_> {
                 )
             }
         };
+        let by_word = |(before, after): (Option<Quote>, Option<Quote>)| {
+            let [olds, news] = [&before, &after]
+                .map(|side| side.iter().flat_map(Quote::words).collect::<Vec<_>>());
+            if olds.len() != news.len() {
+                return vec![(before, after)];
+            }
+            let pairs = olds.into_iter().zip(news);
+            let telling =
+                pairs.filter(|(old, new)| fingerprint(old.text()) != fingerprint(new.text()));
+            telling.map(|(old, new)| (Some(old), Some(new))).collect()
+        };
         differences(&old.words(), &new.words())
             .into_iter()
+            .flat_map(by_word)
             .map(fact)
             .collect()
     }

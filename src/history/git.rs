@@ -48,11 +48,9 @@ impl Commit {
     }
 
     pub fn version_of(&self, file: &Path) -> Result<Version, Error> {
-        let (folder, name) = split(file);
-        let object = format!("{}:./{name}", self.0);
         Ok(Version {
             commit: self.clone(),
-            text: git(folder, &["cat-file", "blob", &object])?,
+            text: content(file, &self.0)?,
         })
     }
 }
@@ -61,15 +59,34 @@ impl Commit {
 /// last change.
 pub fn previous_version(file: &Path, text: &str) -> Option<Version> {
     let (folder, name) = split(file);
-    let head = Commit::named(folder, "HEAD").ok()?.version_of(file).ok()?;
-    let committed = head.text.trim_start_matches('\u{feff}');
-    if !committed.lines().eq(text.lines()) {
-        return Some(head);
+    let committed = content(file, "HEAD").ok()?;
+    if !committed
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .eq(text.lines())
+    {
+        return Some(Version {
+            commit: Commit::named(folder, "HEAD").ok()?,
+            text: committed,
+        });
     }
-    let arguments = ["rev-list", "-1", "--first-parent", "HEAD", "--", &name];
-    let last_change = Commit::from_id(&git(folder, &arguments).ok()?)?;
-    let parent = Commit::named(folder, &format!("{}^", last_change.0)).ok()?;
+    let arguments = [
+        "rev-list",
+        "-1",
+        "--first-parent",
+        "--format=%P",
+        "HEAD",
+        "--",
+        &name,
+    ];
+    let last_change = git(folder, &arguments).ok()?;
+    let parent = Commit::from_id(last_change.lines().nth(1)?.split(' ').next()?)?;
     parent.version_of(file).ok()
+}
+
+fn content(file: &Path, commit: &str) -> Result<String, Error> {
+    let (folder, name) = split(file);
+    git(folder, &["cat-file", "blob", &format!("{commit}:./{name}")])
 }
 
 fn split(file: &Path) -> (&Path, String) {
