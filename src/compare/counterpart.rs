@@ -10,8 +10,8 @@ use crate::log::Step;
 use crate::report::BaselineSource;
 use crate::script::{Dockerfile, Script};
 
-/// Less alike than this, a Dockerfile is some other one.
-const ALIKE_DOCKERFILE: f64 = 0.4;
+/// How alike an instruction must be when the rest of its Dockerfile does not vouch for it.
+const ALIKE_ALONE: f64 = 0.5;
 
 #[derive(Clone)]
 pub struct Counterpart {
@@ -154,7 +154,7 @@ impl<'a> Wanted<'a> {
         let is_kept = |pair: &&Pair| matches!(pair, Pair::Kept(at, _) if dockerfile.instructions[*at].keyword != "FROM");
         let is_mostly_kept = 2 * pairs.iter().filter(is_kept).count() >= texts.len();
         match best(scored) {
-            Some(index) if is_named || fit >= ALIKE_DOCKERFILE || likeness(index) > 0.6 => {
+            Some(index) if is_named || is_mostly_kept || likeness(index) >= ALIKE_ALONE => {
                 Some((place(index), false, fit))
             }
             _ if !is_named && !is_mostly_kept => None,

@@ -42,6 +42,8 @@ enum Field {
     Version,
     /// A version of three numbers, where a shorter one could be a traced command's argument.
     Semver,
+    /// `name@version`
+    Spec,
     List,
     Archive,
     /// `name-version-release.architecture`
@@ -96,6 +98,7 @@ impl Form {
                 Field::Semver if text.split('.').count() != 3 => return None,
                 Field::Version | Field::Semver => found.push((name?, text)),
                 Field::List => found.extend(text.split(' ').filter_map(name_and_version)),
+                Field::Spec => found.push(text.rsplit_once('@')?),
                 Field::Archive => found.push(from_archive(text)?),
                 Field::Conda => found.push(text.rsplit_once('-')?.0.rsplit_once('-')?),
                 Field::Rpm => {
@@ -151,6 +154,7 @@ impl TryFrom<String> for Form {
                 "name" => Field::Name,
                 "version" => Field::Version,
                 "semver" => Field::Semver,
+                "spec" => Field::Spec,
                 "list" => Field::List,
                 "archive" => Field::Archive,
                 "rpm" => Field::Rpm,
