@@ -9,7 +9,12 @@ use std::process::Output;
 
 use common::{Sandbox, failed_step};
 
-const NEED_DOCKER: [&str; 2] = ["last", "run -- docker build ."];
+const NEED_DOCKER: [&str; 4] = [
+    "last",
+    "confirm -- docker build .",
+    "shell -- docker build .",
+    "run -- docker build .",
+];
 
 /// Runs with nothing on PATH but a `docker` that is this script.
 fn run(sandbox: &Sandbox, client: Option<&str>, line: &str) -> Output {

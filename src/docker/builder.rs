@@ -8,14 +8,16 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::client::{self, ask};
-use super::{Client, Error, Target, local_state};
+use super::{Client, Error, Target, is_probed, local_state};
 use crate::compare::GoodBuild;
 use crate::input;
-use crate::log::{Log, Outcome};
+use crate::log::{Build, Log, Outcome};
 use crate::report::BaselineSource;
 
 /// A cached step has no output, so one good build is often not enough.
 const GOOD_BUILDS: usize = 5;
+/// How far back to look for a failure. Each one read takes a tenth of a second.
+const RECENT_BUILDS: usize = 8;
 /// Compose starts the builds of its services within this time.
 const TOGETHER: SignedDuration = SignedDuration::from_secs(1);
 
@@ -109,6 +111,52 @@ impl Builder {
         }
     }
 
+    /// The newest build of this very Dockerfile with the same settings, if it failed.
+    pub(super) fn failure_of(&self, target: &Target, dockerfile: &str) -> Option<Log> {
+        let folder = Path::new(&target.context).canonicalize().ok();
+        let records = self.records.iter().filter(|record| {
+            record.status != RecordStatus::Running
+                && local_state::context(&self.client, record) == folder
+        });
+        let is_same = |build: &Build| {
+            // The client adds the proxies of its configuration.
+            let given =
+                |(name, _): &&(String, String)| !name.to_ascii_lowercase().ends_with("_proxy");
+            let mut arguments: Vec<_> = build.arguments.iter().filter(given).collect();
+            arguments.sort();
+            build
+                .dockerfile
+                .as_ref()
+                .is_some_and(|source| source.text == dockerfile)
+                && arguments
+                    .into_iter()
+                    .eq(target.arguments.iter().filter(given))
+        };
+        let mut logs = records
+            .take(RECENT_BUILDS)
+            .filter_map(|record| Some((record, self.read([record.id()]).ok()?)));
+        let (_, log) = logs.find(|(record, log)| {
+            log.builds.first().is_some_and(is_same) && self.aims_at(record, target)
+        })?;
+        (!log.builds[0].failures.is_empty()).then_some(log)
+    }
+
+    fn aims_at(&self, record: &Record, target: &Target) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Aim {
+            target: Option<String>,
+            #[serde(default)]
+            platform: Vec<String>,
+        }
+        let mut inspect = self
+            .client
+            .buildx(&["history", "inspect", "--format=json", record.id()]);
+        let answer = ask(&mut inspect, "buildx history inspect").unwrap_or_default();
+        serde_json::from_slice(&answer)
+            .is_ok_and(|aim: Aim| aim.target == target.stage && aim.platform == target.platforms)
+    }
+
     /// The builds of the same targets that passed before these, newest first.
     pub fn good_builds(&self, failed: &[&Record]) -> Vec<GoodBuild> {
         let folder = |record| local_state::context(&self.client, record);
@@ -129,7 +177,7 @@ impl Builder {
         let log = self.read(good.iter().map(|record| record.id()));
         let builds = log.unwrap_or_default().builds.into_iter().rev().zip(good);
         builds
-            .filter(|(build, _)| build.outcome == Outcome::Passed)
+            .filter(|(build, _)| build.outcome == Outcome::Passed && !is_probed(build))
             .map(|(build, record)| GoodBuild {
                 build,
                 source: BaselineSource::Builder,

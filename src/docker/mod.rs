@@ -2,14 +2,19 @@
 //!
 //! A [`BuildCommand`] is the user's command line, and resolves to the [`Target`]s that it builds.
 //! [`watch`] runs it as it is, and [`Builder`] reads what the builder remembers of earlier builds.
+//! A [`Rebuilder`] builds a target again, with [`probe`]s in one step and nothing exported.
 
 mod bake;
 mod builder;
 mod client;
 mod command;
+mod confirm;
 mod flags;
 mod inputs;
 mod local_state;
+pub mod probe;
+mod rebuild;
+mod shell;
 mod target;
 mod watch;
 
@@ -19,7 +24,10 @@ use std::path::PathBuf;
 pub use builder::{Builder, Record, RecordStatus};
 pub use client::Client;
 pub use command::{BuildCommand, Tool};
+pub use confirm::{Broken, Probing};
 pub use inputs::Inputs;
+pub use rebuild::{Rebuilder, is_probed};
+pub use shell::Stopped;
 pub use target::{Piped, Target};
 pub use watch::{Watched, watch};
 
@@ -50,6 +58,14 @@ pub enum Error {
     NoContext,
     #[error("cannot read {}: {cause}", path.display())]
     Dockerfile { path: PathBuf, cause: io::Error },
+    #[error(
+        "a rebuild needs the Dockerfile and its context as files on this machine; clone or unpack the context, and build that folder"
+    )]
+    NotLocal,
+    #[error("the rebuild was interrupted")]
+    Interrupted,
+    #[error("the build did not get as far as the failing command this time")]
+    NotReached,
     #[error(transparent)]
     Log(#[from] crate::input::Error),
     #[error(transparent)]

@@ -50,6 +50,12 @@ pub struct Target {
     pub(super) file: File,
     /// Sorted by name.
     pub(super) arguments: Vec<(String, String)>,
+    /// The value of `--target`.
+    pub(super) stage: Option<String>,
+    pub(super) platforms: Vec<String>,
+    pub(super) network: Option<String>,
+    /// For bake and Compose: the settings of every target, since one can be another's context.
+    pub(super) definition: Option<bake::Definition>,
 }
 
 /// Where a target's Dockerfile is.
@@ -93,6 +99,12 @@ impl BuildCommand {
             context: context.to_owned(),
             file,
             arguments: self.arguments(),
+            stage: self.flags.value("--target").map(str::to_owned),
+            platforms: (self.flags.values("--platform"))
+                .flat_map(|list| list.split(',').map(str::to_owned))
+                .collect(),
+            network: self.flags.value("--network").map(str::to_owned),
+            definition: None,
         })
     }
 }

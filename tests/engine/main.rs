@@ -4,8 +4,10 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod confirm;
 mod last;
 mod plugin;
 mod project;
 mod run;
+mod shell;
 mod support;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
-use runblame::docker::{BuildCommand, Builder, Piped, Record, RecordStatus};
+use runblame::docker::{BuildCommand, Builder, Piped, Record, RecordStatus, is_probed};
 use runblame::explain::failures;
 use runblame::log::{Log, Outcome};
 
@@ -104,7 +104,7 @@ impl Arguments {
             // A cancelled build is listed like a failed one.
             for record in finished.filter(|record| record.status == RecordStatus::Stopped) {
                 let log = read(&[record])?;
-                if failures(&log).next().is_some() {
+                if failures(&log).any(|(build, _)| !is_probed(build)) {
                     return Ok(Some((vec![record], log)));
                 }
             }
@@ -114,7 +114,9 @@ impl Arguments {
         if records.is_empty() {
             return Ok(None);
         }
-        let log = read(&records)?;
+        let mut log = read(&records)?;
+        log.builds
+            .retain(|build| self.reference.is_some() || !is_probed(build));
         Ok(Some((records, log)))
     }
 }

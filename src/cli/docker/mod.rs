@@ -1,8 +1,10 @@
 //! The commands that drive the user's `docker` client.
 
+mod confirm;
 mod last;
 mod plugin;
 mod run;
+mod shell;
 
 use std::ffi::OsString;
 use std::process::{ExitCode, ExitStatus};
@@ -16,6 +18,10 @@ pub enum Command {
     Run(Wrapped),
     /// Explain the builder's newest failed build
     Last(last::Arguments),
+    /// Rebuild with probes in the failing RUN, to turn a guess into proof
+    Confirm(Wrapped),
+    /// Open a shell at the moment before the failing command
+    Shell(Wrapped),
 }
 
 /// The arguments of the commands that are put in front of a build command.
@@ -40,6 +46,8 @@ impl Command {
         match self {
             Self::Run(wrapped) => run::run(&wrapped),
             Self::Last(arguments) => arguments.run(),
+            Self::Confirm(wrapped) => confirm::run(&wrapped),
+            Self::Shell(wrapped) => shell::run(&wrapped),
         }
     }
 }

@@ -6,7 +6,7 @@ mod unix;
 
 use std::io::{self, Cursor, IsTerminal, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 
 use super::{BuildCommand, Error, Piped, client};
@@ -42,12 +42,7 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
         command.stdin(Stdio::piped());
     }
 
-    #[cfg(unix)]
-    let signals = unix::Forwarding::prepare()?;
-    let mut child = client::spawn(&mut command)?;
-    drop(command);
-    #[cfg(unix)]
-    let _forwarding = signals.to(&child);
+    let (mut child, _forwarding) = start(command)?;
     if let Some(mut stdin) = child.stdin.take() {
         let (start, is_whole) = (Cursor::new(piped.bytes().to_vec()), piped.is_whole());
         let rest = io::stdin().take(if is_whole { 0 } else { u64::MAX });
@@ -63,6 +58,18 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
         log: log.ok().flatten(),
         was_drawn,
     })
+}
+
+/// Starts a child that gets the signals to stop in our place, for as long as the second value lives.
+pub(super) fn start(mut command: Command) -> Result<(Child, impl Sized), Error> {
+    #[cfg(unix)]
+    let signals = unix::Forwarding::prepare()?;
+    let child = client::spawn(&mut command)?;
+    #[cfg(unix)]
+    let forwarding = signals.to(&child);
+    #[cfg(not(unix))]
+    let forwarding = ();
+    Ok((child, forwarding))
 }
 
 #[cfg(unix)]

@@ -1,0 +1,179 @@
+//! Words what probes saw as a verdict.
+
+use std::collections::BTreeMap;
+
+use super::culprit::{gives_up, is_test};
+use super::sites::{Owner, Role};
+use super::trail::{Run, Trail};
+use crate::blame::{Story, Suspect, Swallowed, Verdict, sounds_like_error};
+use crate::report::{Basis, Certainty, RowState};
+use crate::script::syntax::CommandId;
+
+const EXCERPT_LINES: usize = 5;
+
+impl Trail<'_> {
+    /// `inferred` is the verdict on the same output without its probes, which has read the tools' words.
+    pub fn verdict(&self, exit_code: Option<i32>, inferred: Option<&Verdict>) -> Option<Verdict> {
+        let run = self.culprit(exit_code)?;
+        let id = self.runs[run].command;
+        let agreeing = inferred.filter(|verdict| verdict.suspects[0].command == id);
+        let output: Vec<String> = self.output_of(run).map(str::to_owned).collect();
+        let story = inferred
+            .map(|verdict| verdict.story.clone())
+            .unwrap_or_default();
+        Some(Verdict {
+            certainty: Certainty::Proven,
+            basis: Basis::Probe,
+            suspects: vec![self.suspect(run, inferred)],
+            story: Story {
+                states: self.states(run),
+                swallowed: self.swallowed(run),
+                ..story
+            },
+            excerpt: agreeing.map_or_else(
+                || output[output.len().saturating_sub(EXCERPT_LINES)..].to_vec(),
+                |verdict| verdict.excerpt.clone(),
+            ),
+            hints: agreeing.map_or_else(Vec::new, |verdict| verdict.hints.clone()),
+            output,
+            options: inferred.map(|verdict| verdict.options).unwrap_or_default(),
+        })
+    }
+
+    /// The seconds that each command took over all its runs, less those of calls, in script order.
+    pub fn times(&self) -> BTreeMap<CommandId, f32> {
+        let mut times = BTreeMap::new();
+        for run in self.leaves() {
+            *times.entry(self.runs[run].command).or_default() += self.seconds(run).unwrap_or(0.0);
+        }
+        times
+    }
+
+    /// The runs that are not calls of other commands of the script.
+    fn leaves(&self) -> impl Iterator<Item = usize> {
+        let mut is_call = vec![false; self.runs.len()];
+        for (part, run) in self.runs.iter().enumerate() {
+            if let Some(parent) = run.parent {
+                is_call[parent] |= match self.site(part).owner {
+                    Owner::Substitution => self.command(parent).words.is_empty(),
+                    Owner::Trap => false,
+                    _ => true,
+                };
+            }
+        }
+        (0..self.runs.len()).filter(move |&run| !is_call[run])
+    }
+
+    fn suspect(&self, run: usize, inferred: Option<&Verdict>) -> Suspect {
+        let id = self.runs[run].command;
+        let mut known = inferred.iter().flat_map(|verdict| &verdict.suspects);
+        let known = known.find(|suspect| suspect.command == id).cloned();
+        let mut calls: Vec<CommandId> = (self.ancestry(run))
+            .filter(|&part| matches!(self.site(part).owner, Owner::Function(_)))
+            .filter_map(|part| Some(self.runs[self.runs[part].parent?].command))
+            .collect();
+        calls.reverse();
+        let same = |other: &&Run| other.command == id && other.parent == self.runs[run].parent;
+        let turn = self.runs[..=run].iter().filter(same).count() as u32;
+        Suspect {
+            probability: 1.0,
+            evidence: vec![match self.runs[run].end {
+                Some((_, status)) => format!("a probe saw it end with status {status}"),
+                None => "a probe saw it start, and the script went no further".to_owned(),
+            }],
+            seconds: self.seconds(run),
+            loop_turn: Some(turn).filter(|&turn| turn > 1 && !self.lost_start),
+            calls,
+            ..known.unwrap_or_else(|| Suspect::bare(self.probes.script, id, 1.0))
+        }
+    }
+
+    fn output_of(&self, run: usize) -> impl Iterator<Item = &str> {
+        let run = &self.runs[run];
+        let end = run.end.map_or(self.last, |(end, _)| end);
+        let start = if run.status_before.is_some() {
+            run.start.line
+        } else {
+            0
+        };
+        let lines = self.output.lines().take(end.line).skip(start);
+        lines
+            .map(|line| line.text)
+            .filter(|text| !text.trim().is_empty() && !text.starts_with("+ "))
+    }
+
+    fn has_failed(&self, run: usize) -> bool {
+        match self.runs[run].end {
+            Some((_, status)) => status != 0,
+            None => self
+                .own_ending(run)
+                .is_some_and(|ending| ending.code.is_failure()),
+        }
+    }
+
+    fn states(&self, culprit: usize) -> BTreeMap<CommandId, RowState> {
+        let probed = self
+            .probes
+            .sites
+            .commands
+            .keys()
+            .filter(|_| !self.lost_start);
+        let mut states: BTreeMap<_, _> = probed.map(|&id| (id, RowState::NeverRan)).collect();
+        for run in 0..self.runs.len() {
+            let command = self.command(run);
+            let is_tolerated = self.has_failed(run) && !is_test(command) && !gives_up(command);
+            let state = if is_tolerated {
+                RowState::Tolerated
+            } else {
+                RowState::Ran
+            };
+            states.insert(self.runs[run].command, state);
+        }
+        states.extend(
+            self.ancestry(culprit)
+                .map(|run| (self.runs[run].command, RowState::Failed)),
+        );
+        states
+    }
+
+    /// The failures before the culprit that nothing in the script looked at.
+    fn swallowed(&self, culprit: usize) -> Vec<Swallowed> {
+        let mut found: Vec<Swallowed> = Vec::new();
+        for run in self.leaves().filter(|&run| self.has_failed(run)) {
+            let (id, command) = (self.runs[run].command, self.command(run));
+            let sites = || self.ancestry(run).map(|run| self.site(run));
+            let feeds_pipe = sites()
+                .flat_map(|site| &site.frames)
+                .any(|frame| matches!(frame.role, Role::Member { index, of } if index + 1 < of));
+            if id == self.runs[culprit].command
+                || run > culprit && !feeds_pipe
+                || is_test(command)
+                || gives_up(command)
+                || sites().any(|site| site.is_asked)
+                || found.iter().any(|known| known.command == id)
+            {
+                continue;
+            }
+            let reason = match () {
+                () if feeds_pipe => "it feeds a pipe, whose status came from a later command",
+                () if sites().any(|site| site.owner == Owner::Substitution) => {
+                    "nothing looks at the status of that `$(...)`"
+                }
+                () => "the script did not stop for it",
+            };
+            let lines: Vec<&str> = self.output_of(run).collect();
+            let telling = lines.iter().find(|line| sounds_like_error(line));
+            let output = match (telling, self.runs[run].end) {
+                (Some(&line), _) => line.to_owned(),
+                (None, Some((_, status))) => format!("exit code {status}"),
+                (None, None) => "no message".to_owned(),
+            };
+            found.push(Swallowed {
+                command: id,
+                reason,
+                output,
+            });
+        }
+        found
+    }
+}

@@ -1,0 +1,200 @@
+//! An image of the moment before a failing command, and a shell in it.
+
+use std::io::{self, Cursor, IsTerminal, Read};
+use std::process::{ExitStatus, Stdio};
+use std::rc::Rc;
+use std::thread;
+
+use super::client::ask;
+use super::probe::{self, Probes, Stop, Trail};
+use super::rebuild::{Rebuild, Rebuilder};
+use super::{Broken, Client, Error, watch};
+use crate::explain::failures;
+use crate::log::Source;
+use crate::script::syntax::{CommandId, Node};
+use crate::script::{Dialect, Dockerfile, Origin, RunForm, Script, Shell};
+
+/// The flags of a build that a container takes as well.
+const RUN_FLAGS: [&str; 3] = ["--add-host", "--shm-size", "--ulimit"];
+/// Writes the opening script where an interactive shell will read it. bash reads `ENV` only as `sh`.
+const INTERACTIVE: &str = r#"printf %s "$1" >/dev/shm/runblame; export ENV=/dev/shm/runblame
+case $0 in *bash) exec "$0" --rcfile "$ENV" -i ;; *) exec "$0" -i ;; esac"#;
+
+/// A temporary image, which is removed when this is dropped.
+pub struct Stopped {
+    client: Client,
+    image: String,
+    flags: Vec<String>,
+    shell: String,
+    command: String,
+    /// What differs from the build, one sentence each.
+    pub caveats: Vec<String>,
+}
+
+impl Rebuilder {
+    /// Stops before the run that probes blame, else before the first run of `suspect`, else before
+    /// the instruction.
+    pub fn stop(
+        &self,
+        broken: &Broken,
+        script: &Script,
+        probed: Option<(&Trail, Option<i32>)>,
+        suspect: Option<CommandId>,
+    ) -> Result<Stopped, Error> {
+        let origin = script.origin.as_ref().ok_or(Error::NotLocal)?;
+        let probes = Probes::new(script).ok();
+        let proven = probed.and_then(|(trail, exit_code)| trail.stop(exit_code));
+        let stop: Option<Stop> = proven.or_else(|| probes.as_ref()?.stop(suspect?, 0));
+        let mut caveats = caveats(script, origin);
+        let (dockerfile, command) = match probes.zip(stop) {
+            Some((probes, stop)) => (probes.stopping_dockerfile(&stop), stop.text(script)),
+            None => {
+                caveats.push("the shell opens before the whole instruction".to_owned());
+                (
+                    before_instruction(origin).ok_or(Error::NotReached)?,
+                    whole_command(script, origin),
+                )
+            }
+        };
+        let platforms = &broken.platforms()[..broken.platforms().len().min(1)];
+        let mut flags = self.command.flags.only(&RUN_FLAGS);
+        flags.extend(
+            platforms
+                .iter()
+                .map(|platform| format!("--platform={platform}")),
+        );
+        let mut written = origin.dockerfile.instructions[origin.instruction]
+            .flags
+            .iter();
+        let network = written.find_map(|flag| flag.strip_prefix("--network="));
+        let network = network
+            .filter(|&name| name != "default")
+            .or(broken.target.network.as_deref());
+        flags.extend(network.map(|name| format!("--network={name}")));
+        let stopped = Stopped {
+            client: self.command.client.clone(),
+            image: format!("runblame-shell:{:016x}", fastrand::u64(..)),
+            flags,
+            shell: shell_program(script).to_owned(),
+            command,
+            caveats,
+        };
+        let log = self.build(&Rebuild {
+            target: broken.target,
+            dockerfile: &dockerfile,
+            is_probed: true,
+            platforms,
+            image: Some(&stopped.image),
+        })?;
+        match failures(&log).next() {
+            Some(_) => Err(Error::NotReached),
+            None => Ok(stopped),
+        }
+    }
+}
+
+/// A name such as `ash` may be only a BusyBox applet, and any `sh` reads the state that it saved.
+fn shell_program(script: &Script) -> &str {
+    let is_sure = |shell: &&Shell| shell.dialect == Dialect::Bash || shell.program.starts_with('/');
+    (script.shell().filter(is_sure)).map_or("/bin/sh", |shell| &shell.program)
+}
+
+fn caveats(script: &Script, origin: &Origin) -> Vec<String> {
+    fn defines_function(node: &Node) -> bool {
+        matches!(node, Node::Function { .. }) || node.children().any(defines_function)
+    }
+    let flags = origin.dockerfile.instructions[origin.instruction]
+        .flags
+        .iter();
+    let mut caveats: Vec<String> = flags
+        .filter(|flag| flag.starts_with("--mount") || flag.starts_with("--device"))
+        .map(|flag| format!("`{flag}` cannot be reproduced, so what it provides is missing"))
+        .collect();
+    if script
+        .shell()
+        .is_some_and(|shell| shell.dialect != Dialect::Bash)
+        && defines_function(&script.syntax.root)
+    {
+        caveats.push("only bash can save functions, so the script's may be missing".to_owned());
+    }
+    caveats
+}
+
+/// A step that does nothing takes the instruction's place, to save the build arguments.
+fn before_instruction(origin: &Origin) -> Option<String> {
+    let source = &origin.dockerfile.source;
+    let start = origin.dockerfile.instructions[origin.instruction]
+        .span
+        .start;
+    let text = format!(
+        "{}RUN [\"/bin/sh\", \"-c\", \":\"]\n",
+        &source.text[..start]
+    );
+    let dockerfile = Rc::new(Dockerfile::parse(Source {
+        text,
+        ..source.clone()
+    }));
+    let script = Script::from_instruction(&dockerfile, origin.instruction, &[])?;
+    let probes = Probes::new(&script).ok()?;
+    Some(probes.stopping_dockerfile(&probes.stop(CommandId(0), 0)?))
+}
+
+fn whole_command(script: &Script, origin: &Origin) -> String {
+    let quoted = |words: &[&str]| shlex::try_join(words.iter().copied()).unwrap_or_default();
+    match origin.dockerfile.instructions[origin.instruction].run_form() {
+        Some(RunForm::Exec(words)) => quoted(&words.iter().map(String::as_str).collect::<Vec<_>>()),
+        Some(RunForm::Shell(written)) => format!("(\n{}\n)", written.text),
+        _ => format!(
+            "{} >/tmp/runblame-script && chmod +x /tmp/runblame-script && /tmp/runblame-script",
+            quoted(&["printf", "%s", &script.text])
+        ),
+    }
+}
+
+impl Stopped {
+    /// Opens the shell on the terminal, or gives it standard input as its script.
+    pub fn enter(&self) -> Result<ExitStatus, Error> {
+        let is_interactive = io::stdin().is_terminal();
+        let mut run = self.client.docker();
+        run.args([
+            "run",
+            "--rm",
+            "--interactive",
+            "--pull=never",
+            "--no-healthcheck",
+        ]);
+        run.arg(format!("--env=RUNBLAME_COMMAND={}", self.command));
+        run.args(["--entrypoint", &self.shell]).args(&self.flags);
+        let opening = probe::opening_script();
+        if is_interactive {
+            run.args([
+                "--tty",
+                &self.image,
+                "-c",
+                INTERACTIVE,
+                &self.shell,
+                &opening,
+            ]);
+            run.stdin(Stdio::inherit());
+        } else {
+            run.args([&self.image, "-s"]).stdin(Stdio::piped());
+        }
+        let (mut child, _forwarding) = watch::start(run)?;
+        if let Some(mut stdin) = child.stdin.take() {
+            thread::spawn(move || {
+                io::copy(&mut Cursor::new(opening).chain(io::stdin()), &mut stdin)
+            });
+        }
+        Ok(child.wait()?)
+    }
+}
+
+impl Drop for Stopped {
+    fn drop(&mut self) {
+        let mut remove = self.client.docker();
+        let _ = ask(
+            remove.args(["image", "rm", "--force", &self.image]),
+            "image rm",
+        );
+    }
+}
