@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::project::{BUILD, Project, assert_has, culprit};
+use crate::project::{BUILD, Project, assert_has, changes, culprit};
 use crate::support::Engine;
 
 const BREAKS_BY_ARGUMENT: &str = "ARG FOLDER=/etc\nRUN set -x; echo one && ls -d $FOLDER";
@@ -79,4 +79,18 @@ fn an_unknown_builder_or_build_is_one_line() {
             done.stderr
         );
     }
+}
+
+#[test]
+fn the_builders_earlier_good_build_is_the_baseline() {
+    let Some(project) = Project::new(BREAKS_BY_ARGUMENT) else {
+        return;
+    };
+    project.docker(BUILD);
+    project.docker(BROKEN);
+    let report = project
+        .runblame(&format!("last --no-history --format json -- {BUILD}"))
+        .json();
+    assert_eq!(report["failures"][0]["baseline"]["source"], "builder");
+    assert_eq!(changes(&report, "argument"), [("/etc", "/missing")]);
 }

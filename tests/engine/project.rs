@@ -50,6 +50,15 @@ pub fn culprit(report: &Value) -> &str {
     command.as_str().unwrap_or_else(|| panic!("{report:#}"))
 }
 
+/// The first failure's changes of one kind, as their values before and after.
+pub fn changes<'a>(report: &'a Value, kind: &str) -> Vec<(&'a str, &'a str)> {
+    let all = report["failures"][0]["changes"].as_array().unwrap().iter();
+    let text = |value: &'a Value| value.as_str().unwrap_or_default();
+    all.filter(|change| change["kind"] == kind)
+        .map(|change| (text(&change["before"]), text(&change["after"])))
+        .collect()
+}
+
 impl Project {
     pub fn new(instructions: &str) -> Option<Self> {
         Some(Self::on(Engine::shared()?, instructions))

@@ -1,6 +1,9 @@
-use rexpect::process::WaitStatus;
+use std::time::Duration;
 
-use crate::project::{BUILD, Project, assert_has};
+use rexpect::process::WaitStatus;
+use serde_json::Value;
+
+use crate::project::{BUILD, Project, assert_has, changes};
 use crate::support;
 
 const FAILS: &str = "RUN set -x; echo one && ls /missing && echo two";
@@ -124,4 +127,52 @@ fn ctrl_c_stops_the_build_as_it_would_alone() {
         terminal.process().wait().unwrap(),
         WaitStatus::Exited(_, 130)
     ));
+}
+
+const BREAKS_BY_ARGUMENT: &str = "ARG FOLDER=/etc\nRUN echo said-$((6 * 7)) && ls -d $FOLDER";
+
+fn report_in(stderr: &str) -> Value {
+    serde_json::from_str(&stderr[stderr.find("\n{").unwrap()..]).unwrap()
+}
+
+#[test]
+fn the_second_failure_has_a_good_run_to_compare_with() {
+    for command in ["docker build . --network=host", "docker compose build"] {
+        let Some(project) = Project::new(BREAKS_BY_ARGUMENT) else {
+            return;
+        };
+        project.add_compose_file("");
+        assert_eq!(
+            project
+                .runblame(&format!("run -- {command} --build-arg FOLDER=/usr"))
+                .code,
+            Some(0)
+        );
+        let broken = project.runblame(&format!(
+            "run --format json -- {command} --build-arg FOLDER=/missing"
+        ));
+        assert_eq!(
+            changes(&report_in(&broken.stderr), "argument"),
+            [("/usr", "/missing")]
+        );
+    }
+}
+
+#[test]
+fn output_that_the_screen_left_out_is_recorded_all_the_same() {
+    for flags in ["--progress=auto", "--quiet"] {
+        let Some(project) = Project::new(BREAKS_BY_ARGUMENT) else {
+            return;
+        };
+        let mut terminal = project.on_terminal(&format!("run -- {BUILD} {flags}"));
+        terminal.exp_eof().unwrap();
+        let is_recorded = |_| {
+            std::thread::sleep(Duration::from_millis(200));
+            project
+                .runblame("history show")
+                .stdout
+                .contains("said-42")
+        };
+        assert!((0..100).any(is_recorded), "{flags}");
+    }
 }

@@ -63,8 +63,10 @@ fn follow_up(
     if options.baselines.no_history {
         return Ok(());
     }
-    let lacks_output = watched.was_drawn || log.builds.is_empty();
-    let passed = passed_builds(log, command.tool, inputs);
+    let mut passed = passed_builds(log, command.tool, inputs);
+    let shows_steps = |build: &Build| build.steps.iter().any(|step| step.name.position.is_some());
+    passed.builds.retain(shows_steps);
+    let lacks_output = watched.was_drawn || passed.builds.is_empty();
     if !passed.builds.is_empty() {
         options.baselines.record(&options.context()?, &passed)?;
     }
@@ -85,7 +87,7 @@ fn passed_builds(mut log: Log, tool: Tool, inputs: &docker::Inputs) -> Log {
         log.builds.retain(|build| build.outcome == Outcome::Passed);
         return log;
     }
-    // The exit status knows better than the log, which `--quiet` leaves empty.
+    // The exit status knows better than the log, which need not show an export.
     let whole = Build {
         outcome: Outcome::Passed,
         steps: log

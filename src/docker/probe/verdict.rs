@@ -36,7 +36,8 @@ impl Trail<'_> {
             ),
             hints: agreeing.map_or_else(Vec::new, |verdict| verdict.hints.clone()),
             output,
-            options: inferred.map(|verdict| verdict.options).unwrap_or_default(),
+            effort: self.runs.len(),
+            options: agreeing.and_then(|verdict| verdict.options),
         })
     }
 
