@@ -16,6 +16,11 @@ output() { echo "$1=$2" >>"$GITHUB_OUTPUT"; }
 
 has() { command -v "$1" >/dev/null; }
 
+# A composite action's step has no time limit of its own, and a hang would use up the job's.
+within() { # DURATION COMMAND...
+  if has timeout; then timeout "$@"; else "${@:2}"; fi
+}
+
 sha256() {
   if has sha256sum; then sha256sum; else shasum -a 256; fi | cut -c 1-64
 }

@@ -33,7 +33,7 @@ choose_rust() {
   found=$(rustc --version | cut -d ' ' -f 2) || found=0
   printf '%s\n' "$oldest" "$found" | sort --check=quiet --version-sort && return
   export RUSTUP_HOME=$PWD/rustup RUSTUP_TOOLCHAIN=$oldest
-  rustup toolchain install "$oldest" --profile minimal --no-self-update
+  within 5m rustup toolchain install "$oldest" --profile minimal --no-self-update
 }
 
 build() {
@@ -42,7 +42,7 @@ build() {
   choose_rust
   # The job waits for this, and it reads only one log.
   CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 CARGO_PROFILE_RELEASE_OPT_LEVEL=1 \
-    cargo install --quiet --locked --no-track --path "$GITHUB_ACTION_PATH" --root "$home" --target-dir target
+    within 15m cargo install --quiet --locked --no-track --path "$GITHUB_ACTION_PATH" --root "$home" --target-dir target
 }
 
 if ! has runblame; then

@@ -20,7 +20,7 @@ trouble="the working-directory input is not a folder"
 # The shell's own message would quote the input.
 cd -- "${INPUT_WORKING_DIRECTORY:-.}" >/dev/null 2>&1
 
-trouble="no report was made, for the reason in this step's log"
+trouble="runblame stopped with an error or ran out of time, as this step's log shows"
 arguments=(--format=github --record ${INPUT_DOCKERFILE:+"--dockerfile=$INPUT_DOCKERFILE"})
 if [[ -n $INPUT_LOG ]]; then
   arguments+=(-- "$INPUT_LOG")
@@ -30,7 +30,7 @@ fi
 
 before=$(recorded_runs)
 # Status 1 means that there was no build, as when an earlier step failed.
-runblame "${arguments[@]}" </dev/null | tee "$home/report" || [[ $? == 1 ]]
+within 5m runblame "${arguments[@]}" </dev/null | tee "$home/report" || [[ $? == 1 ]]
 
 if [[ $(recorded_runs) != "$before" ]]; then
   output recorded true

@@ -131,3 +131,36 @@ fn a_long_row_of_red_runs_is_passed_in_few_requests() {
     assert_eq!(scene.github.requests(Listener::Storage).len(), 2);
     assert_eq!(scene.github.requests(Listener::Api).len(), 21);
 }
+
+#[test]
+fn a_heredoc_s_change_is_found_though_no_good_log_holds_its_body() {
+    let cached = run(
+        1,
+        "main",
+        "good.Dockerfile",
+        vec![job("image", "success", &case("cached.log"))],
+    );
+    let done = Scene::with([cached, red(2, "topic")]).run(&["2", "--diff"]);
+    insta::assert_snapshot!(done.stderr + &done.stdout);
+}
+
+#[test]
+fn each_job_is_compared_with_its_own_good_run() {
+    let only = |id, name| run(id, "main", "good.Dockerfile", vec![passed(name)]);
+    let both = run(
+        3,
+        "main",
+        "bad.Dockerfile",
+        vec![failed("new"), failed("old")],
+    );
+    let report = Scene::with([only(1, "old"), only(2, "other"), both]).report("3");
+    let [new, old] = &report["failures"].as_array().unwrap()[..] else {
+        panic!("{report:#}");
+    };
+    assert_eq!(
+        (&new["notes"][0], &new["baseline"]),
+        (&"in job `new`".into(), &Value::Null)
+    );
+    assert_eq!(old["baseline"]["label"], "run 1 on main, c0de001");
+    assert_eq!(old["baseline"]["source"], "github");
+}
