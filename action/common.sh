@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+#!/usr/bin/env bash
 # What every step starts with. Whatever goes wrong in a step becomes a warning, and it exits 0.
 set -euo pipefail
 
