@@ -40,9 +40,10 @@ build() {
   # These are set for the job's own code.
   unset RUSTFLAGS CARGO_ENCODED_RUSTFLAGS CARGO_BUILD_TARGET RUSTC_WRAPPER
   choose_rust
-  # The job waits for this, and it reads only one log.
-  CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 CARGO_PROFILE_RELEASE_OPT_LEVEL=1 \
-    within 15m cargo install --quiet --locked --no-track --path "$GITHUB_ACTION_PATH" --root "$home" --target-dir target
+  # The job waits for this. Optimising would cost minutes, and save seconds at most on one log.
+  CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false CARGO_PROFILE_DEV_OVERFLOW_CHECKS=false \
+    within 15m cargo install --quiet --debug --locked --no-track \
+    --path "$GITHUB_ACTION_PATH" --root "$home" --target-dir target
 }
 
 if ! has runblame; then
