@@ -16,6 +16,7 @@ use crate::script::syntax::CommandId;
 pub const RELATED: f64 = 0.33;
 const NEVER_RAN: f64 = 0.05;
 const SUSPECTS_WEIGHED: usize = 3;
+const MOST_CLOSE: usize = 30;
 const ERROR_LINES: usize = 12;
 const LONGEST_ERROR_LINE: usize = 400;
 
@@ -41,6 +42,8 @@ struct Blamed<'a> {
     verdict: &'a Verdict,
     /// How strongly each command is tied to the failure.
     relevance: Vec<f64>,
+    /// The commands that are tied most strongly.
+    closest: Vec<CommandId>,
 }
 
 impl<'a> Scene<'a> {
@@ -87,11 +90,17 @@ impl<'a> Scene<'a> {
                         .iter()
                         .map(|earlier| (earlier.command, 0.7)),
                 );
+                let relevance = ties.spread(&sources, Direction::Upstream);
+                let of = |id: &CommandId| relevance[id.0 as usize];
+                let mut closest: Vec<CommandId> = ties.ids().filter(|id| of(id) >= 0.3).collect();
+                closest.sort_by(|one, other| of(other).total_cmp(&of(one)));
+                closest.truncate(MOST_CLOSE);
                 Blamed {
                     script,
                     ties,
                     verdict,
-                    relevance: ties.spread(&sources, Direction::Upstream),
+                    relevance,
+                    closest,
                 }
             });
         Self {
@@ -226,10 +235,11 @@ impl Blamed<'_> {
             .sites
             .iter()
             .map(|&id| (share * self.relevance(id), id, true));
-        let users = self.ties.ids().filter(|&id| {
-            self.relevance(id) >= 0.3
-                && fact.from.is_none_or(|from| self.ties.can_precede(from, id))
-        });
+        let users = self
+            .closest
+            .iter()
+            .copied()
+            .filter(|&id| fact.from.is_none_or(|from| self.ties.can_precede(from, id)));
         let through = users.map(|id| {
             (
                 self.relevance(id) * fact.feeds(self.ties.footprint(id)),

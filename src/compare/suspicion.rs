@@ -16,6 +16,8 @@ const INHERITS_VARIABLE: f64 = 0.05;
 const KEPT_BY_RELAY: f64 = 0.02;
 /// The share that goes to the commands that depend on any other.
 const PASSED_ON: f64 = 0.5;
+/// Among more changes than this, what each one feeds says nothing.
+const MOST_FOLLOWED: usize = 30;
 const WEAKEST: f64 = 0.005;
 
 pub fn suspicions(facts: &[Fact], script: &Script, ties: &Ties) -> Vec<Suspicion> {
@@ -32,7 +34,7 @@ pub fn suspicions(facts: &[Fact], script: &Script, ties: &Ties) -> Vec<Suspicion
         .flat_map(|fact| fact.sites.iter().copied())
         .collect();
     let (mut suspicions, mut sources) = (Vec::new(), Vec::new());
-    for fact in telling() {
+    for (index, fact) in telling().enumerate() {
         let (risk, reason) = match fact.kind {
             _ if is_added(fact) => (ADDED / added.len() as f64, "it is new since the good run"),
             ChangeKind::Script => (EDITED, "it was edited since the good run"),
@@ -57,12 +59,15 @@ pub fn suspicions(facts: &[Fact], script: &Script, ties: &Ties) -> Vec<Suspicion
                 reason: reason.to_owned(),
             });
         }
+        if is_added(fact) || index >= MOST_FOLLOWED {
+            continue;
+        }
         // What a command made before it was edited or removed is now missing.
         let later = ties
             .ids()
             .filter(|&id| fact.from.is_none_or(|from| ties.can_precede(from, id)));
         let mut left = passed_on * risk;
-        for id in later.filter(|id| !is_added(fact) && !fact.sites.contains(id)) {
+        for id in later.filter(|id| !fact.sites.contains(id)) {
             let (tie, risk) = (fact.feeds(ties.footprint(id)), left);
             // The first command to need it is the one that fails.
             left *= 1.0 - tie.powi(3);
