@@ -12,41 +12,86 @@ pub struct Pattern {
     text: String,
     /// The length of the fixed text at the front.
     head: usize,
+    /// The length of the fixed text at the end.
+    tail: usize,
 }
 
 /// Reads the notation of `grammar/tools`: `*`, `#` and `\`.
 impl From<String> for Pattern {
     fn from(notation: String) -> Self {
-        let mut characters = notation.chars();
-        let text = std::iter::from_fn(|| match characters.next()? {
-            '\\' => characters.next(),
-            '*' => Some(UNKNOWN),
-            '#' => Some(DIGITS),
-            other => Some(other),
+        let (mut bytes, mut is_escaped) = (notation.into_bytes(), false);
+        bytes.retain_mut(|byte| {
+            match *byte {
+                _ if is_escaped => is_escaped = false,
+                b'\\' => is_escaped = true,
+                b'*' => *byte = UNKNOWN as u8,
+                b'#' => *byte = DIGITS as u8,
+                _ => {}
+            }
+            !is_escaped
         });
-        Self::new(&text.collect::<String>())
+        Self::new(&String::from_utf8_lossy(&bytes))
+    }
+}
+
+/// A set of bytes with a constant-time test, for splitting lines into words.
+pub struct ByteSet([bool; 256]);
+
+impl ByteSet {
+    pub const fn of(mut bytes: &[u8]) -> Self {
+        let mut set = [false; 256];
+        while let [byte, rest @ ..] = bytes {
+            (set[*byte as usize], bytes) = (true, rest);
+        }
+        Self(set)
+    }
+
+    pub const fn and_non_ascii(mut self) -> Self {
+        let mut byte = 128;
+        while byte < 256 {
+            (self.0[byte], byte) = (true, byte + 1);
+        }
+        self
+    }
+
+    pub const fn has(&self, byte: u8) -> bool {
+        self.0[byte as usize]
     }
 }
 
 /// Trims a line and makes each run of white space one space, which is how patterns see it.
 pub fn tidy(line: &str) -> std::borrow::Cow<'_, str> {
     let line = line.trim_ascii();
-    let bytes = line.as_bytes();
-    if memchr::memchr3(b'\t', b'\r', b'\n', bytes).is_none() && !line.contains("  ") {
-        return line.into();
+    let pairs = line
+        .as_bytes()
+        .iter()
+        .zip(line.as_bytes().get(1..).unwrap_or_default());
+    // No early exit, so that the loop is vectorised.
+    let is_untidy = pairs.fold(false, |found, (&byte, &next)| {
+        found | (byte == b' ') & (next == b' ') | matches!(byte, b'\t'..=b'\r')
+    });
+    if is_untidy {
+        line.split_ascii_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .into()
+    } else {
+        line.into()
     }
-    line.split_ascii_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-        .into()
 }
 
 impl Pattern {
     /// Everything but [`UNKNOWN`] is literal.
     pub fn new(text: &str) -> Self {
         let text = tidy(text).into_owned();
+        let is_wildcard = |byte: u8| byte == UNKNOWN as u8 || byte == DIGITS as u8;
+        let (head, tail) = (
+            text.bytes().position(is_wildcard),
+            text.bytes().rev().position(is_wildcard),
+        );
         Self {
-            head: text.find([UNKNOWN, DIGITS]).unwrap_or(text.len()),
+            head: head.unwrap_or(text.len()),
+            tail: tail.unwrap_or(text.len()),
             text,
         }
     }
@@ -69,7 +114,20 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        text.starts_with(self.head()) && self.captures(text, |_| {})
+        let (pattern, bytes) = (self.text.as_bytes(), text.as_bytes());
+        // Most candidates differ within a byte or two, which is cheaper to see here than in `memcmp`.
+        let ends_fit = bytes.len() >= self.head.max(self.tail)
+            && pattern[..self.head]
+                .iter()
+                .zip(bytes)
+                .all(|(one, other)| one == other)
+            && pattern
+                .iter()
+                .rev()
+                .take(self.tail)
+                .zip(bytes.iter().rev())
+                .all(|(one, other)| one == other);
+        ends_fit && self.captures(text, |_| {})
     }
 
     /// Like [`Self::matches`], and passes on what each wildcard stands for, as short as it can be.

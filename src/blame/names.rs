@@ -1,10 +1,10 @@
 //! Finds the paths, URLs, options and package names of a script's commands in lines of output.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::actor::Actor;
 use super::graph::Purpose;
-use crate::pattern::UNKNOWN;
+use crate::pattern::{ByteSet, UNKNOWN};
 
 const BYTES_READ: usize = 600;
 
@@ -44,6 +44,7 @@ pub enum Strength {
 impl Names {
     pub fn new(actors: &[Actor]) -> Self {
         let mut names = Self::default();
+        let common: FxHashSet<&[u8]> = COMMON.split(' ').map(str::as_bytes).collect();
         for (index, actor) in actors
             .iter()
             .enumerate()
@@ -65,16 +66,18 @@ impl Names {
             {
                 each_name(word, |key, text, is_whole| {
                     let strength = match is_whole {
-                        true => (!text.contains(UNKNOWN)).then_some(Strength::Whole),
+                        true => (!text.contains(&(UNKNOWN as u8))).then_some(Strength::Whole),
                         false if word.starts_with('-') => None,
-                        false
-                            if COMMON
-                                .split_whitespace()
-                                .any(|common| common.as_bytes() == key) =>
-                        {
-                            (text == word).then_some(Strength::Common)
+                        false if common.contains(key) => {
+                            (text == word.as_bytes()).then_some(Strength::Common)
                         }
-                        false if word.split(['=', '<', '>', '~', '@']).next() == Some(text) => {
+                        false
+                            if word
+                                .split(['=', '<', '>', '~', '@'])
+                                .next()
+                                .map(str::as_bytes)
+                                == Some(text) =>
+                        {
                             Some(Strength::Whole)
                         }
                         false => Some(Strength::Part),
@@ -113,48 +116,56 @@ impl Names {
 }
 
 /// Passes on each name in a text: how it is looked up, how it is written, and whether it is whole.
-fn each_name(text: &str, mut each: impl FnMut(&[u8], &str, bool)) {
+fn each_name(text: &str, mut each: impl FnMut(&[u8], &[u8], bool)) {
+    const ENDS_WHOLE: ByteSet = ByteSet::of(b" \t\n'\"`()[]<>,").and_non_ascii();
+    const JOINS_PARTS: ByteSet = ByteSet::of(b"./@=:");
     let mut buffer = [0; 48];
-    for whole in text.split([
-        ' ', '\t', '\n', '\'', '"', '`', '‘', '’', '(', ')', '[', ']', '<', '>', ',',
-    ]) {
-        let whole = whole.trim_end_matches([':', '.', ';', '/']);
-        let whole = whole.strip_prefix("./").unwrap_or(whole);
-        if whole.len() < 3 {
-            continue;
+    for mut whole in text
+        .as_bytes()
+        .split(|&byte| ENDS_WHOLE.has(byte))
+        .filter(|whole| whole.len() >= 3)
+    {
+        while let [rest @ .., b':' | b'.' | b';' | b'/'] = whole {
+            whole = rest;
         }
-        if whole.starts_with("--")
-            || whole
-                .bytes()
-                .any(|byte| matches!(byte, b'.' | b'/' | b'@' | b'=' | b':'))
-                && whole.len() > 4
+        let whole = whole.strip_prefix(b"./").unwrap_or(whole);
+        if whole.starts_with(b"--")
+            || whole.len() > 4 && whole.iter().any(|&byte| JOINS_PARTS.has(byte))
         {
-            each(whole.as_bytes(), whole, true);
-            if let Some((_, file)) = whole
-                .rsplit_once('/')
-                .filter(|(_, file)| file.len() > 4 && file.contains('.'))
-            {
-                each(file.as_bytes(), file, true);
+            each(whole, whole, true);
+            let file = whole
+                .iter()
+                .rposition(|&byte| byte == b'/')
+                .map(|slash| &whole[slash + 1..]);
+            if let Some(file) = file.filter(|file| file.len() > 4 && file.contains(&b'.')) {
+                each(file, file, true);
             }
         }
-        for part in whole.split(|character: char| {
-            !character.is_ascii_alphanumeric() && !matches!(character, '-' | '_' | '+')
-        }) {
-            let part = part.trim_matches(['-', '_']);
-            if let Some(key) = buffer
-                .get_mut(..part.len())
-                .filter(|key| key.len() >= 3 && !part.bytes().all(|byte| byte.is_ascii_digit()))
-            {
-                // Package names are spelt with either separator, in either case.
-                key.iter_mut().zip(part.bytes()).for_each(|(slot, byte)| {
-                    *slot = if byte == b'_' {
-                        b'-'
-                    } else {
-                        byte.to_ascii_lowercase()
-                    }
-                });
-                each(key, part, false);
+        for mut part in whole.split(|&byte| KEY_BYTES[usize::from(byte)] == 0) {
+            while let [b'-' | b'_', rest @ ..] | [rest @ .., b'-' | b'_'] = part {
+                part = rest;
+            }
+            if (3..=buffer.len()).contains(&part.len()) && !part.iter().all(u8::is_ascii_digit) {
+                buffer
+                    .iter_mut()
+                    .zip(part)
+                    .for_each(|(slot, &byte)| *slot = KEY_BYTES[usize::from(byte)]);
+                each(&buffer[..part.len()], part, false);
             }
         }
     }
 }
+
+/// Package names are spelt with either separator, in either case. 0 for a byte that is in no name.
+const KEY_BYTES: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0_u8);
+    while byte < 128 {
+        table[byte as usize] = match byte {
+            b'_' => b'-',
+            b'-' | b'+' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => byte.to_ascii_lowercase(),
+            _ => 0,
+        };
+        byte += 1;
+    }
+    table
+};

@@ -14,7 +14,7 @@ use super::wording::sounds_like_error;
 use crate::knowledge::Talks;
 use crate::log::{Coverage, Line};
 
-const MAX_LINES: usize = 1500;
+const MAX_LINES: usize = 800;
 /// stdout and stderr arrive out of order, so any line can turn up while another command runs.
 const STRAY: f64 = 0.002;
 
@@ -95,10 +95,10 @@ impl<'a> Odds<'a> {
                 let weight = if actor.is_quiet() && weight < 1.0 {
                     weight
                 } else {
-                    weight.powf(wording[index])
+                    damped(weight, wording[index])
                 };
                 (
-                    weight * naming_fit(reading, at, &reader).powf(naming[index]),
+                    weight * damped(naming_fit(reading, at, &reader), naming[index]),
                     tone,
                 )
             });
@@ -135,6 +135,15 @@ impl<'a> Odds<'a> {
             last_gap,
             error_is_missing,
         }
+    }
+}
+
+/// `powf` is slow, and most weights are 1.
+fn damped(weight: f64, exponent: f64) -> f64 {
+    if weight == 1.0 || exponent == 1.0 {
+        weight
+    } else {
+        weight.powf(exponent)
     }
 }
 
@@ -231,7 +240,11 @@ fn naming_fit(reading: &Reading, actor: usize, reader: &Reader) -> f64 {
             },
         );
     let fit = fits.product::<f64>().min(200.0);
-    if reading.is_error { fit.powf(1.3) } else { fit }
+    if reading.is_error {
+        damped(fit, 1.3)
+    } else {
+        fit
+    }
 }
 
 impl Model for Odds<'_> {

@@ -1,5 +1,7 @@
 //! What a line's wording says, whichever tool printed it.
 
+use crate::pattern::ByteSet;
+
 /// Long lines are compiler commands and file lists, whose words mean nothing.
 const BYTES_READ: usize = 400;
 
@@ -17,15 +19,19 @@ pub fn sounds_like_error(line: &str) -> bool {
     let (mut previous, mut buffer) = ([0; 16], [0; 16]);
     let mut previous_length = 0;
     // Words inside paths, options and package names stay attached to them, and so match nothing.
-    for (index, word) in line
-        .split([' ', ':', ',', ';', '(', ')', '[', ']', '!', '\t'])
+    const ENDS_WORD: ByteSet = ByteSet::of(b" :,;()[]!\t");
+    for (index, mut word) in line
+        .as_bytes()
+        .split(|&byte| ENDS_WORD.has(byte))
         .filter(|word| !word.is_empty())
         .enumerate()
     {
-        let word = word.trim_end_matches('.');
+        while let [rest @ .., b'.'] = word {
+            word = rest;
+        }
         if word.len() > 5
-            && (word.ends_with("Error") || word.ends_with("Exception"))
-            && !word.contains('/')
+            && (word.ends_with(b"Error") || word.ends_with(b"Exception"))
+            && !word.contains(&b'/')
         {
             return true;
         }
@@ -33,7 +39,7 @@ pub fn sounds_like_error(line: &str) -> bool {
             previous_length = 0;
             continue;
         };
-        lower.copy_from_slice(word.as_bytes());
+        lower.copy_from_slice(word);
         lower.make_ascii_lowercase();
         match (&previous[..previous_length], &*lower) {
             (
