@@ -328,3 +328,35 @@ fn a_project_can_describe_its_own_tools() {
         "{said}"
     );
 }
+
+/// BuildKit's summary drops the lines that arrive with an unfinished last line, and prints that one first.
+#[test]
+fn a_summary_that_lost_its_last_records_proves_nothing() {
+    let error = error_line("bash -c set -ex; cd /; one; two", 3);
+    for start in [
+        "0.216 no newline\n0.216 no newline",
+        "0.216 no newline",
+        "0.216 no newline\nnewline",
+    ] {
+        let paste = format!(
+            "------\n > [2/2] RUN set -ex; cd /; one; two:\n{start}\n0.170 + cd /\n------\nERROR: failed to solve: {error}\n"
+        );
+        let failure = report(paste)["failures"][0].take();
+        assert!(
+            matches!(verdict(&failure), ("one" | "two", "likely" | "guess")),
+            "{start}: {failure}"
+        );
+    }
+}
+
+#[test]
+fn a_record_behind_unfinished_output_keeps_the_one_before_from_being_proven() {
+    assert_ne!(
+        failure(
+            "set -ex; one; two now; three",
+            "+ one\n+ 50% donetwo now",
+            1
+        )["certainty"],
+        "proven"
+    );
+}

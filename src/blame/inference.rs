@@ -6,7 +6,8 @@ use super::graph::{Ending, Outcome, SiteId};
 use super::odds::Odds;
 use super::proof::{Proof, RULED_OUT};
 use super::search::{Phase, Runs, Visit, search};
-use super::subject::Subject;
+use super::subject::{FromShell, Subject};
+use super::trace::Fit;
 use super::{Case, Suspect, Verdict, syntax_error};
 use crate::log::Coverage;
 use crate::report::{Basis, Certainty};
@@ -272,9 +273,24 @@ impl<'a> Inference<'a> {
                 *back == 0 || race.is_some() && subject.site(visit.site).place.race == race
             });
         match run[at].phase {
-            _ if own.any(|(_, visit)| visit.record().is_some()) => Some(Basis::Trace),
+            _ if own.any(|(_, visit)| self.has_sure_record(visit)) => Some(Basis::Trace),
             Phase::Reported | Phase::Aborted => Some(Basis::ShellMessage),
             _ => None,
+        }
+    }
+
+    /// A record that only resembles the command proves nothing.
+    fn has_sure_record(&self, visit: &Visit) -> bool {
+        let site = self.subject.site(visit.site);
+        match visit.record().and_then(|observation| {
+            self.subject
+                .shell_wrote(self.proof.observed[observation].item)
+        }) {
+            Some(FromShell::Record(record)) => {
+                site.place.race.is_some()
+                    || self.subject.trace.fit(record, site.command) == Some(Fit::Exact)
+            }
+            _ => false,
         }
     }
 

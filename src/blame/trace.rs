@@ -14,6 +14,8 @@ use crate::script::syntax::{Command, CommandId, Kind, Part, Word};
 /// A pattern with less fixed text than this fits too much to tell whose record a line is.
 const TELLING_LENGTH: usize = 2;
 
+const MAX_SHAPES_SEARCHED: ShapeId = 200;
+
 /// Commands that are traced alike share a shape.
 type ShapeId = u32;
 
@@ -188,6 +190,23 @@ impl Trace {
             };
             is_scripts_own |= fixed >= TELLING_LENGTH || fixed > 0 && fixed == squeezed.len();
             fits.push((id, fit));
+        }
+        // Unfinished output can stand between the `+ ` and the command.
+        if fits.is_empty() && start > 0 {
+            let ends_with = |shape: &Shape| {
+                shape.main.iter().any(|main| {
+                    main.head().len() >= TELLING_LENGTH
+                        && squeezed
+                            .rfind(main.head())
+                            .is_some_and(|at| main.matches(&squeezed[at..]))
+                })
+            };
+            fits.extend(
+                (0..MAX_SHAPES_SEARCHED)
+                    .zip(&self.shapes)
+                    .filter(|(_, shape)| ends_with(shape))
+                    .map(|(id, _)| (id, Fit::Partial)),
+            );
         }
         fits.sort_unstable();
         Record {

@@ -153,7 +153,7 @@ impl DraftStep {
         output.coverage = from_start;
         if end_lost && from_start != Coverage::Absent {
             let lines = output.lines().enumerate().map(|(at, line)| Line {
-                after_gap: line.after_gap || (at == 0 && from_start == Coverage::Tail),
+                after_gap: line.after_gap || (at == 0 && from_start != Coverage::Whole),
                 ..line
             });
             output = Output::from_lines(Coverage::Head, lines);
@@ -168,20 +168,34 @@ impl DraftStep {
     }
 }
 
-/// A summary block prints a last line that lacks its line break first, sometimes twice.
+/// BuildKit's summary loses the lines that arrive together with an unfinished one. If that line is
+/// the last, it comes first, perhaps twice. If it was finished later, only its untimed end is left.
 fn in_time_order(output: &Output) -> Output {
     let mut lines: Vec<_> = output.lines().collect();
-    let early = lines
-        .iter()
-        .take_while(|line| line.seconds.is_some() && line.seconds == lines[0].seconds)
-        .count();
-    if early <= 2
-        && lines
-            .get(early)
-            .is_some_and(|next| next.seconds.is_some() && next.seconds < lines[0].seconds)
+    if let [first, rest @ ..] = lines.as_slice()
+        && first.seconds.is_some()
     {
-        let last = lines.drain(..early).next_back();
-        lines.extend(last.filter(|last| !lines.contains(last)));
+        let first = *first;
+        let is_copy = |line: &Line| {
+            *line == first || line.seconds.is_none() && first.text.ends_with(line.text)
+        };
+        let copies = usize::from(rest.first().is_some_and(is_copy));
+        let newest = rest[copies..].iter().rev().find_map(|line| line.seconds);
+        if newest.is_some()
+            && (newest < first.seconds
+                || copies == 1 && newest == first.seconds && rest.last() != Some(&first))
+        {
+            lines.drain(..=copies);
+            lines.push(Line {
+                after_gap: true,
+                ..first
+            });
+        }
+    }
+    if lines.iter().any(|line| line.seconds.is_some()) {
+        lines
+            .iter_mut()
+            .for_each(|line| line.after_gap |= line.seconds.is_none());
     }
     Output::from_lines(output.coverage(), lines)
 }
