@@ -45,6 +45,16 @@ pub fn fingerprint(text: &str) -> u64 {
     hasher.finish()
 }
 
+/// A word that every text with the same fingerprint holds too, or else the empty text.
+pub fn steady_word(text: &str) -> &str {
+    let words = text
+        .split([' ', ','])
+        .map(|word| word.trim_end_matches(':'));
+    let steady =
+        words.filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()) && !is_unit(word));
+    steady.max_by_key(|word| word.len()).unwrap_or_default()
+}
+
 fn is_made_of(word: &str, others: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_digit())
         && word

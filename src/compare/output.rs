@@ -5,13 +5,14 @@ use rustc_hash::FxHashSet;
 use super::align::{MASK, same};
 use super::fact::Fact;
 use super::is_trace;
-use super::noise::fingerprint;
+use super::noise::{fingerprint, steady_word};
 use super::quote::Quote;
 use crate::blame::{Verdict, sounds_like_error};
 use crate::log::{Coverage, Line, Output};
 use crate::report::ChangeKind;
 
 const MOST_LINES: usize = 3;
+const MOST_WEIGHED: usize = 8;
 /// The end of a long output is where its error is.
 const LINES_READ: usize = 200;
 
@@ -35,20 +36,24 @@ pub fn facts(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Vec<Fact> {
             .flat_map(|good| good.lines())
             .map(|line| line.text)
     };
-    let mut known: FxHashSet<u64> = lines().map(fingerprint).collect();
-    let masked: Vec<&str> = lines()
-        .filter(|line| line.contains(MASK))
-        .take(LINES_READ)
-        .collect();
+    let exact: FxHashSet<&str> = lines().collect();
+    candidates.retain(|line| !exact.contains(line.as_str()));
+    candidates.sort_by_cached_key(|line| !sounds_like_error(line));
+    let mut seen = FxHashSet::default();
+    candidates.retain(|line| seen.insert(fingerprint(line)));
+    candidates.truncate(MOST_WEIGHED);
+    let masked = lines().filter(|line| line.contains(MASK));
+    let masked: Vec<&str> = masked.take(LINES_READ).collect();
     candidates.retain(|line| {
-        known.insert(fingerprint(line)) && !masked.iter().any(|good| same(good, line))
+        let (print, word) = (fingerprint(line), steady_word(line));
+        !lines().any(|good| good.contains(word) && fingerprint(good) == print)
+            && !masked.iter().any(|good| same(good, line))
     });
     if !candidates.iter().any(|line| sounds_like_error(line))
         && let Some(fact) = out_of_place(verdict, own, goods)
     {
         return vec![fact];
     }
-    candidates.sort_by_key(|line| !sounds_like_error(line));
     let fact = |(index, line): (usize, &String)| Fact {
         remark: Some("no good run printed this".to_owned()),
         ..Fact::new(

@@ -1,13 +1,16 @@
 //! Packages that resolved to another version.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
 
 use super::align::same;
 use super::fact::Fact;
 use super::footprint::Footprint;
 use super::ties::Ties;
 use super::versions::{Packages, packages};
-use crate::log::Step;
+use crate::log::{Output, Step};
 use crate::report::ChangeKind;
 
 /// Among more changes than this, such as a distribution's updates, each is unlikely to be the one.
@@ -25,30 +28,31 @@ pub fn facts(runs: &[Vec<(&Step, &Step)>], own: Option<&Step>, ties: Option<&Tie
             .iter()
             .flatten()
             .filter(|(_, new)| std::ptr::eq(*new, step));
-        let goods = goods
-            .map(|(old, _)| &old.output)
-            .filter(|output| output.lines().next().is_some());
-        let mut goods = goods.peekable();
-        let now = goods
-            .peek()
-            .map(|_| packages(&step.output))
-            .unwrap_or_default();
+        let outputs = goods.map(|(old, _)| &old.output);
+        let mut goods = outputs.filter(|output| output.lines().next().is_some());
+        let Some(good) = goods.next() else { continue };
+        let now = packages(lines_only_in(&step.output, good));
         if now.is_empty() {
             continue;
         }
-        let then: Vec<Packages> = goods.map(packages).collect();
+        let then = packages(lines_only_in(good, &step.output));
+        let others = LazyCell::new(|| -> Vec<Packages> {
+            goods
+                .map(|other| packages(lines_only_in(other, good)))
+                .collect()
+        });
         let ties = ties.filter(|_| own.is_some_and(|own| std::ptr::eq(own, step)));
         for (key, after) in &now {
-            let mut befores = then.iter().filter_map(|packages| packages.get(key));
             // The failed run can have stopped before it got to a second version.
-            let is_known = |before: &BTreeSet<String>, version: &String| {
-                before.iter().any(|old| same(old, version))
+            let is_changed = |before: &&BTreeSet<String>| {
+                !after
+                    .iter()
+                    .all(|version| before.iter().any(|old| same(old, version)))
             };
-            let is_changed =
-                |before: &&BTreeSet<String>| !after.iter().all(|version| is_known(before, version));
-            let Some(before) = befores.next().filter(is_changed) else {
+            let Some(before) = then.get(key).filter(is_changed) else {
                 continue;
             };
+            let mut befores = others.iter().filter_map(|packages| packages.get(key));
             let list = |versions: &BTreeSet<String>| {
                 versions.iter().cloned().collect::<Vec<_>>().join(", ")
             };
@@ -78,6 +82,13 @@ pub fn facts(runs: &[Vec<(&Step, &Step)>], own: Option<&Step>, ties: Option<&Tie
         fact.weight = if is_major { 0.95 } else { 0.92 };
     }
     facts
+}
+
+/// Most lines are the same in both, and hashing one is cheaper than matching it.
+fn lines_only_in<'a>(own: &'a Output, other: &'a Output) -> impl Iterator<Item = &'a str> {
+    let others: FxHashSet<&str> = other.lines().map(|line| line.text).collect();
+    let lines = own.lines().map(|line| line.text);
+    lines.filter(move |line| !others.contains(line))
 }
 
 /// The part of a version whose change is allowed to break things: `2`, or `0.4`.

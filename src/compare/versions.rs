@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::log::Output;
 use crate::pattern::{Pattern, tidy};
 
 const ARCHIVE_ENDINGS: [&str; 5] = [".whl", ".whl.metadata", ".tar.gz", ".tgz", ".zip"];
@@ -31,6 +30,8 @@ struct Manager {
 #[serde(try_from = "String")]
 struct Form {
     pattern: Pattern,
+    /// What every line of this form holds.
+    literal: String,
     /// One for each wildcard.
     fields: Vec<Field>,
 }
@@ -55,9 +56,9 @@ enum Field {
 /// By the programs that install them, and by name. A build can hold several versions of one package.
 pub type Packages = BTreeMap<(&'static [String], String), BTreeSet<String>>;
 
-pub fn packages(output: &Output) -> Packages {
+pub fn packages<'a>(lines: impl Iterator<Item = &'a str>) -> Packages {
     let mut packages = Packages::new();
-    for (manager, found) in output.lines().filter_map(|line| read(line.text)) {
+    for (manager, found) in lines.filter_map(read) {
         for (name, version) in found {
             let key = (manager.programs.as_slice(), name);
             packages.entry(key).or_default().insert(version);
@@ -87,7 +88,7 @@ impl Form {
     fn read<'a>(&self, line: &'a str, mut name: Option<&'a str>) -> Option<Vec<(String, String)>> {
         let mut texts = Vec::new();
         (line.starts_with(self.pattern.head())
-            && line.contains(self.pattern.longest_literal())
+            && line.contains(&self.literal)
             && self.pattern.captures(line, |text| texts.push(text)))
         .then_some(())?;
         let mut found = Vec::new();
@@ -162,8 +163,10 @@ impl TryFrom<String> for Form {
                 _ => return Err(format!("unknown field {{{piece}}}")),
             });
         }
+        let pattern = Pattern::from(plain);
         Ok(Self {
-            pattern: plain.into(),
+            literal: pattern.longest_literal().to_owned(),
+            pattern,
             fields,
         })
     }

@@ -168,10 +168,7 @@ fn output_that_the_screen_left_out_is_recorded_all_the_same() {
         terminal.exp_eof().unwrap();
         let is_recorded = |_| {
             std::thread::sleep(Duration::from_millis(200));
-            project
-                .runblame("history show")
-                .stdout
-                .contains("said-42")
+            project.runblame("history show").stdout.contains("said-42")
         };
         assert!((0..100).any(is_recorded), "{flags}");
     }
