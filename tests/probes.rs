@@ -58,6 +58,7 @@ const PORTABLE: &[(&str, &str)] = &[
     ("job bad; rc=$?; job a; [ $rc -eq 0 ]", "job bad"),
     ("job bad; job a && exit 5", "exit 5"),
     ("job bad; case a in a) exit 6;; esac", "exit 6"),
+    ("job bad; case a in b) job a;; esac && exit 5", ""),
     ("f() { job bad; return; }; f", "job bad"),
     (
         "retry() { \"$@\" || \"$@\"; }; f() { job bad; }; retry f",

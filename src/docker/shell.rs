@@ -23,6 +23,7 @@ case $0 in *bash) exec "$0" --rcfile "$ENV" -i ;; *) exec "$0" -i ;; esac"#;
 /// A temporary image, which is removed when this is dropped.
 pub struct Stopped {
     client: Client,
+    /// The container has this name too.
     image: String,
     flags: Vec<String>,
     shell: String,
@@ -73,7 +74,7 @@ impl Rebuilder {
         flags.extend(network.map(|name| format!("--network={name}")));
         let stopped = Stopped {
             client: self.command.client.clone(),
-            image: format!("runblame-shell:{:016x}", fastrand::u64(..)),
+            image: format!("runblame-shell-{:016x}", fastrand::u64(..)),
             flags,
             shell: shell_program(script).to_owned(),
             command,
@@ -164,7 +165,8 @@ impl Stopped {
             "--no-healthcheck",
         ]);
         run.arg(format!("--env=RUNBLAME_COMMAND={}", self.command));
-        run.args(["--entrypoint", &self.shell]).args(&self.flags);
+        run.args(["--name", &self.image, "--entrypoint", &self.shell])
+            .args(&self.flags);
         let opening = probe::opening_script();
         if is_interactive {
             run.args([
@@ -190,11 +192,11 @@ impl Stopped {
 }
 
 impl Drop for Stopped {
+    /// A container outlives a client that was killed.
     fn drop(&mut self) {
-        let mut remove = self.client.docker();
-        let _ = ask(
-            remove.args(["image", "rm", "--force", &self.image]),
-            "image rm",
-        );
+        for kind in ["container", "image"] {
+            let mut remove = self.client.docker();
+            let _ = ask(remove.args([kind, "rm", "--force", &self.image]), "rm");
+        }
     }
 }

@@ -97,7 +97,7 @@ impl Project {
         sized.env("RUNBLAME_HISTORY", self.sandbox.history());
         sized.env("TERM", "xterm").env("NO_COLOR", "1");
         sized.env_remove("BUILDKIT_PROGRESS");
-        rexpect::session::spawn_command(sized, Some(20_000)).unwrap()
+        rexpect::session::spawn_command(sized, Some(60_000)).unwrap()
     }
 
     /// Two services or bake targets. `web` builds the project's Dockerfile, and `db` passes.

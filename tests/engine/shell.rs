@@ -1,7 +1,7 @@
 use rexpect::process::WaitStatus;
 
 use crate::project::{BUILD, Done, Project, assert_has};
-use crate::support::{self, Engine};
+use crate::support;
 
 const SCRIPT: &str = r#"ARG GIVEN
 USER nobody
@@ -115,12 +115,9 @@ fn a_build_that_passes_has_no_moment_to_stop_at() {
 
 #[test]
 fn on_a_terminal_it_is_interactive_and_leaves_no_image() {
-    let Some(engine) = Engine::alone() else {
+    let Some(project) = Project::new("") else {
         return;
     };
-    let project = Project::on(engine, "");
-    let images = || project.docker("images --all --quiet").stdout;
-    let before = images();
     // Up recalls the command in bash.
     for (program, again) in [("bash", "\x1b[A"), ("sh", "rerun")] {
         let instruction =
@@ -129,7 +126,10 @@ fn on_a_terminal_it_is_interactive_and_leaves_no_image() {
             .sandbox
             .write("Dockerfile", support::dockerfile(&instruction));
         let mut terminal = project.on_terminal(&format!("shell -- {BUILD}"));
-        terminal.exp_string("runblame:/etc#").unwrap();
+        let (_, image) = terminal.exp_regex("runblame-shell-[0-9a-f]{16}").unwrap();
+        let is_there = || project.docker(&format!("image inspect {image}")).code == Some(0);
+        terminal.exp_string("runblame:/etc>").unwrap();
+        assert!(is_there());
         terminal.send_line(again).unwrap();
         terminal.exp_string("cannot access '/missing-42'").unwrap();
         terminal
@@ -137,13 +137,13 @@ fn on_a_terminal_it_is_interactive_and_leaves_no_image() {
             .unwrap();
         terminal.exp_string("49 sheep").unwrap();
         terminal.send_control('c').unwrap();
-        terminal.exp_string("runblame:/etc#").unwrap();
+        terminal.exp_string("runblame:/etc>").unwrap();
         terminal.send_line("exit 0").unwrap();
         terminal.exp_eof().unwrap();
         assert!(matches!(
             terminal.process().wait().unwrap(),
             WaitStatus::Exited(_, 0)
         ));
+        assert!(!is_there());
     }
-    assert_eq!(images(), before);
 }

@@ -114,7 +114,11 @@ impl Trail<'_> {
         let depth = shared
             .take_while(|(ours, theirs)| ours.compound == theirs.compound)
             .count();
-        self.ending_before(&earlier, depth, self.runs[run].start.order)
+        let ending = self.ending_before(&earlier, depth, self.runs[run].start.order)?;
+        let seen = self.runs[run]
+            .status_before
+            .map_or(Code::Unknown, Code::Exactly);
+        ending.code.fits(seen).then_some(ending)
     }
 
     /// How a stretch ended, unless something without a probe may have failed after it.

@@ -183,7 +183,7 @@ fi
 __rb() {{ return; }}
 __rb_stop() {{ return; }}
 alias rerun='eval "$RUNBLAME_COMMAND"'
-PS1='runblame:$PWD\$ '
+PS1='runblame:$PWD> '
 unset ENV
 if [ -n "${{BASH_VERSION-}}" ]; then
     shopt -s expand_aliases
