@@ -83,6 +83,7 @@ impl Rebuilder {
             source: BufReader::new(child.stderr.take().expect("stderr is piped")),
             line: VecDeque::new(),
             last: Vec::new(),
+            is_over: false,
         };
         let log = input::read(&mut progress);
         io::copy(&mut progress, &mut io::sink())?;
@@ -202,6 +203,8 @@ struct Progress {
     line: VecDeque<u8>,
     /// The last line that is not blank.
     last: Vec<u8>,
+    /// The summary of the failure has begun, which the report replaces.
+    is_over: bool,
 }
 
 impl Read for Progress {
@@ -211,7 +214,8 @@ impl Read for Progress {
             (&mut self.source)
                 .take(LONGEST_LINE)
                 .read_until(b'\n', &mut line)?;
-            if memchr::memmem::find(&line, probe::PREFIX.as_bytes()).is_none() {
+            self.is_over |= line.starts_with(b"------");
+            if !self.is_over && memchr::memmem::find(&line, probe::PREFIX.as_bytes()).is_none() {
                 let _ = io::stderr().write_all(&line);
             }
             if !line.trim_ascii().is_empty() {

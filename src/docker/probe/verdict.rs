@@ -121,14 +121,13 @@ impl Trail<'_> {
             .filter(|_| !self.lost_start);
         let mut states: BTreeMap<_, _> = probed.map(|&id| (id, RowState::NeverRan)).collect();
         for run in 0..self.runs.len() {
-            let command = self.command(run);
-            let is_tolerated = self.has_failed(run) && !is_test(command) && !gives_up(command);
-            let state = if is_tolerated {
-                RowState::Tolerated
-            } else {
-                RowState::Ran
+            let (id, command) = (self.runs[run].command, self.command(run));
+            match self.has_failed(run) {
+                // A test that says no has neither passed nor gone wrong.
+                true if is_test(command) || gives_up(command) => states.remove(&id),
+                true => states.insert(id, RowState::Tolerated),
+                false => states.insert(id, RowState::Ran),
             };
-            states.insert(self.runs[run].command, state);
         }
         states.extend(
             self.ancestry(culprit)
