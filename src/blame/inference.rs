@@ -19,6 +19,8 @@ const MAX_SUSPECTS: usize = 10;
 const TEMPERING: f64 = 0.9;
 /// The odds of a run that the proof allows never fall further than this behind the best.
 const MODEL_ERROR: f64 = 1e-5;
+/// The risks of tools are estimates, and estimates lean towards the middle.
+const SHARPENING: f64 = 1.1;
 const LIKELY: f64 = 0.7;
 
 pub struct Inference<'a> {
@@ -223,13 +225,18 @@ impl<'a> Inference<'a> {
         ranking
             .iter_mut()
             .for_each(|ranked| ranked.site_share = by_site[&ranked.site] / ranked.probability);
+        let tempering = if subject.lines.is_empty() {
+            SHARPENING
+        } else {
+            TEMPERING
+        };
         let total: f64 = ranking
             .iter()
-            .map(|ranked| ranked.probability.powf(TEMPERING))
+            .map(|ranked| ranked.probability.powf(tempering))
             .sum();
         ranking.iter_mut().for_each(|ranked| {
             ranked.probability =
-                (ranked.probability.powf(TEMPERING) / total.max(f64::MIN_POSITIVE)).min(0.99)
+                (ranked.probability.powf(tempering) / total.max(f64::MIN_POSITIVE)).min(0.99)
         });
         ranking.sort_by(|one, other| {
             other

@@ -25,6 +25,8 @@ pub struct Passage {
     pub is_from_trap: bool,
     /// It follows the line before it too closely for a program to have started and done its work between them.
     is_sudden: bool,
+    /// It repeats the step's first line, as a tool does each time it is called.
+    starts_over: bool,
     /// How well it fits each actor, where the best is 1, and what it says of each.
     fits: Vec<(f32, Tone)>,
     /// For each pipeline, the best fit among its members, if the line is no error.
@@ -51,15 +53,27 @@ impl<'a> Odds<'a> {
             0.02,
             |line| sounds_like_error(subject.lines[line].text),
         );
+        let mut restarts = 0;
         let mut passages: Vec<Observed<Passage>> = Vec::new();
         for Observed { item: line, gap } in lines {
             let reading = subject
                 .shell_wrote(line)
                 .is_none()
                 .then(|| reader.read(subject.lines[line].text));
+            let text = |line: usize| subject.lines[line].text;
+            let starts_over = subject.coverage != Coverage::Tail
+                && line > 0
+                && text(line) == text(0)
+                && text(line - 1) != text(0)
+                && text(0).len() > 10
+                && restarts < 3;
+            restarts += usize::from(starts_over);
             match passages.last_mut() {
                 Some(last)
-                    if gap.is_none() && reading.is_some() && last.item.reading == reading =>
+                    if !starts_over
+                        && gap.is_none()
+                        && reading.is_some()
+                        && last.item.reading == reading =>
                 {
                     last.item.lines.end = line + 1
                 }
@@ -67,6 +81,7 @@ impl<'a> Odds<'a> {
                     item: Passage {
                         lines: line..line + 1,
                         reading,
+                        starts_over,
                         is_sudden: gap.is_none() && is_sudden(&subject.lines, line),
                         is_from_trap: false,
                         fits: Vec::new(),
@@ -225,6 +240,8 @@ fn naming_fit(reading: &Reading, actor: usize, reader: &Reader) -> f64 {
         || reading
             .claim(actor)
             .is_some_and(|(_, tone)| tone == Tone::Fatal);
+    // The parts of one URL are not separate clues.
+    let mut parts = 0;
     let fits = reading
         .names
         .iter()
@@ -232,7 +249,10 @@ fn naming_fit(reading: &Reading, actor: usize, reader: &Reader) -> f64 {
         .map(
             |name| match (name.strength, name.actors.binary_search(&actor)) {
                 (Strength::Whole, Ok(_)) => 6.0,
-                (Strength::Part, Ok(_)) => 2.5,
+                (Strength::Part, Ok(_)) => {
+                    parts += 1;
+                    if parts <= 2 { 2.5 } else { 1.0 }
+                }
                 (Strength::Common, Ok(_)) if is_own_error => 4.0,
                 // A file is seldom mentioned before the first command that names it.
                 (Strength::Whole, Err(later)) if later > 0 => 2.0,
@@ -304,7 +324,12 @@ impl Model for Odds<'_> {
             && self.subject.actor(site).profile.risk >= 0.04
             && self.subject.site(site).place.race.is_none()
             && !self.subject.trace.is_present;
-        let weight = f64::from(weight) * if is_too_soon { 0.3 } else { 1.0 };
+        let weight = f64::from(weight)
+            * if is_too_soon || passage.starts_over && phase != Phase::Silent {
+                0.3
+            } else {
+                1.0
+            };
         let stray = match phase {
             // An error on stderr often overtakes what was written to stdout before it.
             Phase::Reported | Phase::Aborted => 0.5,

@@ -52,6 +52,18 @@ pub fn weigh_in_context(actors: &mut [Actor], case: &Case) {
                 0.2
             };
         }
+        if profile.role == Some(Role::Install) {
+            // Each package is one more thing that can be gone, though they tend to go together.
+            let packages = actor
+                .words
+                .words
+                .iter()
+                .skip(profile.program_at + 2)
+                .filter(|word| !word.starts_with('-'))
+                .count();
+            profile.risk =
+                (profile.risk * (packages.clamp(2, 30) as f64 / 2.0).powf(0.15)).min(0.9);
+        }
         if profile.role == Some(Role::ReadDownload) {
             let piped = actor
                 .place

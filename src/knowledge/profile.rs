@@ -68,6 +68,10 @@ impl Knowledge {
             .split_first()
             .map_or(("", words), |(path, rest)| (path.as_str(), rest));
         let mut profile = Profile::unknown(path);
+        let only_asks = matches!(arguments, [question] if matches!(question.as_str(), "--version" | "version" | "-version" | "--help"));
+        if only_asks {
+            (profile.risk, profile.talks) = (0.02, Talks::Always);
+        }
         // A project's own `./test` or `./service` is not the system's, but its `./configure` is like any other.
         let is_system_tool = |tool: &Tool| tool.missing.is_some_and(|missing| missing.0 < 0.001);
         let Some(tool) = self
