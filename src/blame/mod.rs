@@ -6,6 +6,7 @@
 //! differ only in how many observations there are.
 
 mod actor;
+mod alignment;
 mod excerpt;
 mod flow;
 mod graph;
@@ -14,6 +15,7 @@ mod inference;
 mod message;
 mod names;
 mod odds;
+mod passage;
 mod prior;
 mod proof;
 mod reading;

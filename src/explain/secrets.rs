@@ -59,6 +59,10 @@ pub fn learn_step(
             .map(|(_, value)| *value)
     };
 
+    // A record that could not be taken apart into values may still hold one.
+    for (command, record) in story.iter().flat_map(|story| &story.records) {
+        masker.learn_expansion(script.command_text(*command), record);
+    }
     for value in story.iter().flat_map(|story| &story.values) {
         let text = script.command_text(value.command);
         match &value.variable {

@@ -5,6 +5,7 @@ mod invocation;
 mod mapped;
 mod parse;
 mod rebuild;
+mod reported;
 mod rows;
 mod shell;
 mod steps;
