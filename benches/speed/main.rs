@@ -307,14 +307,14 @@ impl Bench {
 
     fn wrapper(&self) {
         if !self
-            .command("docker", &["image", "inspect", "debian:test"])
+            .command("docker", &["image", "inspect", "runblame-test:base"])
             .output()
             .is_ok_and(|done| done.status.success())
         {
-            return println!("`run` was not timed: start an engine with `eval \"$(.ci/engine)\"`");
+            return println!("`run` was not timed: start an engine with `eval \"$(.ci/engine up)\"`");
         }
         self.write("Dockerfile", |out| {
-            out.write_all(b"FROM debian:test\nRUN seq 100\n")
+            out.write_all(b"FROM runblame-test:base\nRUN seq 100\n")
         });
         let build = ["docker", "build", "--network=host", "--no-cache", "."];
         let rounds = (0..5).map(|_| {
