@@ -311,7 +311,9 @@ impl Bench {
             .output()
             .is_ok_and(|done| done.status.success())
         {
-            return println!("`run` was not timed: start an engine with `eval \"$(.ci/engine up)\"`");
+            return println!(
+                "`run` was not timed: start an engine with `eval \"$(.ci/engine up)\"`"
+            );
         }
         self.write("Dockerfile", |out| {
             out.write_all(b"FROM runblame-test:base\nRUN seq 100\n")

@@ -136,7 +136,7 @@ impl<'a> Scene<'a> {
             _ if fact.varies && score < RELATED => Some("differs among good runs too".to_owned()),
             ChangeKind::Branch if fact.remark.is_some() => fact.remark.clone(),
             _ if tie > 0.99 && link.is_some() => link,
-            _ if mention >= 0.6 => Some("the error names it".to_owned()),
+            _ if mention >= 0.6 => Some("named in the error".to_owned()),
             _ if fact.remark.is_some() => fact.remark.clone(),
             _ if tie >= 0.4 => link,
             ChangeKind::Argument | ChangeKind::Environment => self

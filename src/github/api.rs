@@ -10,6 +10,7 @@ use super::server::Server;
 use super::{Error, Repository, RunAddress};
 use crate::input;
 use crate::log::Log;
+use crate::secrets::percent_encoded;
 
 /// A matrix has 256 jobs at most, and a page holds 100.
 const MOST_PAGES_OF_JOBS: usize = 20;
@@ -220,12 +221,5 @@ impl Api {
 
 /// Fit for a URL's path or query.
 fn escaped(text: &str) -> String {
-    let escape = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-_./".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    text.bytes().map(escape).collect()
+    percent_encoded(text).replace("%2F", "/")
 }

@@ -10,7 +10,7 @@ use crate::render::Style;
 /// Below this, the gutter and the labels leave no room for text.
 const NARROWEST: usize = 40;
 /// Above this, text at the right edge is too far from what it belongs to.
-const WIDEST_ALIGNED: usize = 100;
+const WIDEST_ALIGNED: usize = 80;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {

@@ -38,13 +38,24 @@ impl<'a> Comparison<'a> {
             (true, _) => format!("the last good run ({label})"),
             (false, _) => format!("{label}, which is not known to have passed"),
         };
-        let wanted: Vec<_> = failure
+        let repeats_output = |change: &&Change| {
+            change.kind == ChangeKind::Output
+                && failure
+                    .output
+                    .iter()
+                    .any(|line| change.after.as_deref().map(str::trim) == Some(line.trim()))
+        };
+        let changes: Vec<_> = failure
             .changes
+            .iter()
+            .filter(|change| style.verbose || !repeats_output(change))
+            .collect();
+        let wanted: Vec<_> = changes
             .iter()
             .filter(|change| change.related || style.verbose)
             .collect();
         let (listed, unlisted) = style.fold(&wanted, MOST_LISTED);
-        let unrelated = failure.changes.len() - wanted.len();
+        let unrelated = changes.len() - wanted.len();
         let looks = if unrelated == 1 { "looks" } else { "look" };
         let folded = match (unlisted, unrelated) {
             (0, 0) => None,
@@ -64,7 +75,7 @@ impl<'a> Comparison<'a> {
         if baseline.own_side_unchanged {
             closing.push("nothing that matters changed in your Dockerfile or build arguments: look upstream, or at the files that the build copies".to_owned());
         }
-        let heading = if failure.changes.is_empty() {
+        let heading = if changes.is_empty() {
             format!("no change found since {since}")
         } else {
             format!("changed since {since}:")

@@ -118,6 +118,9 @@ pub fn verdict(failure: &Failure) -> Option<String> {
         (Certainty::Proven, Some(Basis::OnlyCommand)) => "proven by elimination".to_owned(),
         (Certainty::Proven, _) => "proven".to_owned(),
         (Certainty::Likely, _) => format!("likely, {odds}"),
+        (Certainty::Guess, _) if failure.candidates[0].probability >= 0.9 => {
+            format!("a strong guess, {odds}")
+        }
         (Certainty::Guess, _) => format!("a guess, {odds}"),
     })
 }
