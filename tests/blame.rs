@@ -360,3 +360,33 @@ fn a_record_behind_unfinished_output_keeps_the_one_before_from_being_proven() {
         "proven"
     );
 }
+
+#[test]
+fn a_quoted_script_is_blamed_as_a_call_unless_it_is_all_there_is() {
+    let call = failure(
+        "set -ex; one; sh -c 'mkdir a && cp b c'; two",
+        "+ one\n+ sh -c mkdir a && cp b c\ncp: cannot stat 'b'",
+        1,
+    );
+    assert_eq!(verdict(&call), ("sh -c 'mkdir a && cp b c'", "proven"));
+    assert_eq!(call["candidates"][0]["inner_line"]["text"], "cp b c");
+    assert_eq!(
+        verdict(&failure(
+            "bash -c 'mkdir a && cp b c'",
+            "cp: cannot stat 'b'",
+            1
+        ))
+        .0,
+        "cp b c"
+    );
+}
+
+#[test]
+fn a_failed_wait_is_down_to_its_job() {
+    let failure = failure(
+        "set -ex; make & touch a; wait $!; two",
+        "+ touch a\n+ wait 7\n+ make\nmake: *** [all] Error 1",
+        2,
+    );
+    assert_eq!(verdict(&failure), ("make", "likely"));
+}

@@ -63,6 +63,8 @@ pub struct Place {
     pub loops: Vec<CommandId>,
     /// The command whose quoted script or heredoc this is part of.
     pub launcher: Option<CommandId>,
+    /// The launcher that is blamed in its place, as the call of a script file would be.
+    pub answers_for: Option<CommandId>,
     /// The commands that this is a `$(...)` of.
     pub substituted_into: Vec<CommandId>,
     pub race: Option<usize>,
@@ -71,6 +73,7 @@ pub struct Place {
     pub stdout: Sink,
     pub stderr_hidden: bool,
     pub in_trap: bool,
+    pub in_background: bool,
     /// How many branches it is inside.
     pub branches: u8,
     /// Why the script would go on after a failure here, even under `set -e`.
@@ -147,6 +150,11 @@ pub enum Code {
 }
 
 impl Site {
+    /// The command that is blamed when this site is the culprit.
+    pub fn blamed(&self) -> CommandId {
+        self.place.answers_for.unwrap_or(self.command)
+    }
+
     /// It stands for its command, and is not a marker that borrows one.
     pub fn is_command(&self) -> bool {
         !matches!(self.purpose, Purpose::Race | Purpose::Turn)

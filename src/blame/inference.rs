@@ -159,7 +159,7 @@ impl<'a> Inference<'a> {
                         .actor(culprit)
                         .ending_weight(code, subject.exit_code());
                 Some(Ranked {
-                    command: subject.site(culprit).command,
+                    command: subject.site(culprit).blamed(),
                     site: culprit,
                     ending: index,
                     possibility,
@@ -260,6 +260,10 @@ impl<'a> Inference<'a> {
         if !is_understood {
             return None;
         }
+        // Which job a `wait` is for is not followed.
+        if subject.site(best.site).place.in_background {
+            return None;
+        }
         if subject.script.syntax.commands.len() == 1 {
             return Some(Basis::OnlyCommand);
         }
@@ -304,7 +308,7 @@ impl<'a> Inference<'a> {
     /// Among the endings that blame a command, the one that fits the trace best.
     pub fn proving_ending(&self, command: CommandId) -> Option<usize> {
         let blames = |ending: Ending| {
-            matches!(ending, Ending::Failed { culprit, .. } if self.subject.site(culprit).command == command)
+            matches!(ending, Ending::Failed { culprit, .. } if self.subject.site(culprit).blamed() == command)
                 && self.proof.allows(ending)
         };
         let endings = self

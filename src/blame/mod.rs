@@ -28,6 +28,7 @@ mod trace;
 mod wording;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use inference::Inference;
 use subject::Subject;
@@ -93,8 +94,8 @@ pub struct Suspect {
     /// A later `exit` chose the code.
     pub handled: bool,
     pub calls: Vec<CommandId>,
-    /// The line of its heredoc that a traceback names, as a byte of the script.
-    pub inner_line: Option<usize>,
+    /// The part of its heredoc or quoted script that a traceback or the output points at.
+    pub inner_line: Option<Range<usize>>,
 }
 
 /// What happened in the run that fits the output best.

@@ -159,6 +159,7 @@ impl Model for Odds<'_> {
         let (subject, actor) = (self.subject, self.subject.actor(site));
         let (succeeds, fails) = actor.outcomes();
         let weight = match (phase, edge.on) {
+            (_, Outcome::Success) if actor.place.in_background && phase != Phase::Untraced => 1.0,
             (Phase::Untraced, _)
             | (Phase::Reported, Outcome::Success)
             | (Phase::Aborted, Outcome::Success | Outcome::Failure) => 0.0,

@@ -101,7 +101,7 @@ impl Model for Proof<'_> {
         let possible = match (phase, edge.on) {
             (Phase::Untraced, outcome) => outcome == Outcome::Failure && unheard_redirect,
             (Phase::Aborted, outcome) => outcome == Outcome::Abort,
-            (Phase::Reported, Outcome::Success) => false,
+            (Phase::Reported, Outcome::Success) => place.in_background,
             (Phase::Reported, Outcome::Abort) => is_special_builtin(self.subject, site),
             (Phase::Reported | Phase::Unseen, _) | (_, Outcome::Success) => true,
             (_, Outcome::Failure) => actor.purpose != Purpose::Internal || unheard_redirect,

@@ -1,5 +1,7 @@
 //! Describes a suspect: what it ran as, and what speaks for and against it.
 
+use std::ops::Range;
+
 use super::graph::{Code, Ending, Outcome, Purpose, Traced};
 use super::inference::{Inference, Ranked};
 use super::names::Strength;
@@ -98,6 +100,14 @@ impl Inference<'_> {
             Some("exit" | "return" | "false")
         );
         suspect.inner_line = self.traceback_line(ranked.command);
+        if actor.command != ranked.command {
+            let is_placed = ranked.site_share >= 0.9 && subject.coverage != Coverage::Absent;
+            suspect.inner_line = is_placed.then(|| subject.command(ranked.site).span.clone());
+            (suspect.name, suspect.handled) = (
+                subject.script.command_name(ranked.command).to_owned(),
+                false,
+            );
+        }
         self.add_trace_details(&mut suspect);
         suspect
     }
@@ -162,7 +172,7 @@ impl Inference<'_> {
     fn output_reasons(&self, ranked: &Ranked, best_run: &[Visit]) -> Vec<String> {
         let (subject, run) = (self.subject, self.odds_runs.run(ranked.ending));
         let Some(at) = self
-            .last_visit(&run, ranked.command)
+            .last_visit(&run, subject.site(ranked.site).command)
             .filter(|_| subject.coverage != Coverage::Absent)
         else {
             return Vec::new();
@@ -289,7 +299,7 @@ impl Inference<'_> {
     }
 
     /// The line of a command's heredoc that the last traceback names.
-    fn traceback_line(&self, command: CommandId) -> Option<usize> {
+    fn traceback_line(&self, command: CommandId) -> Option<Range<usize>> {
         let (script, body) = (
             self.subject.script,
             self.subject.script.syntax[command].heredoc()?,
@@ -316,6 +326,7 @@ impl Inference<'_> {
             .scan(body.start, |start, line| {
                 Some(std::mem::replace(start, *start + line.len()))
             });
-        starts.into_iter().nth(number.checked_sub(1)?)
+        let start = starts.into_iter().nth(number.checked_sub(1)?)?;
+        Some(start..start + script.slice(start..body.end).lines().next()?.len())
     }
 }

@@ -18,7 +18,7 @@ impl Inference<'_> {
     /// With `is_sure` false, nothing is said of the other commands' states.
     pub(super) fn story(&self, ending: usize, culprit: Option<SiteId>, is_sure: bool) -> Story {
         let subject = self.subject;
-        let culprit = culprit.map(|site| subject.site(site).command);
+        let culprit = culprit.map(|site| subject.site(site).blamed());
         let by_output = self.odds_runs.run(ending);
         let by_trace = self.proof_runs.run(
             culprit
@@ -205,7 +205,7 @@ impl Inference<'_> {
             });
             let reason = match site.place.excuse {
                 _ if !is_own
-                    || Some(site.command) == culprit
+                    || Some(site.blamed()) == culprit
                     || found.iter().any(|known| known.command == site.command) =>
                 {
                     continue;

@@ -1,5 +1,7 @@
 //! Words a diagnosis as the report's [`Failure`].
 
+use std::ops::Range;
+
 use super::Diagnosis;
 use crate::blame::{Story, Suspect, Swallowed, Verdict};
 use crate::log::{self, Cause, Exit};
@@ -37,7 +39,9 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Failure {
             script,
             first
                 .inner_line
-                .unwrap_or(script.syntax[first.command].span.start),
+                .as_ref()
+                .unwrap_or(&script.syntax[first.command].span)
+                .start,
         )
     });
     Failure {
@@ -239,18 +243,11 @@ fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
             dockerfile_line: dockerfile_line(script, offset),
         }
     };
-    let inner_line = |offset: usize| {
-        let text = script.text[offset..]
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .to_owned();
-        InnerLine {
-            offset,
-            text,
-            line: script.line(offset),
-            dockerfile_line: dockerfile_line(script, offset),
-        }
+    let inner_line = |span: Range<usize>| InnerLine {
+        offset: span.start,
+        line: script.line(span.start),
+        dockerfile_line: dockerfile_line(script, span.start),
+        text: script.slice(span).to_owned(),
     };
     Candidate {
         command: command.to_owned(),
@@ -272,7 +269,7 @@ fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
         loop_turn: suspect.loop_turn,
         handled: suspect.handled,
         call_chain: suspect.calls.iter().map(call).collect(),
-        inner_line: suspect.inner_line.map(inner_line),
+        inner_line: suspect.inner_line.clone().map(inner_line),
     }
 }
 

@@ -160,7 +160,8 @@ pub struct Candidate {
     pub loop_turn: Option<u32>,
     /// The function calls that led to it, outermost first.
     pub call_chain: Vec<Call>,
-    /// For a program in a heredoc, such as Python: the line that its traceback names.
+    /// The line of its heredoc that a traceback names, or the command of its `sh -c` script that the
+    /// output points at.
     pub inner_line: Option<InnerLine>,
 }
 

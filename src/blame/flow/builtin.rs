@@ -8,6 +8,8 @@ use super::state::{Flow, Status};
 use crate::blame::graph::{Code, Outcome, Place, Purpose};
 use crate::script::syntax::{Command, CommandId, Kind, Part, Word};
 
+const MAX_JOBS: usize = 20;
+
 impl Builder<'_> {
     pub(super) fn builtin(
         &mut self,
@@ -88,6 +90,28 @@ impl Builder<'_> {
                 self.jumps
                     .exits
                     .extend(replaced.map(|flow| flow.changed(|state| state.exit_trap = None)));
+            }
+            // Without arguments, `wait` does not look at how the jobs ended.
+            "wait" if arguments.is_empty() => out.push(passed),
+            "wait" if !self.jobs.is_empty() => {
+                let latest =
+                    self.jobs
+                        .iter()
+                        .rev()
+                        .take(if self.script.command_text(id).contains("$!") {
+                            1
+                        } else {
+                            MAX_JOBS
+                        });
+                out.extend(
+                    latest
+                        .map(|&job| {
+                            arrival
+                                .leave(Outcome::Failure)
+                                .with_status(Status::of(job, true))
+                        })
+                        .chain([passed]),
+                );
             }
             "." | "source" | "eval" => {
                 let passed = passed.changed(|state| state.unsure = true);

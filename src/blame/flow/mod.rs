@@ -39,6 +39,8 @@ struct Builder<'a> {
     functions: FxHashMap<&'a str, &'a Node>,
     environment: Environment,
     jumps: Jumps,
+    /// The last command of each background job so far.
+    jobs: Vec<SiteId>,
     steps: usize,
     depth: usize,
     /// Structure is being ignored.
@@ -107,6 +109,7 @@ impl<'a> Builder<'a> {
             functions,
             environment,
             jumps: Jumps::default(),
+            jobs: Vec::new(),
             steps: 0,
             depth: 0,
             flat,
@@ -188,10 +191,7 @@ impl<'a> Builder<'a> {
                     .collect()
             }
             Node::Pipeline(members) => self.pipeline(members, flows, place),
-            Node::Background(job) => {
-                self.float(job);
-                zeroed(flows)
-            }
+            Node::Background(job) => self.background(job, flows, place),
             Node::Subshell(body) => {
                 let flows = self.subshell(body, flows, place, |_| {});
                 self.check_errexit(flows, place)

@@ -153,6 +153,7 @@ impl Builder<'_> {
             _ => true,
         };
         let may_be_hidden = state.trace_diverted
+            || place.in_background
             || place.stderr_hidden
             || expanded && !place.substituted_into.is_empty();
         match purpose {

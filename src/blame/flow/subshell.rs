@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::state::{Flow, State, Status};
-use super::{Builder, carrying, derived, excused};
-use crate::blame::graph::{Code, Excuse, Place, Purpose, Sink};
+use super::{Builder, carrying, derived, excused, zeroed};
+use crate::blame::graph::{Code, Excuse, Outcome, Place, Purpose, Sink};
 use crate::script::Dialect;
 use crate::script::syntax::{CommandId, Node};
 
@@ -251,6 +251,39 @@ impl<'a> Builder<'a> {
             flows.extend(self.subshell(&substitution.body, inheriting, &inside, |_| {}));
         }
         flows
+    }
+
+    /// A job gets one site, which takes its output and the blame for a `wait` that fails.
+    pub(super) fn background(
+        &mut self,
+        job: &'a Node,
+        flows: Vec<Flow>,
+        place: &Rc<Place>,
+    ) -> Vec<Flow> {
+        self.float(job);
+        let mut last = job;
+        while let Some(child) = last.children().last() {
+            last = child;
+        }
+        let Node::Command(id) = last else {
+            return zeroed(flows);
+        };
+        let arrivals = self.arrive(
+            *id,
+            Purpose::Run,
+            flows,
+            &derived(place, |place| place.in_background = true),
+        );
+        self.jobs.extend(
+            arrivals
+                .first()
+                .map(|arrival| arrival.blamed)
+                .filter(|job| !self.jobs.contains(job)),
+        );
+        arrivals
+            .iter()
+            .map(|arrival| arrival.leave(Outcome::Success))
+            .collect()
     }
 
     /// Notes the commands of a job that runs beside the script.
