@@ -39,7 +39,11 @@ impl Generator {
         }
         lines.push("die() { echo \"giving up: $1\" >&2; exit 9; }".to_owned());
         if self.rng.u8(..4) == 0 {
-            lines.push("trap 'echo cleaning up; rm -f ./scratch' EXIT".to_owned());
+            let handlers = [
+                "echo cleaning up; rm -f ./scratch",
+                "status=$?; rm -f ./scratch; exit $status",
+            ];
+            lines.push(format!("trap '{}' EXIT", handlers[self.rng.usize(..2)]));
         }
         for _ in 0..self.rng.u8(..3) {
             let body = self.block(1);
@@ -98,7 +102,39 @@ impl Generator {
         )
     }
 
+    fn rarer_statement(&mut self) -> String {
+        let job = self.job();
+        match self.rng.u8(..if self.is_bash { 18 } else { 14 }) {
+            0 => format!("set +e; {job}; rc=$?; set -e; [ $rc -eq 0 ] || exit $rc"),
+            1 => format!("set +e; {job}; if [ $? -ne 0 ]; then echo failed; exit 6; fi; set -e"),
+            2 => format!("until {job}; do exit 8; done"),
+            3 => format!("{job} || (echo 'it broke' >&2 && false)"),
+            4 => format!("{job} || exit $?"),
+            5 => format!("w=\"a$(echo \"$({job})\")\" u=$({})", self.job()),
+            6 => format!("case \"$({job})\" in *) {} ;; esac", self.job()),
+            7 => format!("{{ {job}; {}; }} >./out", self.job()),
+            8 => format!(
+                "check() {{ local l=$({job}); {} || return 2; }}; check",
+                self.job()
+            ),
+            9 => format!("{job} & wait $!"),
+            10 => format!("set +x; {job}; set -x"),
+            11 => format!("for try in 1 2; do {job} && break; done; {}", self.job()),
+            12 => format!("[ -d / ] && {{ {job} || exit; }}"),
+            13 => format!("if [ -d /none ]; then exit 2; elif {job}; then :; else die again; fi"),
+            14 => format!(
+                "list=(a \"b c\"); for ((i = 0; i < 2; i++)); do {job} \"${{list[@]}}\"; done"
+            ),
+            15 => format!("trap 'echo failed; exit 11' ERR; {job}; trap - ERR"),
+            16 => format!("cat <({job}) >/dev/null; wait; {}", self.job()),
+            _ => format!("[[ -d /none || \"$({job})\" != x ]]; (( 1 + 1 ))"),
+        }
+    }
+
     fn statement(&mut self, depth: u8) -> String {
+        if self.rng.u8(..4) == 0 {
+            return self.rarer_statement();
+        }
         match self.rng.u8(..if depth < 2 { 28 } else { 19 }) {
             0..=3 => self.job(),
             4 => format!("{} && {}", self.job(), self.job()),
