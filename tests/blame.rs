@@ -390,3 +390,135 @@ fn a_failed_wait_is_down_to_its_job() {
     );
     assert_eq!(verdict(&failure), ("make", "likely"));
 }
+
+#[test]
+fn a_code_that_a_handler_stores_leads_back_to_the_failure() {
+    let failure = failure(
+        "set -x; rc=0; one || rc=1; two || rc=1; exit $rc",
+        "+ rc=0\n+ one\n+ rc=1\n+ two\n+ exit 1",
+        1,
+    );
+    assert_eq!(verdict(&failure), ("one", "proven"));
+}
+
+#[test]
+fn an_exit_is_not_proven_where_a_status_may_have_led_to_it() {
+    let failure = failure(
+        "set -x; one; a=$?; two; b=$?; exit $a",
+        "+ one\n+ a=3\n+ two\n+ b=0\n+ exit 3",
+        3,
+    );
+    assert_ne!(failure["certainty"], "proven");
+}
+
+#[test]
+fn the_name_never_puts_a_wrappers_failure_on_what_it_wraps() {
+    let name = |script, output, code| failure(script, output, code)["candidates"][0]["name"].take();
+    assert_eq!(
+        name("sudo apt-get update", "/bin/sh: 1: sudo: not found", 127),
+        "sudo"
+    );
+    assert_eq!(name("timeout 1 sleep 5", "", 124), "timeout sleep");
+    assert_eq!(
+        name("python3 -m pip install a", "", 1),
+        "python3 -m pip install"
+    );
+    assert_eq!(
+        name(
+            "su nobody2 -c 'make install'",
+            "su: user nobody2 does not exist",
+            1
+        ),
+        "su"
+    );
+}
+
+#[test]
+fn a_construct_that_never_closes_is_blamed_at_its_first_word() {
+    for separator in ["; ", " && "] {
+        let script = ["mkdir /a", "if [ -d /a ]; then echo yes fi", "echo done"].join(separator);
+        let told = failure(
+            &script,
+            "/bin/sh: 1: Syntax error: end of file unexpected (expecting \"fi\")",
+            2,
+        );
+        assert_eq!(
+            (&told["candidates"][0]["name"], &told["basis"]),
+            (&"if".into(), &"syntax".into())
+        );
+        assert!(guess(&script, 2).starts_with("if "));
+    }
+}
+
+#[test]
+fn each_of_several_swallowed_failures_is_found() {
+    let failure = failure(
+        "cd /nope\ncp /a /b\nchmod +x /b\n",
+        "/bin/sh: 1: cd: can't cd to /nope\ncp: cannot stat '/a': No such file or directory\nchmod: cannot access '/b'",
+        1,
+    );
+    assert_eq!(failure["earlier_failures"][1]["command"], "cp /a /b");
+}
+
+#[test]
+fn sigpipe_is_the_writers() {
+    let failure = report(error_line(
+        "bash -o pipefail -c tr -dc a-z </dev/urandom | head -c 12",
+        141,
+    ))["failures"][0]
+        .take();
+    assert_eq!(failure["candidates"][0]["name"], "tr");
+    assert!(
+        failure["candidates"][0]["probability"].as_f64() > Some(0.9)
+            && failure["hints"][0].as_str().unwrap().contains("SIGPIPE")
+    );
+}
+
+#[test]
+fn hints_that_need_the_dockerfile() {
+    let hint = |dockerfile: &str, arguments: &str, output, code| {
+        let sandbox = Sandbox::new();
+        sandbox.write("Dockerfile", dockerfile);
+        sandbox.json(
+            &[],
+            failed_step(&format!("/bin/sh -c {arguments}"), output, code),
+        )["failures"][0]["hints"]
+            .to_string()
+    };
+    let (script, unset) = ("set -u; touch $V", "/bin/sh: 1: V: parameter not set");
+    assert!(
+        hint(
+            &format!("ARG V=1\nFROM a\nRUN {script}\n"),
+            script,
+            unset,
+            2
+        )
+        .contains("add `ARG V`")
+    );
+    assert_eq!(
+        hint(&format!("FROM a\nARG V\nRUN {script}\n"), script, unset, 2),
+        "[]"
+    );
+    for (variable, is_hinted) in [("$D", true), ("\\$D", false)] {
+        let heredoc = format!("<<EOF bash -e\nD=/a\nls {variable}\nEOF");
+        assert_eq!(
+            hint(
+                &format!("FROM a\nRUN {heredoc}\n"),
+                &heredoc,
+                "ls: cannot access",
+                2
+            )
+            .contains("not quoted"),
+            is_hinted
+        );
+    }
+    assert!(
+        hint(
+            "",
+            "chmod +x /s.sh && /s.sh",
+            "/bin/sh: 1: /s.sh: not found",
+            127
+        )
+        .contains("interpreter")
+    );
+}

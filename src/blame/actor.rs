@@ -34,8 +34,13 @@ impl Actor {
             _ => case.knowledge.profile(&stand_in("true"), context),
         };
         if site.purpose != Purpose::Run {
-            (profile.risk, profile.talks, profile.runs_anything) = (0.0, Talks::Never, false);
+            (profile.talks, profile.runs_anything) = (Talks::Never, false);
             profile.voices.clear();
+            profile.risk = if site.purpose == Purpose::Launch {
+                0.005
+            } else {
+                0.0
+            };
         }
         if site.purpose != Purpose::Launch
             && (site.purpose != Purpose::Run

@@ -59,6 +59,10 @@ impl Inference<'_> {
                 "the file is for another architecture than this stage's, or is not a program at all",
             ),
             (
+                subject.exit == Some(Exit::Code(141)) && !subject.graph.races.is_empty(),
+                "141 is SIGPIPE: a pipeline's reader, such as `head`, stopped early, and pipefail counts that against the writer",
+            ),
+            (
                 last_lines_say(&["No space left on device"]),
                 "the builder's disk is full: `docker builder prune` frees space",
             ),
@@ -92,6 +96,7 @@ impl Inference<'_> {
         });
 
         let mut hints = self.script_hints();
+        hints.extend(self.command_hint(site, recent.first().map_or("", |line| line)));
         let updated = subject
             .actors
             .iter()
@@ -108,6 +113,53 @@ impl Inference<'_> {
             hints.extend(known.map(|hint| hint.text.clone()).take(1));
         }
         hints
+    }
+
+    fn command_hint(&self, site: SiteId, last_line: &str) -> Option<String> {
+        let (subject, script, actor) =
+            (self.subject, self.subject.script, self.subject.actor(site));
+        let earlier = || {
+            subject
+                .actors
+                .iter()
+                .take_while(|other| other.command != actor.command)
+        };
+        let is_assigned = |name: &str| {
+            earlier().any(|other| {
+                script.syntax[other.command].words.is_empty()
+                    && script.syntax[other.command]
+                        .assignments
+                        .iter()
+                        .any(|assignment| assignment.name == name)
+            })
+        };
+        if let Some(name) = subject
+            .command(site)
+            .variables()
+            .find(|name| is_assigned(name) && script.is_expanded_outside(name))
+        {
+            return Some(format!(
+                "the heredoc's name is not quoted, so `${name}` was replaced before the script set it: write `<<\"EOF\"`"
+            ));
+        }
+        if subject.exit_code() == Some(124)
+            && actor
+                .profile
+                .programs
+                .iter()
+                .any(|program| program == "timeout")
+        {
+            return Some("124 means that `timeout` stopped it at the time limit".to_owned());
+        }
+        match message::parse(last_line)?.complaint {
+        Complaint::Variable(name) if script.origin.as_ref().is_some_and(|origin| origin.dockerfile.is_out_of_scope(name, origin.instruction)) => {
+            Some(format!("an ARG is not passed on to this stage: add `ARG {name}` after its FROM"))
+        }
+        Complaint::About(path) if last_line.ends_with("not found") && earlier().any(|other| other.profile.name == "chmod" && other.place.branches == 0 && other.words.words.iter().any(|word| word == path)) && !subject.lines.iter().any(|line| line.text.starts_with("chmod:")) => {
+            Some("the file exists, so what is missing is its interpreter: a `#!` line with CRLF or a wrong path, or a binary for another C library".to_owned())
+        }
+        _ => None,
+    }
     }
 
     fn wanted_bash(&self) -> bool {

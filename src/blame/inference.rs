@@ -260,8 +260,15 @@ impl<'a> Inference<'a> {
         if !is_understood {
             return None;
         }
-        // Which job a `wait` is for is not followed.
-        if subject.site(best.site).place.in_background {
+        // Which job a `wait` is for is not followed, nor is every way of looking at a status.
+        let gives_up = matches!(
+            subject.command(best.site).program(),
+            Some("exit" | "return" | "false")
+        );
+        let reads_status = ["$?", "PIPESTATUS"]
+            .iter()
+            .any(|sign| subject.script.text.contains(sign));
+        if subject.site(best.site).place.in_background || gives_up && reads_status {
             return None;
         }
         if subject.script.syntax.commands.len() == 1 {
@@ -341,23 +348,25 @@ impl<'a> Inference<'a> {
         let (mut weighed, line) = syntax_error::suspects(self.subject)?;
         weighed.sort_by(|one, other| other.1.total_cmp(&one.1));
         let total: f64 = weighed.iter().map(|(_, weight)| weight).sum();
+        let best = weighed[0].1;
         let suspects = weighed
             .into_iter()
+            .take_while(|(_, weight)| weight * 20.0 >= best)
             .take(MAX_SUSPECTS)
             .map(|(command, weight)| Suspect {
-                evidence: vec!["the shell could not parse the script here".to_owned()],
+                evidence: vec!["the script does not parse here".to_owned()],
                 ..Suspect::bare(self.subject.script, command, (weight / total).min(0.95))
             });
         let suspects: Vec<Suspect> = suspects.collect();
-        let certainty = if suspects[0].probability >= LIKELY {
+        let certainty = if line.is_some() && suspects[0].probability >= LIKELY {
             Certainty::Likely
         } else {
             Certainty::Guess
         };
-        let output = vec![self.subject.lines[line].text.to_owned()];
+        let output = Vec::from_iter(line.map(|line| self.subject.lines[line].text.to_owned()));
         Some(Verdict {
             certainty,
-            basis: Basis::Output,
+            basis: Basis::Syntax,
             suspects,
             story: Default::default(),
             options: None,

@@ -25,8 +25,6 @@ pub struct Names {
 }
 
 pub struct Name {
-    /// The whole word that it was found in. A part could be part of a secret, and escape the masking.
-    pub word: String,
     pub strength: Strength,
     /// The actors that have it, in order.
     pub actors: Vec<usize>,
@@ -89,7 +87,6 @@ impl Names {
                             .or_insert(names.known.len() as NameId);
                         if id as usize == names.known.len() {
                             names.known.push(Name {
-                                word: word.replace(UNKNOWN, "…"),
                                 strength,
                                 actors: Vec::new(),
                             });

@@ -103,12 +103,16 @@ impl Model for Odds<'_> {
             } else {
                 1.0
             };
+        let is_error = passage
+            .reading
+            .as_ref()
+            .is_some_and(|reading| reading.is_error);
         let stray = match phase {
             // An error on stderr often overtakes what was written to stdout before it.
-            Phase::Reported | Phase::Aborted => 0.5,
+            Phase::Reported | Phase::Aborted if !is_error => 0.5,
             // So can what a trap prints overtake the error.
             _ if passage.is_from_trap => 0.2,
-            Phase::Fatal => 0.05,
+            Phase::Fatal if !is_error => 0.05,
             _ if self.subject.trace.is_present => 0.05,
             _ => STRAY,
         };

@@ -10,6 +10,7 @@ use super::subject::{Observed, Subject};
 use super::wording::sounds_like_error;
 use crate::knowledge::Talks;
 use crate::log::{Coverage, Line};
+use crate::script::is_shell;
 
 /// stdout and stderr arrive out of order, so any line can turn up while another command runs.
 pub const STRAY: f64 = 0.002;
@@ -176,6 +177,12 @@ fn wording_fit(reading: &Reading, index: usize, actor: &Actor) -> (f64, Tone) {
     let is_small = profile.children.is_empty() && !profile.runs_anything;
     match reading.claim(index) {
         Some((Claim::Printed, tone)) => (300.0, tone),
+        Some((Claim::Own, _))
+            if actor.purpose == Purpose::Launch
+                && !profile.programs.iter().all(|program| is_shell(program)) =>
+        {
+            (30.0, Tone::Fatal)
+        }
         _ if is_mute || !actor.prints.is_empty() => (STRAY, Tone::Plain),
         // A small tool puts its name before a line only to complain.
         Some((Claim::Own, Tone::Plain)) if is_small && profile.talks != Talks::Always => {

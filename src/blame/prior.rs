@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Case;
 use super::actor::Actor;
-use super::graph::{Code, Purpose};
+use super::graph::{Code, Excuse, Purpose};
 use crate::knowledge::Role;
 use crate::script::syntax::Kind;
 
@@ -184,7 +184,9 @@ impl Actor {
                 GIVES_UP
             }
             // A failure that ends the script is not the ordinary kind of "no".
-            _ if self.is_question() => self.risk().max(GUARD_FAILS) / self.outcomes().1,
+            _ if self.is_question() => {
+                self.risk().max(GUARD_FAILS.min(self.risk() * 30.0)) / self.outcomes().1
+            }
             _ => 1.0,
         };
         fit * reach * 0.7_f64.powi(self.place.branches.min(3).into())
@@ -230,7 +232,14 @@ impl Actor {
                 if profile.runs_anything { 0.01 } else { 1e-5 },
                 profile.missing * if by_path { 0.6 } else { 0.01 },
             ),
-            141 => (if self.place.race.is_some() { 0.2 } else { 1e-4 }, 0.0),
+            141 => (
+                if self.place.excuse == Some(Excuse::Pipe) {
+                    0.2
+                } else {
+                    1e-4
+                },
+                0.0,
+            ),
             129..=159 if listed == 0.0 => (if is_heavy { 0.02 } else { 0.001 }, 0.0),
             1 | 2 => (listed + rest * usual_share(code), self.redirect_risk / 2.0),
             _ => (listed + rest * usual_share(code), 0.0),

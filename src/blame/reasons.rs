@@ -11,6 +11,7 @@ use super::subject::FromShell;
 use super::{Case, Suspect};
 use crate::knowledge::Talks;
 use crate::log::Coverage;
+use crate::pattern::UNKNOWN;
 use crate::report::Basis;
 use crate::script::Script;
 use crate::script::syntax::CommandId;
@@ -68,19 +69,21 @@ impl Inference<'_> {
             evidence.extend(self.code_reason(ranked));
             evidence.extend(actor.profile.reasons.iter().rev().take(2).cloned());
         }
-        if evidence.is_empty() {
+        let is_objection = |reason: &String| reason.starts_with("but ");
+        if evidence.iter().all(is_objection) {
             evidence.push(
                 if actor.risk() >= 0.05 {
                     "commands of this kind often fail"
                 } else {
-                    "it can end the script, but seldom fails"
+                    "it can end the script"
                 }
                 .to_owned(),
             );
         }
+        evidence.sort_by_key(is_objection);
         let mut suspect = Suspect {
             evidence,
-            name: actor.profile.name.clone(),
+            name: self.name(ranked),
             words: actor.words.words.clone(),
             calls: if ranked.site_share >= 0.9 {
                 actor.place.calls.clone()
@@ -110,6 +113,20 @@ impl Inference<'_> {
         }
         self.add_trace_details(&mut suspect);
         suspect
+    }
+
+    fn name(&self, ranked: &Ranked) -> String {
+        let (subject, profile) = (self.subject, &self.subject.actor(ranked.site).profile);
+        let run = self.odds_runs.run(ranked.ending);
+        let never_started = self
+            .last_visit(&run, ranked.command)
+            .is_some_and(|at| run[at].phase == Phase::Reported);
+        let varies = subject.command(ranked.site).program().is_none() && ranked.site_share < 0.9;
+        match profile.programs.as_slice() {
+            _ if varies => subject.script.command_name(ranked.command).to_owned(),
+            [wrapper, _, ..] if never_started => wrapper.clone(),
+            _ => format!("{}{}", profile.wrappers, profile.name),
+        }
     }
 
     fn add_trace_details(&self, suspect: &mut Suspect) {
@@ -230,19 +247,34 @@ impl Inference<'_> {
             }
             _ => None,
         });
-        let names = readings()
+        let names = &self.odds.reader.names;
+        let named: Vec<_> = readings()
             .take(10)
             .flat_map(|reading| &reading.names)
-            .map(|&name| &self.odds.reader.names.known[name as usize]);
-        let own_names = names.filter(|name| {
-            name.actors.contains(&index)
-                && name.word.len() <= 80
-                && name.strength != Strength::Common
-        });
+            .filter(|&&name| names.known[name as usize].strength == Strength::Whole)
+            .collect();
+        // Whole words only: a part could be part of a secret, and escape the masking.
+        let words = actor
+            .words
+            .words
+            .iter()
+            .skip(actor.profile.program_at + 1)
+            .chain(&actor.words.files)
+            .filter(|word| word.len() <= 80)
+            .take(100);
+        let holders = |word: &String| {
+            names
+                .in_line(word)
+                .iter()
+                .filter(|name| named.contains(name))
+                .map(|&name| names.known[name as usize].actors.len())
+                .min()
+        };
+        let rarest = words
+            .filter_map(|word| Some((holders(word)?, word)))
+            .min_by_key(|(holders, _)| *holders);
         reasons.extend(
-            own_names
-                .min_by_key(|name| (name.actors.len(), name.strength))
-                .map(|name| format!("the output names `{}`", name.word)),
+            rarest.map(|(_, word)| format!("the output mentions `{}`", word.replace(UNKNOWN, "…"))),
         );
         if visit.record().is_some() {
             reasons.push("the trace reaches it".to_owned());

@@ -2,13 +2,32 @@
 
 use super::message::{self, Complaint};
 use super::subject::Subject;
+use crate::log::Coverage;
+use crate::script::Extent;
 use crate::script::syntax::{CommandId, Kind};
 
 /// What bash reads and dash does not.
 const BASH_ONLY: [&str; 7] = ["<<<", "<(", ">(", "=(", "|&", "&>>", "(("];
 
-/// The commands that the shell's last words could be about, with their weights, and that line of output.
-pub fn suspects(subject: &Subject) -> Option<(Vec<(CommandId, f64)>, usize)> {
+/// Commands with their weights.
+type Weighed = Vec<(CommandId, f64)>;
+
+/// Where the error is, and the shell's line about it if the log has any output.
+pub fn suspects(subject: &Subject) -> Option<(Weighed, Option<usize>)> {
+    if subject.coverage != Coverage::Absent {
+        return reported(subject).map(|(suspects, line)| (suspects, Some(line)));
+    }
+    let is_whole_shell_script =
+        subject.script.shell().is_some() && subject.script.extent == Extent::Whole;
+    let (id, _) = subject
+        .script
+        .syntax
+        .iter()
+        .find(|(_, command)| command.kind == Kind::Unparsed)?;
+    (is_whole_shell_script && subject.exit_code() == Some(2)).then(|| (vec![(id, 1.0)], None))
+}
+
+fn reported(subject: &Subject) -> Option<(Weighed, usize)> {
     let (script, shell) = (subject.script, subject.script.shell()?);
     // bash follows the message with the line itself.
     let last_two = subject
@@ -48,7 +67,7 @@ pub fn suspects(subject: &Subject) -> Option<(Vec<(CommandId, f64)>, usize)> {
         let on_line = said.line.is_none()
             || (script.line(command.span.start)..=script.line(command.span.end)).contains(&line);
         let weight = match command.kind {
-            Kind::Unparsed => 30.0,
+            Kind::Unparsed => 300.0,
             _ if !on_line => return None,
             _ if BASH_ONLY
                 .iter()

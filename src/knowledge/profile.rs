@@ -13,6 +13,8 @@ const MAX_WRAPPERS: usize = 6;
 pub struct Profile {
     /// `apt-get install`.
     pub name: String,
+    /// What comes before `name` in a wrapped call: `sudo `, `python3 -m `.
+    pub wrappers: String,
     /// The base names of its wrappers and, last, of the program itself.
     pub programs: Vec<String>,
     /// The index of the program among the words.
@@ -164,6 +166,7 @@ impl Profile {
             } else {
                 program.clone()
             },
+            wrappers: String::new(),
             programs: vec![program],
             program_at: 0,
             tool: None,
@@ -226,6 +229,17 @@ impl Profile {
             .map(|(code, share)| (code, share * kept))
             .chain(own_codes)
             .collect();
+        let option = self
+            .voices
+            .iter()
+            .find_map(|voice| voice.entry().wraps_after.as_ref())
+            .map(|option| format!("{option} "));
+        inner.wrappers = format!(
+            "{} {}{}",
+            self.name,
+            option.unwrap_or_default(),
+            inner.wrappers
+        );
         inner.programs.splice(0..0, self.programs);
         inner.program_at += at;
         inner.missing += self.missing;

@@ -78,6 +78,8 @@ pub enum Basis {
     Probe,
     OnlyCommand,
     Output,
+    /// The script does not parse.
+    Syntax,
     /// The script and the exit code.
     Script,
 }

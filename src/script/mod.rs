@@ -20,7 +20,7 @@ pub use invocation::Interpreter;
 pub use mapped::Mapped;
 pub use rebuild::Evidence;
 pub use shell::{Dialect, Feed, Options, Shell, base_name, is_shell};
-use syntax::{CommandId, Syntax};
+use syntax::{CommandId, Kind, Syntax};
 pub use variables::{Variables, from_step_name, substitute};
 
 #[derive(Debug, Clone)]
@@ -71,6 +71,9 @@ impl Script {
 
     /// Its program as written, or else its first word, of which an assignment gives only the `name=`.
     pub fn command_name(&self, id: CommandId) -> &str {
+        if self.syntax[id].kind == Kind::Redirects {
+            return self.command_text(id);
+        }
         let first_word = self
             .command_text(id)
             .split_whitespace()
@@ -96,6 +99,20 @@ impl Script {
         self.origin
             .as_ref()
             .map(|origin| origin.dockerfile.position(origin.text.origin(offset)))
+    }
+
+    /// Whether an outer shell replaced this variable, which it does unless the `$` is escaped.
+    pub fn is_expanded_outside(&self, name: &str) -> bool {
+        let written = self.origin.as_ref().map(|origin| {
+            &origin.dockerfile.source.text[origin.dockerfile.instructions[origin.instruction]
+                .span
+                .clone()]
+        });
+        self.expanded
+            && written.is_some_and(|written| {
+                !written.contains(&format!("\\${name}"))
+                    && !written.contains(&format!("\\${{{name}"))
+            })
     }
 
     pub fn shell(&self) -> Option<&Shell> {

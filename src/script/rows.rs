@@ -81,13 +81,17 @@ impl Script {
         ];
         loop {
             let before = self.text[..start].trim_end();
-            let word = before
-                .rsplit([' ', '\t', ';', '&', '|'])
-                .next()
-                .unwrap_or_default();
+            let separators: &[char] = if before.ends_with(')') {
+                &[' ', '\t', ';']
+            } else {
+                &[' ', '\t', ';', '&', '|']
+            };
+            let word = before.rsplit(separators).next().unwrap_or_default();
             let opens_function =
                 word == "{" && before[..before.len() - 1].trim_end().ends_with("()");
-            if opens_function || !OPENERS.contains(&word) {
+            let lead = before[..before.len() - word.len()].trim_end();
+            let is_pattern = word.ends_with(')') && (lead.ends_with(";;") || lead.ends_with(" in"));
+            if opens_function || !(is_pattern || OPENERS.contains(&word)) {
                 return start;
             }
             start = before.len() - word.len();

@@ -31,6 +31,23 @@ impl Instruction {
 }
 
 impl Dockerfile {
+    /// The variable is an `ARG` before the first `FROM` or in another stage, but not in this one.
+    pub fn is_out_of_scope(&self, name: &str, index: usize) -> bool {
+        let declares = |instruction: &Instruction| {
+            instruction
+                .declarations()
+                .iter()
+                .any(|(declared, _)| declared == name)
+        };
+        self.instructions
+            .iter()
+            .any(|instruction| instruction.keyword == "ARG" && declares(instruction))
+            && !self
+                .ancestry(index)
+                .into_iter()
+                .any(|instruction| instruction.stage.is_some() && declares(instruction))
+    }
+
     /// The variables in scope at an instruction. `arguments` are the build's `--build-arg` values.
     pub fn variables_at(&self, index: usize, arguments: &[(String, String)]) -> Variables {
         let mut variables = Variables::new();

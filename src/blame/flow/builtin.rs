@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Builder;
+use super::saved::{Assigned, assigned_to};
 use super::sites::{Arrival, with_redirects};
 use super::state::{Flow, Status};
 use crate::blame::graph::{Code, Outcome, Place, Purpose};
@@ -20,38 +21,24 @@ impl Builder<'_> {
         out: &mut Vec<Flow>,
     ) {
         let command = &self.script.syntax[id];
-        let passed = arrival.leave(Outcome::Success);
+        let passed = self.after_assignments(id, arrival);
+        let failed = arrival.leave(Outcome::Failure);
         let arguments: Vec<&str> = command
             .words
             .iter()
             .skip(1)
             .map(|word| word.literal().unwrap_or("$"))
             .collect();
-        let diverts_trace = self
-            .script
-            .command_text(id)
-            .split(['=', ' '])
-            .any(|word| matches!(word, "PS4" | "BASH_XTRACEFD"));
-        let mut passed = if diverts_trace {
-            passed.changed(|state| state.trace_diverted = true)
-        } else {
-            passed
-        };
-        if saved_status_name(command).is_some() {
-            passed = passed
-                .changed(|state| state.saved = Some(arrival.status).filter(|status| status.failed));
-        }
         match name {
-            "exit" => self.jumps.exits.extend(
-                self.exit_statuses(command, arrival)
-                    .into_iter()
-                    .map(|status| passed.clone().with_status(status)),
-            ),
-            "return" => self.jumps.returns.extend(
-                self.exit_statuses(command, arrival)
-                    .into_iter()
-                    .map(|status| passed.clone().with_status(status)),
-            ),
+            "exit" | "return" => {
+                let statuses = self.exit_statuses(command, arrival).into_iter();
+                let jumps = if name == "exit" {
+                    &mut self.jumps.exits
+                } else {
+                    &mut self.jumps.returns
+                };
+                jumps.extend(statuses.map(|status| passed.clone().with_status(status)));
+            }
             "break" | "continue" if !place.loops.is_empty() => {
                 self.graph.approximate |= arguments.first().is_some_and(|&levels| levels != "1");
                 if name == "break" {
@@ -62,11 +49,7 @@ impl Builder<'_> {
                 .push(passed);
             }
             "true" | ":" | "break" | "continue" => out.push(passed),
-            "false" => out.push(
-                arrival
-                    .leave(Outcome::Failure)
-                    .with_status(arrival.giving_up(Code::Fixed(1))),
-            ),
+            "false" => out.push(failed.with_status(arrival.giving_up(Code::Fixed(1)))),
             "set" => out.push(passed.changed(|state| {
                 state.options.apply(&arguments);
                 state.unsure |= arguments.first() == Some(&"$");
@@ -86,7 +69,7 @@ impl Builder<'_> {
                 out.push(passed.changed(|state| state.trace_diverted |= hides_stderr));
             }
             "exec" => {
-                let replaced = [passed, arrival.leave(Outcome::Failure)];
+                let replaced = [passed, failed];
                 self.jumps
                     .exits
                     .extend(replaced.map(|flow| flow.changed(|state| state.exit_trap = None)));
@@ -94,34 +77,21 @@ impl Builder<'_> {
             // Without arguments, `wait` does not look at how the jobs ended.
             "wait" if arguments.is_empty() => out.push(passed),
             "wait" if !self.jobs.is_empty() => {
-                let latest =
-                    self.jobs
-                        .iter()
-                        .rev()
-                        .take(if self.script.command_text(id).contains("$!") {
-                            1
-                        } else {
-                            MAX_JOBS
-                        });
-                out.extend(
-                    latest
-                        .map(|&job| {
-                            arrival
-                                .leave(Outcome::Failure)
-                                .with_status(Status::of(job, true))
-                        })
-                        .chain([passed]),
-                );
+                let is_for_latest = self.script.command_text(id).contains("$!");
+                let jobs = self
+                    .jobs
+                    .iter()
+                    .rev()
+                    .take(if is_for_latest { 1 } else { MAX_JOBS });
+                out.extend(jobs.map(|&job| failed.clone().with_status(Status::of(job, true))));
+                out.push(passed);
             }
             "." | "source" | "eval" => {
                 let passed = passed.changed(|state| state.unsure = true);
-                out.extend(passed.state.options.xtrace.then(|| {
-                    passed
-                        .clone()
-                        .unusual()
-                        .changed(|state| state.options.xtrace = false)
-                }));
-                out.extend([passed, arrival.leave(Outcome::Failure)]);
+                let untraced = passed.clone().changed(|state| state.options.xtrace = false);
+                let was_traced = passed.state.options.xtrace;
+                out.extend([passed, failed]);
+                out.extend(was_traced.then(|| untraced.unusual()));
             }
             _ if self.graph.site(arrival.site).purpose == Purpose::Internal => {
                 let substituted = command
@@ -135,18 +105,48 @@ impl Builder<'_> {
                 });
             }
             _ => match self.status_test(command, arrival) {
-                Some(status) => out.push(
-                    arrival
-                        .leave(if status.failed {
-                            Outcome::Failure
-                        } else {
-                            Outcome::Success
-                        })
-                        .with_status(status),
-                ),
-                None => out.extend([passed, arrival.leave(Outcome::Failure)]),
+                Some(status) => {
+                    out.push(if status.failed { failed } else { passed }.with_status(status))
+                }
+                None => out.extend([passed, failed]),
             },
         }
+    }
+
+    /// The flow of a command that succeeds, with what its assignments do to the shell's state.
+    fn after_assignments(&mut self, id: CommandId, arrival: &Arrival) -> Flow {
+        let (command, passed) = (&self.script.syntax[id], arrival.leave(Outcome::Success));
+        let diverts_trace = self
+            .script
+            .command_text(id)
+            .split(['=', ' '])
+            .any(|word| matches!(word, "PS4" | "BASH_XTRACEFD"));
+        let mut passed = if diverts_trace {
+            passed.changed(|state| state.trace_diverted = true)
+        } else {
+            passed
+        };
+        if let Some(value) = self
+            .status_variable
+            .and_then(|name| assigned_to(command, name))
+        {
+            let handled = arrival.state.handling.last().copied().flatten();
+            let fixed = |code| Status {
+                failed: true,
+                code,
+                ..handled.unwrap_or(Status::ZERO)
+            };
+            let saved = match value {
+                Assigned::Status => Some(arrival.status).filter(|status| status.failed),
+                Assigned::Number(code) => (code != 0).then(|| fixed(Code::Fixed(code))),
+                Assigned::Other => {
+                    self.graph.approximate = true;
+                    Some(fixed(Code::Any))
+                }
+            };
+            passed = passed.changed(|state| state.saved = saved);
+        }
+        passed
     }
 
     /// The statuses that `exit` or `return` can end with.
@@ -179,15 +179,11 @@ impl Builder<'_> {
         if name == "?" {
             return Some(arrival.status);
         }
-        let mut saved_names = self
-            .script
-            .syntax
-            .commands
-            .iter()
-            .filter_map(saved_status_name)
-            .peekable();
-        let is_only_one = saved_names.peek().is_some() && saved_names.all(|saved| saved == name);
-        is_only_one.then(|| arrival.state.saved.unwrap_or(Status::ZERO))
+        (self.status_variable == Some(name)).then(|| match arrival.state.saved {
+            // A code that was set for no failure's sake is down to whatever uses it.
+            Some(saved) if saved.by.is_none() => arrival.giving_up(saved.code),
+            saved => saved.unwrap_or(Status::ZERO),
+        })
     }
 
     /// The result of `[ $? -ne 0 ]` and its kin.
@@ -223,28 +219,4 @@ impl Builder<'_> {
             Status::of(arrival.blamed, failed)
         })
     }
-}
-
-/// The variable of `rc=$?` or `local rc=$?`.
-fn saved_status_name(command: &Command) -> Option<&str> {
-    let is_status = |parts: &[Part]| matches!(parts, [Part::Variable(name)] if name == "?");
-    let assigned = command
-        .assignments
-        .iter()
-        .find(|assignment| is_status(&assignment.value.parts))
-        .map(|assignment| assignment.name.as_str());
-    assigned.or_else(|| {
-        command
-            .words
-            .iter()
-            .find_map(|word| match word.parts.split_first()? {
-                (Part::Text(name), rest)
-                    if is_status(rest)
-                        && matches!(command.program()?, "local" | "export" | "declare") =>
-                {
-                    name.strip_suffix('=')
-                }
-                _ => None,
-            })
-    })
 }

@@ -4,6 +4,7 @@ mod builtin;
 mod command;
 mod expand;
 mod loops;
+mod saved;
 mod sites;
 mod state;
 mod subshell;
@@ -38,6 +39,7 @@ struct Builder<'a> {
     first_sites: FxHashMap<(CommandId, Purpose, Vec<CommandId>), SiteId>,
     functions: FxHashMap<&'a str, &'a Node>,
     environment: Environment,
+    status_variable: Option<&'a str>,
     jumps: Jumps,
     /// The last command of each background job so far.
     jobs: Vec<SiteId>,
@@ -108,6 +110,7 @@ impl<'a> Builder<'a> {
             first_sites,
             functions,
             environment,
+            status_variable: saved::status_variable(&script.syntax),
             jumps: Jumps::default(),
             jobs: Vec::new(),
             steps: 0,
@@ -328,6 +331,13 @@ impl<'a> Builder<'a> {
 
     fn can_give_up(&self, node: &Node) -> bool {
         match node {
+            Node::Command(id)
+                if self.status_variable.is_some_and(|name| {
+                    saved::assigned_to(&self.script.syntax[*id], name).is_some()
+                }) =>
+            {
+                true
+            }
             Node::Command(id) => self.script.syntax[*id].program().is_some_and(|name| {
                 matches!(name, "exit" | "return" | "false") || self.functions.contains_key(name)
             }),

@@ -76,6 +76,9 @@ pub fn headline(failure: &Failure) -> String {
     // An `exit` does not fail: it does what it was told.
     let stop = failure.exit_code.filter(|_| name == "exit");
     match failure.certainty {
+        _ if failure.basis == Some(Basis::Syntax) => {
+            format!("the script has a syntax error, at `{name}`")
+        }
         Some(Certainty::Proven) if let Some(code) = stop => format!("the script ran `exit {code}`"),
         Some(Certainty::Likely) if let Some(code) = stop => {
             format!("the script probably ran `exit {code}`")
@@ -187,6 +190,7 @@ pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
         {
             return None;
         }
+        Some(Basis::Syntax) => return None,
         Some(Basis::Trace) => "the trace fits more than one command, so",
         _ if failure.step.is_none() => "paste the whole log, add `set -x` to the script, or",
         _ => "add `set -x` to the script, or",

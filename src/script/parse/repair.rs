@@ -24,7 +24,7 @@ pub fn parse(source: &str, cut: bool) -> Repaired {
     } else {
         source.len()
     };
-    let mut closers = String::new();
+    let (mut closers, mut may_close) = (String::new(), cut || valid < source.len());
     for _ in 0..MAX_ATTEMPTS {
         let text = format!("{}{closers}", &source[..valid]);
         let parsed = Parser::with_fuel(&text, FUEL).parse();
@@ -40,26 +40,20 @@ pub fn parse(source: &str, cut: bool) -> Repaired {
             .first()
             .map_or(("", 0), |first| (&first.message, first.span.start.offset()));
         let open_at_end = parsed.terminal_error.is_none() || message.contains("unterminated");
-        match closer(message) {
-            Some(closer)
-                if open_at_end
-                    && (cut || valid < source.len())
-                    && !closers.ends_with(&closer.repeat(3)) =>
-            {
-                closers.push_str(closer);
+        match unclosed(message).filter(|_| open_at_end) {
+            Some((_, closer)) if may_close && !closers.ends_with(&closer.repeat(3)) => {
+                closers.push_str(closer)
             }
             // A construct that never closes is wrong as a whole, from its first word.
-            Some(_)
-                if open_at_end
-                    && !cut
-                    && valid == source.len()
-                    && valid > whole_statements(&parsed.file.body)
-                    && source.trim_end().contains('\n') =>
-            {
-                valid = source.floor_char_boundary(whole_statements(&parsed.file.body))
-            }
-            _ => {
-                valid = command_start(source, at.min(valid.saturating_sub(1)));
+            open => {
+                let opener = open.and_then(|(openers, _)| last_opener(&source[..valid], openers));
+                may_close = cut || open.is_none();
+                valid = match opener {
+                    Some(opener) => source[..opener]
+                        .trim_end_matches([' ', '\t', '\n', '&', '|'])
+                        .len(),
+                    None => command_start(source, at.min(valid.saturating_sub(1))),
+                };
                 closers.clear();
             }
         }
@@ -83,32 +77,42 @@ fn too_deep(source: &str) -> Option<usize> {
     })
 }
 
-fn whole_statements(recovered: &StmtSeq) -> usize {
-    recovered
-        .stmts
-        .last()
-        .map_or(0, |last| last.span.end.offset())
+/// For a parser's message: the words that open what it misses the end of, and the text that ends it.
+fn unclosed(message: &str) -> Option<(&'static [&'static str], &'static str)> {
+    const LOOPS: &[&str] = &["for", "while", "until"];
+    const CONSTRUCTS: [(&str, &[&str], &str); 12] = [
+        ("'fi'", &["if"], "\nfi"),
+        ("'then'", &["if"], "\nthen :"),
+        ("'done'", LOOPS, "\ndone"),
+        ("'do'", LOOPS, "\ndo :"),
+        ("for loop body", LOOPS, "\ndo :"),
+        ("'esac'", &["case"], "\nesac"),
+        ("'}'", &["{"], "\n}"),
+        ("')'", &["("], "\n)"),
+        ("double quote", &[], "\""),
+        ("single quote", &[], "'"),
+        ("command substitution", &[], ")"),
+        ("expected command after", &[], " :"),
+    ];
+    CONSTRUCTS
+        .iter()
+        .find(|(sign, ..)| message.contains(sign))
+        .map(|&(_, openers, closer)| (openers, closer))
 }
 
-fn closer(message: &str) -> Option<&'static str> {
-    const CLOSERS: [(&str, &str); 12] = [
-        ("'fi'", "\nfi"),
-        ("'then'", "\nthen :"),
-        ("'done'", "\ndone"),
-        ("'do'", "\ndo :"),
-        ("for loop body", "\ndo :"),
-        ("'esac'", "\nesac"),
-        ("'}'", "\n}"),
-        ("')'", "\n)"),
-        ("double quote", "\""),
-        ("single quote", "'"),
-        ("command substitution", ")"),
-        ("expected command after", " :"),
-    ];
-    CLOSERS
+fn last_opener(text: &str, openers: &[&str]) -> Option<usize> {
+    let starts_word = |&(at, opener): &(usize, &str)| {
+        text[..at]
+            .chars()
+            .next_back()
+            .is_none_or(|before| before.is_whitespace() || ";&|".contains(before))
+            && (opener == "(" || text[at + opener.len()..].starts_with(char::is_whitespace))
+    };
+    openers
         .iter()
-        .find(|(sign, _)| message.contains(sign))
-        .map(|&(_, closer)| closer)
+        .filter_map(|opener| text.rmatch_indices(opener).find(starts_word))
+        .map(|(at, _)| at)
+        .max()
 }
 
 /// Where the separator before the command at `offset` starts.
