@@ -143,7 +143,9 @@ fn completions_and_the_man_page_list_the_options() {
 #[test]
 fn the_readme_shows_what_its_example_prints() {
     let root = fixture("..");
-    let done = Sandbox::new()
+    let (sandbox, dockerfile) = (Sandbox::new(), "fixtures/scripts/missing-header/Dockerfile");
+    sandbox.write(dockerfile, std::fs::read(root.join(dockerfile)).unwrap());
+    let done = sandbox
         .runblame()
         .env("COLUMNS", "80")
         .arg(fixture("scripts/missing-header/input.log"))

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::actor::Actor;
 use super::graph::{Code, Ending, Outcome, Purpose, Traced};
 use super::inference::{Inference, Ranked};
 use super::names::Strength;
@@ -9,7 +10,7 @@ use super::reading::Claim;
 use super::search::{Phase, Visit};
 use super::subject::FromShell;
 use super::{Case, Suspect};
-use crate::knowledge::Talks;
+use crate::knowledge::{Role, Talks};
 use crate::log::Coverage;
 use crate::pattern::UNKNOWN;
 use crate::report::Basis;
@@ -71,14 +72,7 @@ impl Inference<'_> {
         }
         let is_objection = |reason: &String| reason.starts_with("but ");
         if evidence.iter().all(is_objection) {
-            evidence.push(
-                if actor.risk() >= 0.05 {
-                    "commands of this kind often fail"
-                } else {
-                    "it can end the script"
-                }
-                .to_owned(),
-            );
+            evidence.push(usual_risk(actor).to_owned());
         }
         evidence.sort_by_key(is_objection);
         let mut suspect = Suspect {
@@ -360,5 +354,18 @@ impl Inference<'_> {
             });
         let start = starts.into_iter().nth(number.checked_sub(1)?)?;
         Some(start..start + script.slice(start..body.end).lines().next()?.len())
+    }
+}
+
+/// Why a command is a suspect when nothing in the log says so.
+fn usual_risk(actor: &Actor) -> &'static str {
+    match actor.profile.role {
+        _ if actor.risk() < 0.05 => "it can end the script",
+        Some(Role::Download | Role::UncheckedDownload | Role::UpdateIndex) => {
+            "it depends on a server, which can move or be down"
+        }
+        Some(Role::Install) => "it depends on packages, which can change or disappear",
+        _ if actor.profile.runs_anything => "it runs code of its own, which can fail in many ways",
+        _ => "commands of this kind often fail",
     }
 }
