@@ -15,6 +15,8 @@ use crate::script::is_shell;
 /// stdout and stderr arrive out of order, so any line can turn up while another command runs.
 pub const STRAY: f64 = 0.002;
 const MAX_LINES: usize = 800;
+/// A trace has already shown how far the script got.
+const MAX_LINES_WITH_TRACE: usize = 200;
 
 /// Neighbouring lines that read the same.
 pub struct Passage {
@@ -37,7 +39,11 @@ pub fn passages(subject: &Subject, reader: &Reader) -> (Vec<Observed<Passage>>, 
         (0..subject.lines.len()).filter(|&line| !subject.lines[line].text.trim_ascii().is_empty());
     let (lines, last_gap) = subject.observed(
         written.collect(),
-        MAX_LINES.min(subject.affordable()),
+        subject.affordable().min(if subject.trace.is_present {
+            MAX_LINES_WITH_TRACE
+        } else {
+            MAX_LINES
+        }),
         0.02,
         |line| sounds_like_error(subject.lines[line].text),
     );
