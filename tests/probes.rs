@@ -22,6 +22,7 @@ const JOB: &str =
     "#!/bin/sh\necho \"$* after $STATUS\" >>\"$HOME/jobs\"\n[ \"$1\" != \"$CHOSEN\" ] || exit 3\n";
 
 /// `job bad` fails. Each script comes with the command to blame, or "" if none can be proven.
+/// A place inside that command follows ` > `.
 const PORTABLE: &[(&str, &str)] = &[
     ("job a; job bad", "job bad"),
     ("job bad; job a; job bad 2 && job b", "job bad 2"),
@@ -108,7 +109,7 @@ const PORTABLE: &[(&str, &str)] = &[
     ("sh -c 'job a && job bad && job b'", "job bad"),
     (
         "x=job; sh -ec \"y=$x; \\$y a; z=\\$(\\$y bad); $x b\"",
-        "$y bad",
+        "sh -ec \"y=$x; \\$y a; z=\\$(\\$y bad); $x b\" > $y bad",
     ),
     (
         "job a; sh -e <<A\necho $(echo a; echo) \\$?\njob bad\nA",
@@ -118,7 +119,44 @@ const PORTABLE: &[(&str, &str)] = &[
     ("sh -e <<A\njob bad\njob b\nA", "job bad"),
     ("sh <<A\nsh -e <<B\njob bad\njob b\nB\nA", "job bad"),
     ("sh -e <<'A'\nx=bad; job $x\njob b\nA", "job $x"),
-    ("f() { job bad; }; f & wait $!", "wait $!"),
+    (
+        "job a; sh -c 'job b; job bad'",
+        "sh -c 'job b; job bad' > job bad",
+    ),
+    ("job a\nsh -e <<A\njob bad\njob b\nA", "sh -e <<A > job bad"),
+    (
+        "job a; sh -c 'job bad & wait $!'",
+        "sh -c 'job bad & wait $!'",
+    ),
+    ("f() { job bad; }; f & wait $!", ""),
+    ("job bad & wait $! || exit 1", ""),
+    (
+        "retry() { n=0; until \"$@\"; do n=$((n+1)); if [ $n -ge 3 ]; then return 1; fi; done; }; retry job a; retry job bad",
+        "\"$@\"",
+    ),
+    ("while ! job bad; do job a; exit 1; done", "job bad"),
+    (
+        "n=0; until job bad; do n=$((n+1)); [ $n -lt 3 ] || exit 1; done",
+        "",
+    ),
+    (
+        "for i in 1 2; do job bad && exit 0; job a; done; job b; exit 1",
+        "",
+    ),
+    (
+        "rc=0; job bad || rc=1; job a || rc=1; job bad 2 || true; exit $rc",
+        "job bad",
+    ),
+    (
+        "job bad || failed=yes; if [ -n \"$failed\" ]; then exit 1; fi",
+        "",
+    ),
+    ("job bad; case $? in 0) ;; *) exit 1;; esac", ""),
+    (
+        "job bad || true; [ -d /missing ] || exit 1",
+        "[ -d /missing ]",
+    ),
+    ("x=1; [ $x = 2 ] || exit 1", "[ $x = 2 ]"),
     (
         "sleep 5 >/dev/null 2>&1 & kill $!; echo() { :; }; IFS=3; job bad",
         "job bad",
@@ -264,8 +302,12 @@ impl Shell {
             "{stderr}"
         );
         let verdict = trail.verdict(probed.code, None);
-        let blamed =
-            verdict.map(|verdict| script.command_text(verdict.suspects[0].command).to_owned());
+        let blamed = verdict.map(|verdict| {
+            let suspect = &verdict.suspects[0];
+            let inside = suspect.inner_line.clone().map(|span| script.slice(span));
+            let places = std::iter::once(script.command_text(suspect.command)).chain(inside);
+            places.collect::<Vec<_>>().join(" > ")
+        });
         (probed.code, blamed)
     }
 

@@ -19,6 +19,7 @@ const RUN_FLAGS: [&str; 3] = ["--add-host", "--shm-size", "--ulimit"];
 /// Writes the opening script where an interactive shell will read it. bash reads `ENV` only as `sh`.
 const INTERACTIVE: &str = r#"printf %s "$1" >/dev/shm/runblame; export ENV=/dev/shm/runblame
 case $0 in *bash) exec "$0" --rcfile "$ENV" -i ;; *) exec "$0" -i ;; esac"#;
+const SECRET_CAVEAT: &str = "none of the step's variables or files are saved, because they could carry its secrets into the builder's cache";
 
 /// A temporary image, which is removed when this is dropped.
 pub struct Stopped {
@@ -28,13 +29,16 @@ pub struct Stopped {
     flags: Vec<String>,
     shell: String,
     command: String,
+    /// It stops at a command of the step, and not before the whole instruction.
+    pub is_inside: bool,
     /// What differs from the build, one sentence each.
     pub caveats: Vec<String>,
 }
 
 impl Rebuilder {
     /// Stops before the run that probes blame, else before the first run of `suspect`, else before
-    /// the instruction.
+    /// the instruction. A step that is lent a secret is never stopped part way, since any of its
+    /// variables or files may hold the secret until the step has cleaned up.
     pub fn stop(
         &self,
         broken: &Broken,
@@ -43,14 +47,17 @@ impl Rebuilder {
         suspect: Option<CommandId>,
     ) -> Result<Stopped, Error> {
         let origin = script.origin.as_ref().ok_or(Error::NotLocal)?;
-        let probes = Probes::new(script).ok();
-        let proven = probed.and_then(|(trail, exit_code)| trail.stop(exit_code));
-        let stop: Option<Stop> = proven.or_else(|| probes.as_ref()?.stop(suspect?, 0));
-        let mut caveats = caveats(script, origin);
+        let written = &origin.dockerfile.instructions[origin.instruction].flags;
+        let has_secret = written.iter().any(|flag| may_lend_secret(flag));
+        let probes = Probes::new(script).ok().filter(|_| !has_secret);
+        let seen = probed.and_then(|(trail, exit_code)| trail.stop(exit_code, suspect?));
+        let stop: Option<Stop> = seen.or_else(|| probes.as_ref()?.stop(suspect?, 0));
+        let is_inside = probes.is_some() && stop.is_some();
+        let mut caveats = caveats(script, origin, is_inside);
         let (dockerfile, command) = match probes.zip(stop) {
             Some((probes, stop)) => (probes.stopping_dockerfile(&stop), stop.text(script)),
             None => {
-                caveats.push("the shell opens before the whole instruction".to_owned());
+                caveats.extend(has_secret.then(|| SECRET_CAVEAT.to_owned()));
                 (
                     before_instruction(origin).ok_or(Error::NotReached)?,
                     whole_command(script, origin),
@@ -64,10 +71,7 @@ impl Rebuilder {
                 .iter()
                 .map(|platform| format!("--platform={platform}")),
         );
-        let mut written = origin.dockerfile.instructions[origin.instruction]
-            .flags
-            .iter();
-        let network = written.find_map(|flag| flag.strip_prefix("--network="));
+        let network = (written.iter()).find_map(|flag| flag.strip_prefix("--network="));
         let network = network
             .filter(|&name| name != "default")
             .or(broken.target.network.as_deref());
@@ -78,6 +82,7 @@ impl Rebuilder {
             flags,
             shell: shell_program(script).to_owned(),
             command,
+            is_inside,
             caveats,
         };
         let log = self.build(&Rebuild {
@@ -94,13 +99,22 @@ impl Rebuilder {
     }
 }
 
+/// Any mount but those of the harmless types, since a type can be written with a variable.
+fn may_lend_secret(flag: &str) -> bool {
+    let flag = flag.replace(['"', '\'', '\\'], "").to_ascii_lowercase();
+    let options = flag.strip_prefix("--mount=").unwrap_or_default().split(',');
+    options
+        .filter_map(|option| option.trim().strip_prefix("type="))
+        .any(|kind| !matches!(kind, "bind" | "cache" | "tmpfs"))
+}
+
 /// A name such as `ash` may be only a BusyBox applet, and any `sh` reads the state that it saved.
 fn shell_program(script: &Script) -> &str {
     let is_sure = |shell: &&Shell| shell.dialect == Dialect::Bash || shell.program.starts_with('/');
     (script.shell().filter(is_sure)).map_or("/bin/sh", |shell| &shell.program)
 }
 
-fn caveats(script: &Script, origin: &Origin) -> Vec<String> {
+fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
     fn defines_function(node: &Node) -> bool {
         matches!(node, Node::Function { .. }) || node.children().any(defines_function)
     }
@@ -111,9 +125,10 @@ fn caveats(script: &Script, origin: &Origin) -> Vec<String> {
         .filter(|flag| flag.starts_with("--mount") || flag.starts_with("--device"))
         .map(|flag| format!("`{flag}` cannot be reproduced, so what it provides is missing"))
         .collect();
-    if script
-        .shell()
-        .is_some_and(|shell| shell.dialect != Dialect::Bash)
+    if is_inside
+        && script
+            .shell()
+            .is_some_and(|shell| shell.dialect != Dialect::Bash)
         && defines_function(&script.syntax.root)
     {
         caveats.push("only bash can save functions, so the script's may be missing".to_owned());

@@ -131,6 +131,33 @@ fn swallowed_failures_and_times_are_revealed_but_no_values() {
 }
 
 #[test]
+fn the_reason_that_a_script_went_on_is_given() {
+    let Some(project) = Project::new("") else {
+        return;
+    };
+    for (script, reason) in [
+        ("ls /gone; test -d /missing", "does not use `set -e`"),
+        ("set -e; ls /gone && :; test -d /missing", "before `&&`"),
+        (
+            "set -e; set +e; ls /gone; test -d /missing",
+            "is off at that point",
+        ),
+        (
+            "ls /gone || bad=yes; x=1; test -z \"$bad\" || exit 1",
+            "handles that failure",
+        ),
+    ] {
+        project
+            .sandbox
+            .write("Dockerfile", support::dockerfile(&format!("RUN {script}")));
+        let report = confirm(&project, BUILD);
+        let earlier = &report["failures"][0]["earlier_failures"][0];
+        assert_eq!(earlier["command"], "ls /gone", "{report:#}");
+        assert_has(&earlier.to_string(), reason);
+    }
+}
+
+#[test]
 fn clipped_output_does_not_hide_the_command() {
     let Some(project) = Project::new(
         "RUN set -e; test -d /etc; awk 'BEGIN { for (;i < 400000; i++) print i, \"noise\"; exit 1 }' >&2; test -d /usr",

@@ -3,7 +3,7 @@ use std::time::Duration;
 use rexpect::process::WaitStatus;
 use serde_json::Value;
 
-use crate::project::{BUILD, Project, assert_has, changes};
+use crate::project::{BUILD, Project, assert_has, changes, culprit};
 use crate::support;
 
 const FAILS: &str = "RUN set -x; echo one && ls /missing && echo two";
@@ -19,6 +19,19 @@ fn a_failure_keeps_its_output_and_status_and_gains_a_report() {
     let (build, report) = done.stderr.split_once(HEADLINE).unwrap();
     assert_has(build, "did not complete successfully");
     assert_has(report, "Dockerfile:3:25");
+}
+
+#[test]
+fn a_quiet_failure_is_explained_from_the_builders_record() {
+    let Some(project) = Project::new(FAILS) else {
+        return;
+    };
+    for flag in ["-q", "--progress=quiet"] {
+        let done = project.runblame(&format!("run --format json -- {BUILD} {flag}"));
+        let report = report_in(&done.stderr);
+        assert_eq!(culprit(&report), "ls /missing");
+        assert_eq!(report["failures"][0]["certainty"], "proven", "{flag}");
+    }
 }
 
 #[test]

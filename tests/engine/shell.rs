@@ -72,22 +72,49 @@ fn a_program_run_without_a_shell_opens_before_the_instruction() {
 }
 
 #[test]
-fn a_secret_is_said_to_be_missing_and_is_not_saved() {
+fn nothing_that_could_hold_a_secret_is_saved() {
+    let Some(project) = Project::new("") else {
+        return;
+    };
+    project.sandbox.write("key", "TOKEN=hunter2\n");
+    for (options, reading) in [
+        ("type=secret,id=key", "TOKEN=none; . /run/secrets/key"),
+        ("id=key,type=secret", "f=/run/secrets/key; set -- $(cat $f)"),
+        (
+            "type=secret,id=key",
+            "cp /run/secrets/key /tmp/rc; trap 'rm /tmp/rc' EXIT",
+        ),
+        ("type=$KIND,id=key,dst=/k", "read -r copy </k"),
+    ] {
+        let step = format!("ARG KIND=secret\nRUN --mount={options} {reading}; ls /missing");
+        project
+            .sandbox
+            .write("Dockerfile", support::dockerfile(&step));
+        let done = project.runblame_with_input(
+            "shell -- docker build --network=host --secret id=key,src=key .",
+            "echo $KIND; set | grep hunter; grep -rs hunter /tmp /var/tmp",
+        );
+        assert_eq!(done.stdout, "secret\n", "{step}\n{}", done.stderr);
+        assert_has(
+            &done.stderr,
+            "none of the step's variables or files are saved",
+        );
+        assert_has(&done.stderr, "before the whole instruction");
+    }
+}
+
+#[test]
+fn a_retried_command_is_stopped_at_its_last_try() {
     let Some(project) = Project::new(
-        "RUN --mount=type=secret,id=key key=$(cat /run/secrets/key); other=kept; test -z \"$key\"",
+        "RUN retry() { n=0; until \"$@\"; do n=$((n+1)); if [ $n -ge 3 ]; then return 1; fi; done; }; retry true; retry ls /missing",
     ) else {
         return;
     };
-    project.sandbox.write("key", "hunter2");
-    let done = project.runblame_with_input(
-        "shell -- docker build --network=host --secret id=key,src=key .",
-        "echo $key $other; grep -rs hunter2 /tmp /var/tmp",
+    let done = shell(
+        &project,
+        "echo $n $RUNBLAME_COMMAND; touch /missing\nrerun\n",
     );
-    assert_eq!(done.stdout, "kept\n");
-    assert_has(
-        &done.stderr,
-        "`--mount=type=secret,id=key` cannot be reproduced",
-    );
+    assert_eq!(done.stdout, "2 \"$@\"\n/missing\n");
 }
 
 #[test]

@@ -18,6 +18,7 @@ use crate::cli::say;
 const NOTABLE_SECONDS: f32 = 0.5;
 const SLOWEST_SHOWN: usize = 5;
 const FLAKY: &str = "the step passed when it was built again, so it is flaky, or something that it reads has changed";
+const UNDECIDED: &str = "the probes leave more than one possibility: the script may have given up over an earlier failure, or what failed has no probe, as with a background job or the head of a loop";
 
 pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
     investigate(wrapped, |_, findings| {
@@ -79,7 +80,9 @@ pub fn investigate(
         };
         let probed = match &probing {
             Probing::NotReached | Probing::FailedOtherwise if broken.is_remembered => continue,
-            Probing::Failed(trail, code) if trail.verdict(*code, None).is_some() => {
+            Probing::Failed(trail, code)
+                if trail.is_whole() || trail.verdict(*code, None).is_some() =>
+            {
                 broken.adopt(trail);
                 Some((&**trail, *code))
             }
@@ -89,9 +92,11 @@ pub fn investigate(
         let baselines = options.baselines.load(&context, Vec::new())?;
         let mut diagnoses = context.diagnose(&broken.log, &baselines);
         let verdict = &mut diagnoses[0].verdict;
-        if let Some(proof) = probed.and_then(|(trail, code)| trail.verdict(code, verdict.as_ref()))
-        {
-            *verdict = Some(proof);
+        if let Some((trail, code)) = probed {
+            match (trail.verdict(code, verdict.as_ref()), verdict.as_mut()) {
+                (None, Some(inferred)) => trail.add_failures(inferred),
+                (proof, _) => *verdict = proof,
+            }
         }
         let suspect = verdict.as_ref().map(|verdict| verdict.suspects[0].command);
         let mut report = context.report(&broken.log, &diagnoses);
@@ -101,11 +106,17 @@ pub fn investigate(
             .is_some_and(|certainty| certainty != Certainty::Proven);
         let note = match (&probes, &probing) {
             (_, Probing::Passed) => Some(FLAKY.to_owned()),
-            (_, Probing::FailedOtherwise) => Some("the step failed with another exit code under probes, so it may be flaky".to_owned()),
+            (_, Probing::FailedOtherwise) => Some(
+                "the step failed with another exit code under probes, so it may be flaky"
+                    .to_owned(),
+            ),
             _ if !is_open => None,
             (Some(Err(reason)), _) => Some(format!("this step cannot be probed: {reason}")),
             (_, Probing::NotReached) => Some("the rebuild ended before any probe ran".to_owned()),
-            _ => Some("the probes leave more than one possibility: output was clipped, or the head or redirection of a compound command may have failed".to_owned()),
+            (_, Probing::Failed(trail, _)) if !trail.is_whole() => {
+                Some("the builder clipped the output that held the deciding probes".to_owned())
+            }
+            _ => Some(UNDECIDED.to_owned()),
         };
         failure.notes.extend(note);
         if let (Some(script), Some(shown), Some((trail, _))) = (&script, &failure.script, probed) {

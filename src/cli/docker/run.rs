@@ -6,9 +6,10 @@ use std::process::{Command, ExitCode, Stdio};
 use std::{env, thread};
 
 use anyhow::{Context as _, Result};
-use runblame::docker::{self, BuildCommand, Piped, Tool, Watched};
+use jiff::Timestamp;
+use runblame::docker::{self, BuildCommand, Builder, Piped, Record, RecordStatus, Tool, Watched};
 use runblame::explain::failures;
-use runblame::log::{Build, Cause, Failure, FailureKind, Log, Outcome};
+use runblame::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
 use runblame::project::Project;
 
 use super::{Wrapped, exit_like};
@@ -50,10 +51,15 @@ fn follow_up(
 ) -> Result<()> {
     let options = &wrapped.options;
     let mut log = watched.log.context("cannot read the build's output")?;
+    let has_history = matches!(command.tool, Tool::Build | Tool::Bake | Tool::Compose)
+        && !command.client.is_launched;
     if !watched.status.success() {
         // Docker has said all there is to say of a build that was interrupted or never began.
         if failures(&log).all(|(_, failure)| never_began(failure)) {
             return Ok(());
+        }
+        if has_history && failures(&log).any(|(build, failure)| lacks_output(build, failure)) {
+            log = remembered(command, watched.started, &log).unwrap_or(log);
         }
         inputs.add_to_failed(&mut log);
         let report = options.report(&options.context()?, &log, Vec::new())?;
@@ -70,8 +76,7 @@ fn follow_up(
     if !passed.builds.is_empty() {
         options.baselines.record(&options.context()?, &passed)?;
     }
-    let has_history = matches!(command.tool, Tool::Build | Tool::Bake | Tool::Compose);
-    if lacks_output && has_history && !command.client.is_launched {
+    if lacks_output && has_history {
         record_output_later(command);
     }
     Ok(())
@@ -80,6 +85,39 @@ fn follow_up(
 fn never_began(failure: &Failure) -> bool {
     failure.step.is_none()
         && matches!(&failure.cause, Cause::Other(trouble) if trouble.kind == FailureKind::Daemon)
+}
+
+fn lacks_output(build: &Build, failure: &Failure) -> bool {
+    let coverage = failure.step.map(|step| build.steps[step].output.coverage());
+    matches!(failure.cause, Cause::Process(_))
+        && matches!(coverage, None | Some(Coverage::Absent | Coverage::Tail))
+}
+
+/// The builder's record of the failures that were watched. Builds that ran beside ours are told
+/// apart by their errors.
+fn remembered(command: &BuildCommand, started: Timestamp, watched: &Log) -> Option<Log> {
+    let mut builder = Builder::open(command.client.clone()).ok()?;
+    builder.keep_builds_of(&command.targets(&Piped::default()).ok()?);
+    let ids: Vec<&str> = (builder.records.iter())
+        .filter(|record| record.status == RecordStatus::Stopped && record.created_at >= started)
+        .map(Record::id)
+        .collect();
+    if ids.is_empty() {
+        return None;
+    }
+    let mut log = builder.read(ids).ok()?;
+    let is_in = |log: &Log, one: &Failure| failures(log).any(|(_, other)| is_same(one, other));
+    (log.builds).retain(|build| build.failures.iter().any(|failure| is_in(watched, failure)));
+    let is_complete = failures(watched).all(|(_, failure)| is_in(&log, failure));
+    is_complete.then_some(log)
+}
+
+fn is_same(one: &Failure, other: &Failure) -> bool {
+    match (&one.cause, &other.cause) {
+        (Cause::Process(one), Cause::Process(other)) => one == other,
+        (Cause::Other(one), Cause::Other(other)) => one.kind == other.kind,
+        _ => false,
+    }
 }
 
 fn passed_builds(mut log: Log, tool: Tool, inputs: &docker::Inputs) -> Log {

@@ -15,11 +15,18 @@ pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
             say("no command fails in this build, so there is no moment to stop at");
             return Ok(ExitCode::from(NOTHING_RECOGNISED));
         };
-        say("building up to the failing command");
+        say("building the image for the shell");
         let stopped = rebuilder.stop(scene.broken, scene.script, scene.probed, scene.suspect)?;
         output.print_to_stderr(&findings.report)?;
         stopped.caveats.iter().for_each(say);
-        say("this shell is at the moment before that command; `rerun` runs it, and `exit` leaves");
+        let next = if stopped.is_inside {
+            "that command"
+        } else {
+            "the whole instruction"
+        };
+        say(format_args!(
+            "this shell is at the moment before {next}; `rerun` runs it, and `exit` leaves"
+        ));
         let status = stopped.enter()?;
         drop(stopped);
         Ok(exit_like(status))

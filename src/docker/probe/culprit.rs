@@ -1,12 +1,15 @@
 //! Follows the step's exit status back through the runs that probes saw, to the one it came from.
 //!
 //! Every step back is checked against the statuses that were seen. `None` means that something the
-//! probes cannot see, such as the redirection of a loop, may have had a part.
+//! probes cannot see, such as the redirection of a loop, may have had a part, or that the script
+//! gave up for a reason that cannot be followed.
 
 use super::ending::{Code, Ending};
 use super::sites::{Owner, Role};
+use super::text::PIPE_STATUS;
 use super::trail::Trail;
-use crate::script::syntax::{Command, Kind, Part};
+use crate::script::Feed;
+use crate::script::syntax::{Command, Kind, Node, Part, Word};
 
 impl Trail<'_> {
     /// The run whose failure decided the exit code, which is absent after an out-of-memory kill.
@@ -16,8 +19,7 @@ impl Trail<'_> {
         }
         let code = exit_code.map_or(Code::Failed, Code::Exactly);
         let script = self.parts(None, &Owner::Script);
-        let in_trap = |run| (self.ancestry(run)).any(|run| self.site(run).owner == Owner::Trap);
-        let last_own = (0..self.runs.len()).rfind(|&run| !in_trap(run))?;
+        let last_own = (0..self.runs.len()).rfind(|&run| !self.is_in_trap(run))?;
         let trap: Vec<usize> = (last_own..self.runs.len())
             .filter(|&run| self.site(run).owner == Owner::Trap)
             .collect();
@@ -37,6 +39,10 @@ impl Trail<'_> {
         }
     }
 
+    fn is_in_trap(&self, run: usize) -> bool {
+        (self.ancestry(run)).any(|run| self.site(run).owner == Owner::Trap)
+    }
+
     fn blame_among(&self, runs: &[usize], code: Code, until: usize) -> Option<usize> {
         let ending = self.ending_before(runs, 0, until)?;
         ending.code.fits(code).then(|| self.blame(ending.run?))?
@@ -53,17 +59,93 @@ impl Trail<'_> {
         };
         if !inside.is_empty() {
             let until = self.runs[run].end.map_or(usize::MAX, |(end, _)| end.order);
-            return self.blame_among(&inside, code, until);
+            // A call that answers for its script is to blame, whatever happened inside.
+            let call = self.is_embedded_call(run).then_some(run);
+            return self.blame_among(&inside, code, until).or(call);
         }
         let cause = match () {
-            () if gives_up(command) => match self.status_read_by(run)? {
-                None => self.failure_handled_by(run)?,
-                read => read,
-            },
+            // The status is that of a background job, which has no probes.
+            () if command.program() == Some("wait") => return None,
+            () if gives_up(command) => self.reason_to_give_up(run)?,
             () if is_test(command) => self.status_read_by(run)?,
             () => None,
         };
         cause.map_or(Some(run), |cause| self.blame(cause))
+    }
+
+    /// The run that is blamed for this one: the outermost embedded `sh -c` around it, or itself.
+    pub(super) fn answering_for(&self, run: usize) -> usize {
+        let inside_shells =
+            (self.ancestry(run)).filter(|&part| self.site(part).owner == Owner::Shell);
+        let calls = inside_shells.filter_map(|part| self.runs[part].parent);
+        calls
+            .filter(|&call| self.is_embedded_call(call))
+            .last()
+            .unwrap_or(run)
+    }
+
+    /// It starts a shell, but not on the script that the `RUN` is there to run.
+    fn is_embedded_call(&self, run: usize) -> bool {
+        let (script, command) = (self.probes.script, self.command(run));
+        let top: Vec<&Node> = script.syntax.root.children().collect();
+        let is_alone = matches!(top[..], [Node::Command(only)] if *only == self.runs[run].command);
+        let is_on_run_line = script.line(command.span.start) == 1
+            && script
+                .shell()
+                .is_some_and(|shell| shell.feed == Feed::Argument);
+        (command.inner.as_ref())
+            .is_some_and(|inner| !(is_alone || inner.shell.feed == Feed::Stdin && is_on_run_line))
+    }
+
+    /// The failure that led to an `exit`, a `return` or a `false`.
+    fn reason_to_give_up(&self, run: usize) -> Option<Option<usize>> {
+        if let Some(read) = self.status_read_by(run)? {
+            return Some(Some(read));
+        }
+        let cause = match self.code_chosen_for(run) {
+            Some(choice) => self.failure_handled_by(choice)?,
+            None => None,
+        };
+        let cause = match cause {
+            None => self.failure_handled_by(run)?,
+            noted => noted,
+        };
+        // A counter, a flag or the end of a loop can stand for an earlier failure.
+        let is_direct = cause
+            .map(|cause| self.command(cause))
+            .is_some_and(|cause| !is_test(cause) || cause.variables().next().is_none());
+        let reads_status = |cause| self.status_read_by(cause).flatten().is_some();
+        let is_clear = is_direct
+            || cause.map_or(self.is_in_trap(run), reads_status)
+            || !(0..run).any(|earlier| self.is_noticed_failure(earlier));
+        is_clear.then_some(cause)
+    }
+
+    /// The run that gave `exit $rc` its code: `rc=1` in `a || rc=1`.
+    fn code_chosen_for(&self, run: usize) -> Option<usize> {
+        let name = self.command(run).variables().next()?;
+        let (choice, value) = self.last_assignment(run, name)?;
+        (value.parse::<u8>().ok()? != 0).then_some(choice)
+    }
+
+    /// The last run before this one that set a variable, and the value in outline.
+    fn last_assignment(&self, run: usize, name: &str) -> Option<(usize, String)> {
+        (0..run)
+            .rev()
+            .find_map(|earlier| Some((earlier, assigned(self.command(earlier), name)?)))
+    }
+
+    /// A program failed, and the script may have looked at its status.
+    fn is_noticed_failure(&self, run: usize) -> bool {
+        let (command, text) = (self.command(run), &self.probes.script.text);
+        let mut sites = self.ancestry(run).map(|run| self.site(run));
+        !is_test(command)
+            && !gives_up(command)
+            && self.runs[run].end.is_some_and(|(_, status)| status != 0)
+            && (sites.any(|site| site.is_asked || site.is_chained)
+                || ["$?", "${?", PIPE_STATUS]
+                    .iter()
+                    .any(|status| text.contains(status)))
     }
 
     /// The failed run whose status a command reads, in `$?` or in a variable that was set from it.
@@ -75,10 +157,8 @@ impl Trail<'_> {
             Some(run)
         } else {
             command.variables().find_map(|name| {
-                (0..run).rev().find_map(|earlier| {
-                    let is_status = assigns_status(self.command(earlier), name)?;
-                    Some(is_status.then_some(earlier))
-                })?
+                let (earlier, value) = self.last_assignment(run, name)?;
+                (value == "$?").then_some(earlier)
             })
         };
         reader.map_or(Some(None), |reader| {
@@ -86,12 +166,13 @@ impl Trail<'_> {
         })
     }
 
-    /// The failure that led the script into a branch that this run is in: `a` in `a || exit 1`.
+    /// The failure that led the script into a branch that this run is in: `a` in `a || exit 1`, or in
+    /// `until a; do exit 1; done`.
     fn failure_handled_by(&self, run: usize) -> Option<Option<usize>> {
         for run in self.ancestry(run) {
             let (frames, earlier) = (&self.site(run).frames, self.earlier(run));
             for depth in (0..frames.len()).rev() {
-                if !matches!(frames[depth].role, Role::Branch(_)) {
+                if !matches!(frames[depth].role, Role::Branch(_) | Role::LoopBody) {
                     continue;
                 }
                 let in_branch =
@@ -129,21 +210,22 @@ pub(super) fn is_test(command: &Command) -> bool {
         || matches!(command.program(), Some("[" | "test"))
 }
 
-/// Whether the value is `$?`, if the command sets this variable.
-fn assigns_status(command: &Command, name: &str) -> Option<bool> {
-    let declared = command
-        .words
-        .iter()
-        .find_map(|word| match word.parts.split_first()? {
-            (Part::Text(text), value) if text.split_once('=')?.0 == name => Some(value),
-            _ => None,
+/// The value with `$` for each expansion but `$?`, if the command sets this variable.
+fn assigned(command: &Command, name: &str) -> Option<String> {
+    let outline = |word: &Word| -> String {
+        let parts = word.parts.iter().map(|part| match part {
+            Part::Text(text) => text,
+            Part::Variable(read) if read == "?" => "$?",
+            _ => "$",
         });
-    let assigned = command
-        .assignments
-        .iter()
-        .find(|assignment| assignment.name == name);
-    let value = assigned
-        .map(|assignment| &assignment.value.parts[..])
-        .or(declared)?;
-    Some(matches!(value, [Part::Variable(read)] if read == "?"))
+        parts.collect()
+    };
+    let mut assignments = command.assignments.iter();
+    let plain = assignments.find(|assignment| assignment.name == name);
+    plain
+        .map(|assignment| outline(&assignment.value))
+        .or_else(|| {
+            let mut words = command.words.iter().map(outline);
+            words.find_map(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+        })
 }

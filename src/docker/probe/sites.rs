@@ -51,6 +51,8 @@ pub struct Site {
     pub layers: Vec<Layer>,
     /// The script looks at its status, so a failure is an answer.
     pub is_asked: bool,
+    /// It comes before `&&`.
+    pub is_chained: bool,
     in_backticks: bool,
 }
 
@@ -168,6 +170,7 @@ impl Walk<'_> {
                         _ => within(Role::Branch(index)),
                     };
                     site.is_asked |= (rest[index..].iter()).any(|(next, _)| *next == Operator::Or);
+                    site.is_chained |= matches!(rest.get(index), Some((Operator::And, _)));
                     self.node(member, &site);
                 }
             }

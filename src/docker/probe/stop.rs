@@ -18,14 +18,20 @@ pub struct Stop {
     commands: Vec<CommandId>,
     /// How many of its runs go ahead first.
     skipped: usize,
-    /// Variables that must not be saved.
-    secrets: Vec<String>,
 }
 
 impl Trail<'_> {
-    /// Before the run that failed.
-    pub(in crate::docker) fn stop(&self, exit_code: Option<i32>) -> Option<Stop> {
-        let run = self.culprit(exit_code)?;
+    /// Before the run that failed: the one that probes blame, or else the last failure of `suspect`.
+    pub(in crate::docker) fn stop(
+        &self,
+        exit_code: Option<i32>,
+        suspect: CommandId,
+    ) -> Option<Stop> {
+        let is_suspect = |run: usize| self.runs[run].command == suspect;
+        let proven = (self.culprit(exit_code)).filter(|&run| is_suspect(self.answering_for(run)));
+        let run = proven.or_else(|| {
+            (0..self.runs.len()).rfind(|&run| is_suspect(run) && self.has_failed(run))
+        })?;
         let id = self.runs[run].command;
         let skipped = self.runs[..run]
             .iter()
@@ -63,55 +69,11 @@ impl Probes<'_> {
         Some(Stop {
             commands: pipeline.unwrap_or_else(|| vec![id]),
             skipped,
-            secrets: self.secrets(),
         })
     }
 
     pub(in crate::docker) fn stopping_dockerfile(&self, stop: &Stop) -> String {
         self.host.rewritten(self.additions(Some(stop)))
-    }
-
-    /// The variables that secret mounts set, and those that the script sets from a secret.
-    fn secrets(&self) -> Vec<String> {
-        let origin = self.host.origin;
-        let flags = origin.dockerfile.instructions[origin.instruction]
-            .flags
-            .iter();
-        let options = flags
-            .filter(|flag| flag.contains("type=secret"))
-            .flat_map(|flag| flag.split(','));
-        let (mut names, mut paths) = (Vec::new(), vec!["/run/secrets"]);
-        for (key, value) in options.filter_map(|option| option.split_once('=')) {
-            match key {
-                "env" => names.push(value.to_owned()),
-                "target" | "dst" | "destination" => paths.push(value),
-                _ => {}
-            }
-        }
-        for (id, command) in self.script.syntax.iter() {
-            let text = self.script.command_text(id);
-            if paths.iter().any(|path| text.contains(path))
-                || command
-                    .variables()
-                    .any(|read| names.iter().any(|name| name == read))
-            {
-                let declares = matches!(
-                    command.program(),
-                    Some("export" | "local" | "declare" | "read")
-                );
-                let words = command.words.iter().skip(1).filter(|_| declares);
-                names.extend(
-                    words.filter_map(|word| Some(word.outline().split('=').next()?.to_owned())),
-                );
-                let kept = command
-                    .assignments
-                    .iter()
-                    .filter(|_| command.words.is_empty());
-                names.extend(kept.map(|assignment| assignment.name.clone()));
-            }
-        }
-        names.retain(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
-        names
     }
 }
 
@@ -119,7 +81,7 @@ impl Stop {
     /// What every probe does first, and the function that stops. Once a process has stopped, each of
     /// the others leaves at its next probe, so traps do not clean up.
     pub(super) fn code(&self) -> (String, String) {
-        let (skipped, secrets) = (self.skipped, self.secrets.join(" "));
+        let skipped = self.skipped;
         let leave = format!("[ ! -e {SCRATCH} ] || {{ trap - EXIT; exit 0; }}; ");
         let stop = format!(
             "__rb_stop() {{ __rb_status=$?; __rb_count=0; \
@@ -130,7 +92,6 @@ impl Stop {
              for __rb_word do __rb_count=$((__rb_count + 1)); eval \"__rb_$__rb_count=\\$__rb_word\"; \
              __rb_words=\"$__rb_words \\\"\\$__rb_$__rb_count\\\"\"; done; \
              __rb_folder=$PWD; __rb_mask=$(umask); umask 22; \
-             for __rb_word in {secrets}; do unset \"$__rb_word\"; done; \
              for __rb_word in {FOLDERS}; do ( {SAVE} ) >\"$__rb_word/{STATE}\" && break; done; \
              command echo >{SCRATCH}; exit 0; }}; ",
             last = self.commands[self.commands.len() - 1].0,

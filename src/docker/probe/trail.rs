@@ -172,6 +172,11 @@ impl<'a> Trail<'a> {
         std::iter::successors(Some(run), |&run| self.runs[run].parent)
     }
 
+    /// No output was clipped.
+    pub fn is_whole(&self) -> bool {
+        !self.lost_start && !self.lost_end
+    }
+
     pub(super) fn seconds(&self, run: usize) -> Option<f32> {
         let run = &self.runs[run];
         run.status_before?;

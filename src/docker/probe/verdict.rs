@@ -7,7 +7,8 @@ use super::sites::{Owner, Role};
 use super::trail::{Run, Trail};
 use crate::blame::{Story, Suspect, Swallowed, Verdict, sounds_like_error};
 use crate::report::{Basis, Certainty, RowState};
-use crate::script::syntax::CommandId;
+use crate::script::Script;
+use crate::script::syntax::{Command, CommandId};
 
 const EXCERPT_LINES: usize = 5;
 
@@ -15,8 +16,15 @@ impl Trail<'_> {
     /// `inferred` is the verdict on the same output without its probes, which has read the tools' words.
     pub fn verdict(&self, exit_code: Option<i32>, inferred: Option<&Verdict>) -> Option<Verdict> {
         let run = self.culprit(exit_code)?;
-        let id = self.runs[run].command;
+        let id = self.runs[self.answering_for(run)].command;
         let agreeing = inferred.filter(|verdict| verdict.suspects[0].command == id);
+        // Whether a test or an `exit` speaks for an earlier failure is a matter of reading the
+        // script, at which probes are no better than a trace.
+        let is_reading = is_test(self.command(run)) || gives_up(self.command(run));
+        let is_proven = inferred.is_some_and(|verdict| verdict.certainty == Certainty::Proven);
+        if is_reading && is_proven && agreeing.is_none() {
+            return None;
+        }
         let output: Vec<String> = self.output_of(run).map(str::to_owned).collect();
         let story = inferred
             .map(|verdict| verdict.story.clone())
@@ -27,7 +35,7 @@ impl Trail<'_> {
             suspects: vec![self.suspect(run, inferred)],
             story: Story {
                 states: self.states(run),
-                swallowed: self.swallowed(run),
+                swallowed: self.swallowed(run, false),
                 ..story
             },
             excerpt: agreeing.map_or_else(
@@ -39,6 +47,22 @@ impl Trail<'_> {
             effort: self.runs.len(),
             options: agreeing.and_then(|verdict| verdict.options),
         })
+    }
+
+    /// Adds the failures that probes saw to a verdict that they could not prove.
+    pub fn add_failures(&self, inferred: &mut Verdict) {
+        let Some(last) = self.runs.len().checked_sub(1) else {
+            return;
+        };
+        for seen in self.swallowed(last, true) {
+            let story = &mut inferred.story;
+            if seen.command != inferred.suspects[0].command
+                && (story.swallowed.iter()).all(|known| known.command != seen.command)
+            {
+                story.states.insert(seen.command, RowState::Tolerated);
+                story.swallowed.push(seen);
+            }
+        }
     }
 
     /// The seconds that each command took over all its runs, less those of calls, in script order.
@@ -65,10 +89,13 @@ impl Trail<'_> {
         (0..self.runs.len()).filter(move |&run| !is_call[run])
     }
 
-    fn suspect(&self, run: usize, inferred: Option<&Verdict>) -> Suspect {
+    fn suspect(&self, culprit: usize, inferred: Option<&Verdict>) -> Suspect {
+        let run = self.answering_for(culprit);
         let id = self.runs[run].command;
         let mut known = inferred.iter().flat_map(|verdict| &verdict.suspects);
         let known = known.find(|suspect| suspect.command == id).cloned();
+        let known = known.unwrap_or_else(|| Suspect::bare(self.probes.script, id, 1.0));
+        let inside = (run != culprit).then(|| self.command(culprit).span.clone());
         let mut calls: Vec<CommandId> = (self.ancestry(run))
             .filter(|&part| matches!(self.site(part).owner, Owner::Function(_)))
             .filter_map(|part| Some(self.runs[self.runs[part].parent?].command))
@@ -85,7 +112,8 @@ impl Trail<'_> {
             seconds: self.seconds(run),
             loop_turn: Some(turn).filter(|&turn| turn > 1 && !self.lost_start),
             calls,
-            ..known.unwrap_or_else(|| Suspect::bare(self.probes.script, id, 1.0))
+            inner_line: inside.or(known.inner_line),
+            ..known
         }
     }
 
@@ -103,7 +131,7 @@ impl Trail<'_> {
             .filter(|text| !text.trim().is_empty() && !text.starts_with("+ "))
     }
 
-    fn has_failed(&self, run: usize) -> bool {
+    pub(super) fn has_failed(&self, run: usize) -> bool {
         match self.runs[run].end {
             Some((_, status)) => status != 0,
             None => self
@@ -136,8 +164,8 @@ impl Trail<'_> {
         states
     }
 
-    /// The failures before the culprit that nothing in the script looked at.
-    fn swallowed(&self, culprit: usize) -> Vec<Swallowed> {
+    /// The failures before the culprit that nothing in the script looked at, or else all of them.
+    fn swallowed(&self, culprit: usize, with_handled: bool) -> Vec<Swallowed> {
         let mut found: Vec<Swallowed> = Vec::new();
         for run in self.leaves().filter(|&run| self.has_failed(run)) {
             let (id, command) = (self.runs[run].command, self.command(run));
@@ -149,17 +177,25 @@ impl Trail<'_> {
                 || run > culprit && !feeds_pipe
                 || is_test(command)
                 || gives_up(command)
-                || sites().any(|site| site.is_asked)
+                || !with_handled && sites().any(|site| site.is_asked)
                 || found.iter().any(|known| known.command == id)
             {
                 continue;
             }
             let reason = match () {
+                () if sites().any(|site| site.is_asked) => "the script handles that failure",
                 () if feeds_pipe => "it feeds a pipe, whose status came from a later command",
                 () if sites().any(|site| site.owner == Owner::Substitution) => {
                     "nothing looks at the status of that `$(...)`"
                 }
-                () => "the script did not stop for it",
+                () if self.site(run).is_chained => {
+                    "a failure before `&&` skips the rest of its list, but does not stop the script"
+                }
+                () if !may_use_errexit(self.probes.script) => "the script does not use `set -e`",
+                () if sites().any(|site| site.is_chained) => {
+                    "`set -e` is off inside anything that comes before `&&`"
+                }
+                () => "`set -e` is off at that point",
             };
             let lines: Vec<&str> = self.output_of(run).collect();
             let telling = lines.iter().find(|line| sounds_like_error(line));
@@ -176,4 +212,17 @@ impl Trail<'_> {
         }
         found
     }
+}
+
+fn may_use_errexit(script: &Script) -> bool {
+    let is_errexit = |word: &str| word == "errexit" || word.starts_with('-') && word.contains('e');
+    let turns_on = |command: &Command| match &command.inner {
+        Some(inner) => inner.shell.options.errexit,
+        None => {
+            command.program() == Some("set")
+                && (command.words.iter()).any(|word| word.literal().is_none_or(is_errexit))
+        }
+    };
+    script.shell().is_some_and(|shell| shell.options.errexit)
+        || script.syntax.commands.iter().any(turns_on)
 }

@@ -9,12 +9,15 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 
+use jiff::Timestamp;
+
 use super::{BuildCommand, Error, Piped, client};
 use crate::input;
 use crate::log::Log;
 use relay::{Relay, Screen};
 
 pub struct Watched {
+    pub started: Timestamp,
     pub status: ExitStatus,
     /// `None` when the output could not be read as a log.
     pub log: Option<Log>,
@@ -42,6 +45,7 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
         command.stdin(Stdio::piped());
     }
 
+    let started = Timestamp::now();
     let (mut child, _forwarding) = start(command)?;
     if let Some(mut stdin) = child.stdin.take() {
         let (start, is_whole) = (Cursor::new(piped.bytes().to_vec()), piped.is_whole());
@@ -54,6 +58,7 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
     let log = panic::catch_unwind(AssertUnwindSafe(|| input::read(&mut output).ok()));
     io::copy(&mut output, &mut io::sink())?;
     Ok(Watched {
+        started,
         status: ending.join().expect("waiting does not panic")?,
         log: log.ok().flatten(),
         was_drawn,
