@@ -158,6 +158,18 @@ fn the_reason_that_a_script_went_on_is_given() {
 }
 
 #[test]
+fn an_embedded_shell_is_blamed_as_a_call_and_pointed_into() {
+    let call = format!("su -c '{SILENT}' root");
+    let Some(project) = Project::new(&format!("RUN set -x; true; {call}")) else {
+        return;
+    };
+    let report = confirm(&project, BUILD);
+    assert_proven(&report, &call);
+    let candidate = &report["failures"][0]["candidates"][0];
+    assert_eq!(candidate["inner_line"]["text"], FAILING);
+}
+
+#[test]
 fn clipped_output_does_not_hide_the_command() {
     let Some(project) = Project::new(
         "RUN set -e; test -d /etc; awk 'BEGIN { for (;i < 400000; i++) print i, \"noise\"; exit 1 }' >&2; test -d /usr",

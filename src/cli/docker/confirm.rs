@@ -80,10 +80,11 @@ pub fn investigate(
         };
         let probed = match &probing {
             Probing::NotReached | Probing::FailedOtherwise if broken.is_remembered => continue,
-            Probing::Failed(trail, code)
-                if trail.is_whole() || trail.verdict(*code, None).is_some() =>
-            {
-                broken.adopt(trail);
+            Probing::Failed(trail, code) => {
+                // A trace lacks the records that quoted probes, so it is no ground for an inference.
+                if trail.verdict(*code, None).is_some() {
+                    broken.adopt(trail);
+                }
                 Some((&**trail, *code))
             }
             _ => None,

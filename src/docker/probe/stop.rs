@@ -27,11 +27,9 @@ impl Trail<'_> {
         exit_code: Option<i32>,
         suspect: CommandId,
     ) -> Option<Stop> {
-        let is_suspect = |run: usize| self.runs[run].command == suspect;
-        let proven = (self.culprit(exit_code)).filter(|&run| is_suspect(self.answering_for(run)));
-        let run = proven.or_else(|| {
-            (0..self.runs.len()).rfind(|&run| is_suspect(run) && self.has_failed(run))
-        })?;
+        let is_suspect = |&run: &usize| self.runs[self.answering_for(run)].command == suspect;
+        let proven = self.culprit(exit_code).filter(is_suspect);
+        let run = proven.or_else(|| self.last_failure_of(suspect))?;
         let id = self.runs[run].command;
         let skipped = self.runs[..run]
             .iter()

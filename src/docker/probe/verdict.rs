@@ -21,8 +21,13 @@ impl Trail<'_> {
         // Whether a test or an `exit` speaks for an earlier failure is a matter of reading the
         // script, at which probes are no better than a trace.
         let is_reading = is_test(self.command(run)) || gives_up(self.command(run));
-        let is_proven = inferred.is_some_and(|verdict| verdict.certainty == Certainty::Proven);
-        if is_reading && is_proven && agreeing.is_none() {
+        let is_contested = inferred
+            .filter(|_| agreeing.is_none())
+            .is_some_and(|rival| {
+                rival.certainty == Certainty::Proven
+                    && self.last_failure_of(rival.suspects[0].command).is_some()
+            });
+        if is_reading && is_contested {
             return None;
         }
         let output: Vec<String> = self.output_of(run).map(str::to_owned).collect();
@@ -131,7 +136,11 @@ impl Trail<'_> {
             .filter(|text| !text.trim().is_empty() && !text.starts_with("+ "))
     }
 
-    pub(super) fn has_failed(&self, run: usize) -> bool {
+    pub(super) fn last_failure_of(&self, id: CommandId) -> Option<usize> {
+        (0..self.runs.len()).rfind(|&run| self.runs[run].command == id && self.has_failed(run))
+    }
+
+    fn has_failed(&self, run: usize) -> bool {
         match self.runs[run].end {
             Some((_, status)) => status != 0,
             None => self
