@@ -330,3 +330,36 @@ fn any_pair_of_scripts_can_be_compared() {
         );
     }
 }
+
+#[test]
+fn your_side_is_cleared_only_when_every_argument_shows() {
+    let is_cleared = |declared: &str, folder: &str| {
+        let script = "set -ex\ncd \"/pkg-$V\"\nmake\n";
+        let dockerfile = format!("FROM base\nARG {declared}\nRUN <<EOF\n{script}EOF\n");
+        let sandbox = Sandbox::new();
+        sandbox.write("Dockerfile", &dockerfile);
+        sandbox.write("good", &dockerfile);
+        let named = |log: String| log.replace("RUN <<EOF", "RUN <<EOF (set -ex...)");
+        sandbox.write("good.log", named(passed_step("+ cd /pkg-1\n+ make")));
+        let output = format!("+ cd {folder}\n+ make");
+        let log = named(failed_step(&format!("/bin/sh -c {script}"), &output, 2));
+        let report = sandbox.json(&["--baseline=good", "--baseline=good.log"], log);
+        report["failures"][0]["baseline"]["own_side_unchanged"] == true
+    };
+    assert!(is_cleared("V=1", "/pkg-1"));
+    assert!(!is_cleared("V=1", "/pkg-2"));
+    assert!(!is_cleared("V=1 CFLAGS", "/pkg-1"));
+}
+
+#[test]
+fn an_image_that_an_argument_names_is_one_change() {
+    let dockerfile = |tag: &str| format!("ARG BASE=base:{tag}\nFROM $BASE\nRUN make all\n");
+    let sandbox = Sandbox::new();
+    sandbox.write("Dockerfile", dockerfile("13"));
+    sandbox.write("good", dockerfile("12"));
+    let report = sandbox.json(&["--baseline=good"], error_line("/bin/sh -c make all", 2));
+    assert_eq!(
+        briefs(&report["failures"][0]),
+        ["argument BASE: base:12 → base:13"]
+    );
+}

@@ -301,7 +301,9 @@ fn a_cut_log_never_passes_and_never_claims_lost_output() {
                         let original = whole.builds[0]
                             .steps
                             .iter()
-                            .find(|original| original.name == step.name);
+                            .find(|original| original.name == step.name)
+                            // A runtime's error moves from the output to the failure.
+                            .filter(|original| original.output.coverage() != Coverage::Tail);
                         assert!(
                             original.is_none_or(|original| original.output.lines().count()
                                 == step.output.lines().count()),
@@ -413,5 +415,34 @@ fn random_damage_never_panics() {
                     .all(|failure| failure.step.is_none_or(|at| at < build.steps.len()))
             );
         }
+    }
+}
+
+#[test]
+fn an_error_that_lost_its_opening_still_names_its_command() {
+    for paste in [
+        "The command\n'/bin/sh -c make &&\necho 'done''\nreturned a non-zero code: 2",
+        "```/bin/sh -c make && echo 'done' returned a non-zero code: 2```",
+        "/bin/sh -c make && echo 'done'' returned a non-zero code: 2",
+        "/bin/sh -c make && echo 'done'\" did not complete successfully: exit code: 2",
+    ] {
+        let failure = &common::report(paste)["failures"][0];
+        assert_eq!(failure["script"]["text"], "make && echo 'done'", "{paste}");
+        assert_eq!(failure["exit_code"], 2, "{paste}");
+    }
+}
+
+#[test]
+fn a_trace_line_that_the_terminal_wrapped_is_joined() {
+    let header = format!("{:<65}docker:default", "[+] Building 1.8s (5/5) FINISHED");
+    // The second is wrapped at a space, which copying drops.
+    for (length, rest, joined) in [(69, "b c", "b c"), (68, "b", " b")] {
+        let start = "a".repeat(length);
+        let error = common::error_line("/bin/sh -c set -ex; cp $FILES; true", 1);
+        let paste = format!(
+            "{header}\n------\n > [2/2] RUN set -ex; cp $FILES; true:\n0.100 + cp {start}\n{rest}\n------\nERROR: failed to solve: {error}\n"
+        );
+        let candidate = &common::report(paste)["failures"][0]["candidates"][0];
+        assert_eq!(candidate["expanded"], format!("cp {start}{joined}"));
     }
 }

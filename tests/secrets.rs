@@ -149,33 +149,116 @@ fn a_short_secret_stays_masked_when_quoted_apart_from_its_context() {
     assert!(!printed.contains("zq"), "{printed}");
 }
 
+/// The text report on a script whose last command fails with this output.
+fn explained(script: &str, output: &str) -> String {
+    let log = common::failed_step(&format!("/bin/sh -c set -ex; {script}"), output, 1);
+    common::Sandbox::new().text(&[], log)
+}
+
 #[test]
 fn what_a_secret_variable_expanded_to_is_masked() {
-    for (written, expanded, shown) in [
-        (r#"[ -z "$API_TOKEN" ]"#, "'[' -z zq1 ']'", "'[' -z *** ']'"),
+    for (script, output, shown) in [
+        (r#"[ -z "$API_TOKEN" ]"#, "+ [ -z zq1 ]", "[ -z *** ]"),
         (
             "get $HOST t/${NPM_TOKEN}/a",
-            "get mirror t/zq1hunter/a",
+            "+ get mirror t/zq1hunter/a\nrejected: zq1hunter",
             "get mirror t/***/a",
         ),
         (
             "login $FLAGS $(cat /run/secrets/a)",
-            "login zq1hunter",
+            "+ cat /run/secrets/a\n+ login zq1hunter\nrejected: zq1hunter",
             "login ***",
         ),
+        ("login $REALM$API_TOKEN", "+ login zq1hunter", "login ***"),
+        (
+            r#". /run/secrets/env; pay "$STRIPE" "$PIN" "$HOME""#,
+            "+ . /run/secrets/env\n+ STRIPE=zq1hunter\n+ PIN=zq1\n+ pay zq1hunter zq1 /root\nrejected: zq1hunter",
+            "pay *** *** /root",
+        ),
+        (
+            r#"jq .x "$COMPOSER_AUTH""#,
+            "+ jq .x {\"gitlab\": {\"example.org\": \"zq1hunter\"}}\nexample.org rejected zq1hunter",
+            "example.org rejected ***",
+        ),
     ] {
-        let mut failure = built::failure(written, written);
-        failure.candidates[0].expanded = Some(expanded.into());
-        failure.output.extend(
-            expanded
-                .contains("hunter")
-                .then(|| "rejected: zq1hunter".into()),
-        );
-        let printed = every_format(built::report(vec![failure]));
+        let printed = explained(script, output);
         assert!(
             printed.contains(shown) && !printed.contains("zq1"),
             "{printed}"
         );
+    }
+}
+
+#[test]
+fn a_variable_named_key_stays_readable() {
+    let fingerprint = "B42F6819007F00F88E364FD4036A9C25BF357DD4";
+    for (script, output) in [
+        (
+            format!(r#"for key in {fingerprint}; do gpg --recv-keys "$key"; done"#),
+            format!("+ gpg --recv-keys {fingerprint}"),
+        ),
+        (
+            r#"key=nginx_signing; cp "/keys/$key.asc" /tmp"#.into(),
+            "+ key=nginx_signing\n+ cp /keys/nginx_signing.asc /tmp".into(),
+        ),
+    ] {
+        let printed = explained(&script, &output);
+        assert!(
+            printed.contains("ran as") && !printed.contains("***"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn a_redirection_does_not_shift_the_mask() {
+    let printed = explained(
+        r#"echo >&2 "error: cannot use $API_TOKEN"; exit 1"#,
+        "+ echo error: cannot use zq1hunter\nerror: cannot use zq1hunter\n+ exit 1",
+    );
+    assert!(printed.contains("= error: cannot use ***"), "{printed}");
+}
+
+#[test]
+fn a_secret_mounted_as_a_variable_is_followed() {
+    let script = r#"set -ex; made=$(echo "$HELD" | rev); login "$made""#;
+    let output = "+ echo zq1hunter\n+ rev\n+ made=retnuh1qz\n+ login retnuh1qz";
+    let log = common::failed_step(&format!("/bin/sh -c {script}"), output, 1).replace(
+        "<<EOF",
+        &format!("--mount=type=secret,id=a,env=HELD {script}"),
+    );
+    let printed = common::Sandbox::new().text(&[], log);
+    assert!(printed.contains("ran as `login ***`"), "{printed}");
+}
+
+#[test]
+fn nothing_from_a_mount_reaches_history() {
+    let read = |name: &str| {
+        std::fs::read_to_string(common::fixture("reports/secrets-from-mounts").join(name)).unwrap()
+    };
+    for has_dockerfile in [true, false] {
+        let sandbox = common::Sandbox::new();
+        if has_dockerfile {
+            sandbox.write("Dockerfile", read("Dockerfile"));
+        }
+        sandbox.text(&["--record"], read("input.log"));
+        let entry = std::fs::read_dir(sandbox.history())
+            .unwrap()
+            .next()
+            .unwrap();
+        let stored = std::fs::read_to_string(entry.unwrap().path()).unwrap();
+        assert!(
+            !stored.contains("lanted") && !stored.contains("zq"),
+            "{stored}"
+        );
+        for kept in [
+            "+ arch=readable-1",
+            "+ : readable-2",
+            "+ echo readable-3",
+            "+ cp /root/.held",
+        ] {
+            assert!(stored.contains(kept), "{kept}: {stored}");
+        }
     }
 }
 

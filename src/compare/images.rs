@@ -50,6 +50,23 @@ pub fn written(old: (&Layers, &Variables), new: (&Layers, &Variables)) -> Vec<Fa
     changed.map(fact).collect()
 }
 
+/// An image that an argument names changed with it, so the two are one change.
+pub fn fold_into_arguments(facts: &mut Vec<Fact>) {
+    for at in (0..facts.len()).rev() {
+        let image = &facts[at];
+        if image.kind != ChangeKind::Image || !image.is_own {
+            continue;
+        }
+        let names_it = |fact: &Fact| fact.kind == ChangeKind::Argument && fact.explains(image);
+        let (Some(argument), floor) = (facts.iter().position(names_it), image.floor) else {
+            continue;
+        };
+        facts[argument].floor = facts[argument].floor.max(floor);
+        facts[argument].remark = Some("chooses the base image".to_owned());
+        facts.remove(at);
+    }
+}
+
 /// The images as the logs name them, and the digests that they resolved to.
 pub fn pulled(old: &Side, new: &Side) -> Vec<Fact> {
     type NameAndDigest<'a> = (&'a str, Option<&'a str>);

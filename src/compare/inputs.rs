@@ -97,6 +97,7 @@ pub fn surroundings(good: &Counterpart, new: &Side, ties: Option<&Ties>) -> Vec<
                 facts.retain(|fact| !(fact.kind == ChangeKind::Image && fact.is_own));
                 facts.extend(written);
             }
+            images::fold_into_arguments(&mut facts);
             return facts;
         }
     }
@@ -120,5 +121,6 @@ pub fn surroundings(good: &Counterpart, new: &Side, ties: Option<&Ties>) -> Vec<
             .collect();
         facts.extend(unexplained);
     }
+    images::fold_into_arguments(&mut facts);
     facts
 }

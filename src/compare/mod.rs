@@ -33,6 +33,8 @@ mod versions;
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 pub use baselines::{Baselines, GoodBuild, GoodRun, Recorded};
 use counterpart::{Counterpart, Wanted};
 use edits::ScriptDiff;
@@ -194,23 +196,29 @@ impl Comparison {
         facts
     }
 
-    /// Whether a `--build-arg` that differs would have shown, in a record, a step's name or a trace.
+    /// Whether each `--build-arg` is known on both sides, from a record, step names or the trace.
     fn saw_arguments(&self, failed: &Failed, verdict: Option<&Verdict>) -> bool {
-        let Some(place) = &self.place else {
-            return false;
+        let (old, new) = (self.goods[0].side(), failed.side(self.place.as_ref()));
+        let good_lines = self
+            .steps_that_ran()
+            .take(1)
+            .flat_map(|(_, step)| step.output.lines());
+        let good_records: FxHashSet<&str> = good_lines
+            .filter(|line| is_trace(line.text))
+            .map(|line| line.text.trim_start_matches('+').trim())
+            .collect();
+        let is_traced_alike = |name: &str| {
+            let Some((script, verdict)) = failed.script.zip(verdict) else {
+                return false;
+            };
+            let records = verdict.story.records.iter();
+            let mut uses = records
+                .filter(|(id, _)| script.syntax[*id].variables().any(|used| used == name))
+                .peekable();
+            uses.peek().is_some() && uses.all(|(_, record)| good_records.contains(record.trim()))
         };
-        let (old, new) = (self.goods[0].side(), failed.side(Some(place)));
-        let instructions = &place.dockerfile.instructions;
-        let is_traced = verdict.is_some_and(|verdict| !verdict.story.records.is_empty())
-            && self.steps_that_ran().next().is_some();
         old.arguments.is_some() && new.arguments.is_some()
-            || place
-                .lineage()
-                .iter()
-                .all(|&at| instructions[at].keyword != "ARG")
-            || old.step.is_some()
-                && new.step.is_some()
-                && (place.instruction().heredocs.is_empty() || is_traced)
+            || variables::are_arguments_shown(&old, &new, is_traced_alike)
     }
 
     fn steps_that_ran(&self) -> impl Iterator<Item = (&Counterpart, &Step)> {

@@ -11,7 +11,6 @@ use crate::blame::{Verdict, sounds_like_error};
 use crate::log::{Coverage, Line, Output};
 use crate::report::ChangeKind;
 
-const MOST_LINES: usize = 3;
 const MOST_WEIGHED: usize = 8;
 /// The end of a long output is where its error is.
 const LINES_READ: usize = 200;
@@ -54,21 +53,12 @@ pub fn facts(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Vec<Fact> {
     {
         return vec![fact];
     }
-    let fact = |(index, line): (usize, &String)| Fact {
+    // The other new lines are the rest of the same message, not further changes.
+    let fact = |line: &&String| Fact {
         remark: Some("no good run printed this".to_owned()),
-        ..Fact::new(
-            ChangeKind::Output,
-            None,
-            Some(Quote::of(line)),
-            if index == 0 { 0.4 } else { 0.25 },
-        )
+        ..Fact::new(ChangeKind::Output, None, Some(Quote::of(line)), 0.4)
     };
-    candidates
-        .into_iter()
-        .take(MOST_LINES)
-        .enumerate()
-        .map(fact)
-        .collect()
+    Vec::from_iter(candidates.first().map(fact))
 }
 
 /// A good run can print the same error for another command, one that is allowed to fail.

@@ -8,6 +8,7 @@ use super::names::variables_in;
 use super::noise::fingerprint;
 use super::quote::Quote;
 use super::side::{Place, Side, heading, keyword, with_heredocs};
+use super::steps;
 use super::ties::Ties;
 use crate::log::Step;
 use crate::report::ChangeKind;
@@ -160,6 +161,45 @@ impl Values {
         // What it does is in the command that was added with it.
         fact.weight *= if is_new { 0.85 } else { 1.0 };
     }
+}
+
+/// Whether both logs show the value of every argument. One that no command names stays unseen,
+/// though programs read it from the environment.
+pub fn are_arguments_shown(old: &Side, new: &Side, is_traced_alike: impl Fn(&str) -> bool) -> bool {
+    let Some((old_place, new_place)) = old.place.zip(new.place) else {
+        return false;
+    };
+    let mut seen: Vec<String> = Vec::new();
+    for (old_step, new_step) in steps::pairs(old, new) {
+        let before = shown(old_place, old_step);
+        let names = shown(new_place, new_step).into_keys();
+        seen.extend(names.filter(|name| before.contains_key(name)));
+    }
+    let layers = Layers::written(new_place, false);
+    let shows_images = |side: &Side| {
+        side.earlier_steps()
+            .into_iter()
+            .any(|step| keyword(step) == "FROM")
+    };
+    if shows_images(old) && shows_images(new) {
+        let images = layers
+            .earlier
+            .iter()
+            .filter_map(|place| place.instruction().base_image());
+        seen.extend(images.flat_map(variables_in).map(str::to_owned));
+    }
+    let declarations = Declarations::new(&layers);
+    let is_seen = |name: &str| seen.iter().any(|seen| seen == name) || is_traced_alike(name);
+    let mut arguments = declarations
+        .0
+        .iter()
+        .filter(|declaration| declaration.is_argument);
+    arguments.all(|argument| {
+        declarations
+            .carrying(&argument.name)
+            .into_iter()
+            .any(is_seen)
+    })
 }
 
 /// The variables at the end of the stage that stops before `index`, or at `index` within its stage.

@@ -1,26 +1,22 @@
 //! Tells the masker which values are secret because of where they came from.
 
 use super::Diagnosis;
-use crate::blame::Story;
+use crate::blame::{Story, Suspect};
 use crate::log::Step;
-use crate::script::{Script, Variables};
-use crate::secrets::Masker;
-
-/// Whatever is read from here is secret, whatever it is then called.
-const SECRET_MOUNT: &str = "/run/secrets/";
-const SECRET_NAME: &str = "SECRET";
+use crate::script::Script;
+use crate::secrets::{Masker, Trace};
 
 pub(super) fn learn_failure(masker: &mut Masker, diagnosis: &Diagnosis) {
-    diagnosis
-        .build
-        .arguments
-        .iter()
-        .for_each(|(name, value)| masker.learn_variable(name, value));
-    learn_step(
+    for (name, value) in &diagnosis.build.arguments {
+        masker.learn_variable(name, value);
+    }
+    let verdict = diagnosis.verdict.as_ref();
+    learn(
         masker,
         diagnosis.step(),
         diagnosis.script.as_ref(),
-        diagnosis.verdict.as_ref().map(|verdict| &verdict.story),
+        verdict.map(|verdict| &verdict.story),
+        verdict.map_or(&[], |verdict| &verdict.suspects),
     );
 }
 
@@ -31,57 +27,45 @@ pub fn learn_step(
     script: Option<&Script>,
     story: Option<&Story>,
 ) {
+    learn(masker, step, script, story, &[]);
+}
+
+/// A report quotes the records of `suspects`, which the story need not hold.
+fn learn(
+    masker: &mut Masker,
+    step: Option<&Step>,
+    script: Option<&Script>,
+    story: Option<&Story>,
+    suspects: &[Suspect],
+) {
     if let Some(step) = step {
         masker.learn(&step.name.instruction);
         step.output.lines().for_each(|line| masker.learn(line.text));
     }
-    let Some(script) = script else { return };
-    learn_variables(masker, &script.variables);
-    let instruction = script.origin.as_ref().map(|origin| {
-        origin.dockerfile.instructions[origin.instruction]
-            .flags
-            .join(" ")
-    });
-    let flags = instruction
-        .or_else(|| step.map(|step| step.name.instruction.clone()))
-        .unwrap_or_default();
-    let mounts = flags
-        .split_whitespace()
-        .filter(|flag| flag.starts_with("--mount=") && flag.contains("type=secret"));
-    let options: Vec<(&str, &str)> = mounts
-        .flat_map(|mount| mount.split(','))
-        .filter_map(|option| option.split_once('='))
-        .collect();
-    let mounted = |keys: &'static [&str]| {
-        options
-            .iter()
-            .filter(move |(key, _)| keys.contains(key))
-            .map(|(_, value)| *value)
-    };
-
-    // A record that could not be taken apart into values may still hold one.
-    for (command, record) in story.iter().flat_map(|story| &story.records) {
-        masker.learn_expansion(script.command_text(*command), record);
+    for (name, value) in script.iter().flat_map(|script| &script.variables) {
+        masker.learn_variable(name, value);
     }
-    for value in story.iter().flat_map(|story| &story.values) {
-        let text = script.command_text(value.command);
-        match &value.variable {
-            Some(name) if mounted(&["env"]).any(|mounted| mounted == name) => {
-                masker.learn_variable(SECRET_NAME, &value.text)
-            }
-            Some(name) => masker.learn_variable(name, &value.text),
-            None if text.contains(SECRET_MOUNT)
-                || mounted(&["target", "dst", "destination"]).any(|path| text.contains(path)) =>
-            {
-                masker.learn_variable(SECRET_NAME, &value.text)
-            }
-            None => {}
-        }
-    }
-}
-
-fn learn_variables(masker: &mut Masker, variables: &Variables) {
-    variables
+    // Only the step's name has the variables in a mount's target filled in.
+    let origin = script.and_then(|script| script.origin.as_ref());
+    let written = origin
         .iter()
-        .for_each(|(name, value)| masker.learn_variable(name, value));
+        .flat_map(|origin| &origin.dockerfile.instructions[origin.instruction].flags);
+    let flags = written.chain(step.map(|step| &step.name.instruction));
+    let flags = flags.map(String::as_str).collect::<Vec<_>>().join(" ");
+
+    let trace = script.zip(story).map(|(script, story)| {
+        let told = story
+            .records
+            .iter()
+            .map(|(id, record)| (*id, record.as_str()));
+        let quoted = suspects
+            .iter()
+            .filter_map(|suspect| Some((suspect.command, suspect.record.as_deref()?)));
+        Trace {
+            script,
+            records: quoted.chain(told).collect(),
+            values: &story.values,
+        }
+    });
+    masker.learn_trace(&flags, step.map(|step| &step.output), trace.as_ref());
 }

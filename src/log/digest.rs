@@ -76,6 +76,21 @@ impl Digest {
         buffer.push(b'\n');
     }
 
+    /// Adds to the last line, or starts a new one if that is gone or too long.
+    pub fn continue_line(&mut self, text: &[u8]) {
+        let buffer = self.buffer();
+        let last = buffer
+            .strip_suffix(b"\n")
+            .and_then(|kept| kept.rsplit_str("\n").next());
+        if last.is_none_or(|last| last.len() + text.len() > LONGEST_LINE) {
+            return self.push(b"", text);
+        }
+        buffer.pop();
+        buffer.truncate(buffer.trim_end_with(|c| c == '\r').len());
+        buffer.extend_from_slice(text);
+        buffer.push(b'\n');
+    }
+
     pub fn push_gap(&mut self) {
         self.buffer().extend_from_slice(GAP.as_bytes());
     }

@@ -33,6 +33,8 @@ pub struct Draft {
 #[derive(Debug, Clone, Copy)]
 pub struct Frame {
     pub finished: bool,
+    /// The terminal's columns.
+    pub width: usize,
 }
 
 #[derive(Debug, Default)]

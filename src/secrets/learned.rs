@@ -70,7 +70,7 @@ impl Learned {
 }
 
 /// Masking `admin` or `1234` everywhere would wreck the script, and so give the value away.
-fn is_distinctive(value: &str) -> bool {
+pub fn is_distinctive(value: &str) -> bool {
     let bytes = value.as_bytes();
     let is_uniform =
         bytes.iter().all(u8::is_ascii_alphabetic) || bytes.iter().all(u8::is_ascii_digit);

@@ -5,15 +5,19 @@
 
 mod arguments;
 mod commands;
-mod expansions;
 mod fields;
+mod imports;
 mod learned;
+mod mounts;
 mod names;
 mod pairs;
 mod private_keys;
 mod report;
 mod scan;
+mod short;
+mod structures;
 mod tokens;
+mod trace;
 mod urls;
 mod values;
 
@@ -22,12 +26,15 @@ use std::ops::Range;
 
 use learned::Learned;
 pub(crate) use learned::percent_encoded;
+use short::Short;
+pub use trace::Trace;
 
 type Span = Range<usize>;
 
 #[derive(Default)]
 pub struct Masker {
     learned: Learned,
+    short: Short,
     /// The end of the text last learned from, if it changes how the next text reads. Callers hand
     /// over logs a line at a time.
     lead_in: String,
@@ -41,7 +48,7 @@ impl Masker {
             lead_in => Cow::Owned(format!("{lead_in}\n{text}")),
         };
         for span in scan::secrets(text.as_bytes()) {
-            self.learned.insert(&text[whole_characters(&text, span)]);
+            self.learn_secret(&text[whole_characters(&text, span)]);
         }
         let lead_in = private_keys::unclosed(&text).or_else(|| commands::half_of_a_pipe(&text));
         lead_in.unwrap_or_default().clone_into(&mut self.lead_in);
@@ -50,15 +57,22 @@ impl Masker {
     /// Remembers the value if its name, or the value itself, says that it is a secret.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
         if is_secret_variable(name, value) {
-            value.lines().for_each(|line| self.learned.insert(line));
+            self.learn_secret(value);
         }
         self.learn(value);
     }
 
-    /// Remembers what the secret variables in a command stood for when it was traced as `expanded`.
-    pub fn learn_expansion(&mut self, written: &str, expanded: &str) {
-        for secret in expansions::secrets(written, expanded) {
-            self.learned.insert(&secret);
+    fn learn_secret(&mut self, secret: &str) {
+        for part in secret.lines().chain(structures::parts(secret)) {
+            self.learned.insert(part);
+        }
+    }
+
+    /// Also for a secret too short to mask everywhere.
+    fn learn_secret_in(&mut self, record: &str, secret: &str) {
+        self.learn_secret(secret);
+        if !learned::is_distinctive(secret) {
+            self.short.insert(record, secret);
         }
     }
 
@@ -68,6 +82,7 @@ impl Masker {
         for span in scan::secrets(text.as_bytes())
             .into_iter()
             .chain(self.learned.find(text))
+            .chain(self.short.find(text))
         {
             let span = whole_characters(text, span);
             let stars = "*".repeat(span.len());

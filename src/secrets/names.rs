@@ -1,13 +1,13 @@
 //! What the name of a variable, flag, header or field says about its value.
 
 use super::scan::{ends_with_one_of, is_one_of};
-use super::values;
+use super::{structures, values};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Secrecy {
     /// `PASSWORD`: whatever it holds is secret.
     Certain,
-    /// `FOO_KEY`: secret if the value looks generated.
+    /// `FOO_KEY`: secret if the value looks generated, or is a structure.
     Possible,
 }
 
@@ -15,6 +15,7 @@ impl Secrecy {
     pub fn covers(self, value: &[u8]) -> bool {
         !values::is_harmless(value)
             && (self == Self::Certain
+                || structures::opens(value)
                 || values::looks_generated(value) && !values::is_key_fingerprint(value))
     }
 }
@@ -25,7 +26,7 @@ const SECRET_ENDINGS: &str = "password passwd passphrase secret token apikey aut
 /// These count only at the end of a name.
 const SECRET_LAST_ENDINGS: &str = "pass pwd pw passin passout passcode creds authorization cookie";
 const LOOKALIKES: &str = "bypass compass surpass askpass getpass multipass lowpass highpass oldpwd";
-const POSSIBLE_LAST_WORDS: &str = "key auth pat jwt bearer salt session sessionid";
+const POSSIBLE_LAST_WORDS: &str = "key auth oauth pat jwt bearer salt session sessionid";
 const SECRET_KEYS: &str = "api access secret private priv auth master encryption license licence \
     deploy account app client subscription ssh activation";
 const PUBLIC_KEYS: &str = "gpg pgp public pub apt rpm repo host cache sort primary foreign \
@@ -37,6 +38,8 @@ const DESCRIPTIONS: &str = "file files path dir directory folder url uri endpoin
     expiration lifetime days type mode method format stdin fd env var helper store provider \
     backend command cmd prompt policy required enabled disabled authentication encryption arn \
     header field prefix error exception amd64 arm64 dev0";
+/// A last word that only says how the value is written: `DOCKER_AUTH_CONFIG`.
+const FORMS: &str = "json config base64 b64";
 /// A flag that starts so is a switch: `adduser --disabled-password app`.
 const SWITCHES: &str = "no disable disabled enable with without ask skip allow use require show \
     empty generate has";
@@ -51,6 +54,7 @@ pub fn secrecy(name: &[u8]) -> Option<Secrecy> {
     }
     let mut words = words(name);
     words.retain(|word| !word.iter().all(u8::is_ascii_digit));
+    words.pop_if(|word| is_one_of(word, FORMS));
     let (&last, rest) = words.split_last()?;
     if is_one_of(last, DESCRIPTIONS) || name.starts_with(b"-") && is_one_of(words[0], SWITCHES) {
         return None;

@@ -6,7 +6,7 @@ use super::names::{self, Secrecy};
 use super::scan::{
     ends_with_one_of, is_blank, is_line_break, is_one_of, is_quote, run_end, run_start,
 };
-use super::{Span, values};
+use super::{Span, structures, values};
 
 const AUTHORIZATION_SCHEMES: &str = "bearer basic token digest negotiate ntlm apikey api-key oauth";
 const SECRET_QUERY_NAMES: &str = "sig signature x-amz-signature x-goog-signature key code auth";
@@ -38,6 +38,9 @@ pub fn value_after(text: &[u8], word: &Span) -> Option<Span> {
         joint,
     };
     let secrecy = pair.secrecy()?;
+    if let Some(structure) = structures::read(text, at).filter(|_| joint != Joint::Space) {
+        return (!structures::is_template(&text[structure.clone()])).then_some(structure);
+    }
     let mut value = pair.read_value(text, at)?;
     if ends_with_one_of(pair.name, "cookie") {
         while text[value.end..].starts_with(b"; ") {

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::fields::each_string;
-use super::{Masker, expansions, is_secret_variable};
-use crate::report::{Candidate, Change, ChangeKind, Failure, Report};
+use super::{Masker, is_secret_variable};
+use crate::report::{Change, ChangeKind, Failure, Report};
 
 impl Masker {
     /// Learns from every string in the report, then masks every one.
@@ -16,10 +16,6 @@ impl Masker {
             .for_each(|change| self.learn_change(change));
         each_string(report, &mut |text| self.learn(text));
         for failure in &mut report.failures {
-            failure
-                .candidates
-                .iter_mut()
-                .for_each(|candidate| self.mask_expansion(candidate));
             self.mask_lines(
                 failure
                     .instruction
@@ -39,14 +35,6 @@ impl Masker {
                 *text = masked;
             }
         });
-    }
-
-    fn mask_expansion(&mut self, candidate: &mut Candidate) {
-        let Some(expanded) = &mut candidate.expanded else {
-            return;
-        };
-        self.learn_expansion(&candidate.command, expanded);
-        hide_expansions(&candidate.command, expanded);
     }
 
     /// Masks lines as one text, since a command may go on over several.
@@ -118,13 +106,6 @@ impl Masker {
                 copy_mask(value, &context, &self.mask(&context));
             }
         }
-    }
-}
-
-/// Also masks values too short to be learned.
-fn hide_expansions(written: &str, expanded: &mut String) {
-    for secret in expansions::secrets(written, expanded) {
-        *expanded = expanded.replace(&secret, &"*".repeat(secret.len()));
     }
 }
 

@@ -14,6 +14,7 @@ pub fn secrets(text: &[u8]) -> Vec<Span> {
         blocks.visit(text, &word, &mut found);
         let secret = tokens::starting_at(text, word.start)
             .or_else(|| urls::credentials(text, &word))
+            .or_else(|| urls::channel_token(text, &word))
             .or_else(|| pairs::value_after(text, &word));
         // Skipping what was found keeps the pass linear.
         at = secret

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::Reader;
 use crate::log::draft::{DraftStep, Shown};
-use crate::log::syntax::{line, name};
+use crate::log::syntax::{error, line, name};
 use crate::log::{Status, StepName, terminal};
 
 const MOST_LINES: usize = 200;
@@ -109,6 +109,30 @@ impl Reader {
                     .to_owned()
             })
             .collect()
+    }
+
+    /// The last lines as one, from the one that starts with a shell's command line.
+    pub(super) fn take_command(&mut self) -> Option<String> {
+        let lines = self.loose.lines.iter().rev().map(|raw| {
+            let text = raw.to_str_lossy();
+            self.prefix.strip(&terminal::plain(&text)).trim().to_owned()
+        });
+        let mut command = VecDeque::new();
+        for line in lines.take_while(|line| !line.is_empty() && !is_sign_of_step(line)) {
+            let Some(start) = error::from_shell(&line) else {
+                command.push_front(line);
+                continue;
+            };
+            command.push_front(start.to_owned());
+            self.loose
+                .lines
+                .truncate(self.loose.lines.len() - command.len());
+            self.loose
+                .lines
+                .pop_back_if(|line| line.trim_ascii_end().ends_with(b"The command"));
+            return Some(Vec::from(command).join(" "));
+        }
+        None
     }
 
     /// Lines between two of a step's output lines are pieces that a CI system split off at a `\r`.

@@ -73,6 +73,8 @@ impl Reader {
             || line::timed(own).is_some()
             || line::row(own).is_some()
             || self.is_dockerfile_line(own)
+            // In an error that lost its opening, a quote closes the script.
+            || own.trim_start_matches('`').starts_with("/bin/")
             || (self.is_inside_text() && self.packing.fields[depth].is_none())
         {
             return None;

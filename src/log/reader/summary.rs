@@ -9,6 +9,11 @@ use crate::log::syntax::line::{self, Entry, Line};
 use crate::log::syntax::{error, name};
 use crate::log::{Status, StepName};
 
+/// Copying from a terminal drops the spaces at the end of a row.
+const MOST_DROPPED_SPACES: usize = 3;
+/// For a paste that lacks the header, which shows the true width.
+const USUAL_WIDTHS: [usize; 4] = [80, 100, 120, 132];
+
 #[derive(Debug, Clone, Copy)]
 pub struct Summary {
     step: usize,
@@ -16,6 +21,8 @@ pub struct Summary {
     wanted: bool,
     /// A long name was wrapped, and its closing colon is still to come.
     in_name: bool,
+    /// The width of the row above, if it is a timed line or the rest of one.
+    row_above: Option<usize>,
 }
 
 impl Reader {
@@ -59,6 +66,7 @@ impl Reader {
             step: at,
             wanted,
             in_name,
+            row_above: None,
         });
     }
 
@@ -120,6 +128,10 @@ impl Reader {
                 None => {}
             }
         }
+        let dropped = summary.row_above.and_then(|row| self.short_of_full(row));
+        let dropped = dropped.filter(|_| summary.wanted && !text.trim().is_empty());
+        summary.row_above = (timed.is_some() || dropped.is_some())
+            .then(|| text.trim_end_matches('\r').chars().count());
         let step = &mut self.build.steps[summary.step];
         match timed {
             Some((time, text)) => {
@@ -128,6 +140,9 @@ impl Reader {
                     step.digest.push(time.as_bytes(), text.as_bytes());
                 }
             }
+            None if let Some(spaces) = dropped.filter(|_| !is_elision(text)) => step
+                .digest
+                .continue_line((" ".repeat(spaces) + text).as_bytes()),
             None if summary.in_name && text.trim_end().ends_with(':') => {
                 summary.in_name = false;
                 if step.shown == Shown::InSummary {
@@ -140,6 +155,15 @@ impl Reader {
         }
         self.block = Block::Summary(summary);
         true
+    }
+
+    /// The columns that a row lacks, if it is so full that the terminal may have wrapped it.
+    fn short_of_full(&self, row: usize) -> Option<usize> {
+        let shown = self.build.tty.map(|frame| frame.width);
+        let lacking = shown.and_then(|width| width.checked_sub(row));
+        lacking
+            .filter(|&lacking| lacking <= MOST_DROPPED_SPACES)
+            .or(USUAL_WIDTHS.contains(&row).then_some(0))
     }
 
     fn end_summary(&mut self, step: usize, consumed: bool) -> bool {

@@ -9,7 +9,7 @@ use crate::log::syntax::name;
 impl Reader {
     pub(super) fn tty(&mut self, row: Tty<'_>) {
         match row {
-            Tty::Header { finished } => {
+            Tty::Header { finished, width } => {
                 if self.build.has_verdict()
                     || self
                         .build
@@ -18,7 +18,7 @@ impl Reader {
                 {
                     self.next_build();
                 }
-                self.build.tty = Some(Frame { finished });
+                self.build.tty = Some(Frame { finished, width });
             }
             Tty::Step {
                 status,

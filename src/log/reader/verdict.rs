@@ -48,6 +48,10 @@ impl Reader {
             Some(end) => (&whole[..whole.len() - error.len() + end], &error[..end]),
             None => (whole, error),
         };
+        let restored = self.restore_start(&whole[..whole.len() - error.len()], error);
+        let (whole, start, error) = restored
+            .as_deref()
+            .map_or((whole, start, error), |text| (text, 0, text));
         // Such a cue may be in the middle of its sentence.
         let clause = whole[..whole.len() - error.len()]
             .rfind(": ")
@@ -76,6 +80,26 @@ impl Reader {
             whole,
             error,
         );
+    }
+
+    /// The whole of an error whose first words were not pasted, or were put on a line of their own.
+    fn restore_start(&mut self, before: &str, end: &str) -> Option<String> {
+        let (opening, quote) = error::opening_of(end)?;
+        let command = match error::from_shell(before) {
+            Some(command) => command.to_owned(),
+            None => format!(
+                "{} {}",
+                self.take_command()?,
+                self.prefix.strip(before).trim()
+            ),
+        };
+        let command = command.trim_end();
+        let is_closed = command.matches(quote).count() % 2 == 1;
+        let command = command
+            .strip_suffix(quote)
+            .filter(|_| is_closed)
+            .unwrap_or(command);
+        Some(format!("{opening}{quote}{command}{quote} {end}"))
     }
 
     fn begin_error(&mut self, owner: Owner, whole: &str, error: &str) {

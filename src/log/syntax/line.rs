@@ -48,6 +48,7 @@ pub enum Entry<'a> {
 pub enum Tty<'a> {
     Header {
         finished: bool,
+        width: usize,
     },
     Step {
         status: Status,
@@ -235,6 +236,8 @@ fn tty(text: &str) -> Parsed<'_, Tty<'_>> {
     alt((
         preceded(tag("[+] Building "), rest).map(|rest: &str| Tty::Header {
             finished: rest.contains("FINISHED"),
+            // The header is padded to one column short of the terminal.
+            width: text.trim_end().chars().count() + 1,
         }),
         preceded(tag("=> => "), rest).map(Tty::Detail),
         preceded(tag("=> "), step),

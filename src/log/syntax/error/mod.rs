@@ -6,7 +6,7 @@ mod outer;
 use super::{name, quote};
 use crate::log::{Exit, Invocation};
 use cause::{after_words, code, ended, exit, is_cancellation, stops_within};
-pub use outer::{inner, is_from_builder, lead_start, starts_error};
+pub use outer::{from_shell, inner, is_from_builder, lead_start, opening_of, starts_error};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Error {

@@ -80,6 +80,28 @@ pub fn starts_error(before: &str, text: &str) -> bool {
             && trouble::is_unmistakable(before, text)
 }
 
+/// The words and the quote that open the error which `end` closes.
+pub fn opening_of(end: &str) -> Option<(&'static str, char)> {
+    let legacy = end
+        .starts_with(LEGACY_END)
+        .then_some(("The command ", '\''));
+    legacy.or(end.starts_with(PROCESS_END).then_some(("process ", '"')))
+}
+
+/// The text from `/bin/sh -c` on, if only marks or the rest of an error's opening come before it.
+pub fn from_shell(text: &str) -> Option<&str> {
+    let (before, command) = text.split_at(text.find('/')?);
+    let lead = before.trim_matches(|c: char| !c.is_alphanumeric());
+    let (shell, rest) = command.split_once(' ')?;
+    let opens = ["command", "process"]
+        .iter()
+        .any(|word| lead.ends_with(word));
+    (shell.ends_with("sh")
+        && rest.starts_with('-')
+        && (opens || lead.is_empty() && !before.contains('+')))
+    .then_some(command)
+}
+
 /// Where the builder's own words begin in the text before an error.
 pub fn lead_start(before: &str) -> usize {
     ["##[error]", "ERROR: ", "Error: ", "error: ", "target "]

@@ -1,0 +1,224 @@
+//! Follows what a script reads from a secret mount, through its variables and files.
+
+use std::collections::BTreeSet;
+
+use crate::script::Script;
+use crate::script::syntax::{Command, CommandId, Kind, Part, Stream, Target, Word};
+
+const DEFAULT_FOLDER: &str = "/run/secrets";
+/// A loop can hand a value to an earlier command, so the script is read more than once.
+const ROUNDS: usize = 3;
+/// Shells and images set these, so a secret file is not where they came from.
+const USUAL_VARIABLES: [&str; 8] = [
+    "PATH", "HOME", "PWD", "OLDPWD", "USER", "SHELL", "LANG", "TMPDIR",
+];
+
+/// The files and variables that hold a mounted secret, the way to one, or something made from one.
+pub struct Mounts {
+    pub are_declared: bool,
+    paths: BTreeSet<String>,
+    variables: BTreeSet<String>,
+}
+
+impl Mounts {
+    /// `flags` are those of a `RUN`.
+    pub fn new(flags: &str) -> Self {
+        let mut mounts = Self {
+            are_declared: false,
+            paths: BTreeSet::from([DEFAULT_FOLDER.to_owned()]),
+            variables: BTreeSet::new(),
+        };
+        let flags = flags.split_whitespace();
+        let options = flags
+            .filter_map(|flag| flag.strip_prefix("--mount="))
+            .filter(|mount| mount.contains("type=secret"))
+            .flat_map(|mount| mount.split(','));
+        for option in options.map(|option| option.replace(['"', '\''], "")) {
+            mounts.are_declared = true;
+            match option.split_once('=') {
+                Some(("env", name)) => mounts.add_variable(name),
+                Some(("target" | "dst" | "destination", path)) => mounts.add_path(path),
+                _ => {}
+            }
+        }
+        mounts
+    }
+
+    pub fn add_variable(&mut self, name: &str) {
+        self.variables.insert(name.to_owned());
+    }
+
+    /// By its last part, since a script can reach it from `~` or from the working directory.
+    fn add_path(&mut self, path: &str) {
+        let name = path.rsplit('/').next().filter(|name| !name.is_empty());
+        if !path.starts_with("/dev/") {
+            self.paths.extend(name.map(str::to_owned));
+        }
+    }
+
+    pub fn holds(&self, variable: &str) -> bool {
+        self.variables.contains(variable)
+    }
+
+    pub fn is_named_in(&self, text: &str) -> bool {
+        let joins = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        self.paths.iter().any(|path| {
+            text.match_indices(path).any(|(at, _)| {
+                (path.starts_with('/') || !text[..at].ends_with(joins))
+                    && !text[at + path.len()..].starts_with(joins)
+            })
+        })
+    }
+
+    /// Whether a value only says where a secret is.
+    pub fn is_path(&self, value: &str) -> bool {
+        value.starts_with('/') && !value.contains(' ') && self.is_named_in(value)
+    }
+
+    pub fn is_read_by(&self, text: &str) -> bool {
+        self.is_named_in(text) || variables(text).any(|name| self.holds(name))
+    }
+
+    /// Whether the command sets variables that only the secret's own text names.
+    pub fn is_imported_by(&self, script: &Script, id: CommandId) -> bool {
+        let command = &script.syntax[id];
+        let is_nameless = || {
+            let mut starts = command.words.iter().filter_map(|word| word.parts.first());
+            starts.any(|part| !matches!(part, Part::Text(_)))
+        };
+        let imports = match command.program() {
+            Some("." | "source" | "eval") => true,
+            Some("export" | "declare") => is_nameless(),
+            _ => false,
+        };
+        imports && self.is_read_by(script.command_text(id))
+    }
+
+    /// After an import that the trace does not show, any variable from nowhere may be one of its.
+    pub fn add_unset_variables(&mut self, script: &Script) {
+        let commands = &script.syntax.commands;
+        let set: BTreeSet<&str> = commands.iter().flat_map(assigned).collect();
+        let unset = variables(&script.text).filter(|name| {
+            name.starts_with(char::is_alphabetic)
+                && !set.contains(name)
+                && !script.variables.contains_key(*name)
+                && !USUAL_VARIABLES.contains(name)
+        });
+        self.variables.extend(unset.map(str::to_owned));
+    }
+
+    pub fn follow(&mut self, script: &Script) {
+        for (name, value) in &script.variables {
+            if self.is_named_in(value) {
+                self.add_variable(name);
+            }
+        }
+        for _ in 0..ROUNDS {
+            if !self.is_read_by(&script.text) {
+                return;
+            }
+            let is_fed = script.syntax.iter().any(|(id, command)| {
+                (command.kind == Kind::Redirects || is_piped(script, command))
+                    && self.is_read_by(script.command_text(id))
+            });
+            let mut is_piped_in = false;
+            for (id, command) in script.syntax.iter() {
+                let reads = is_piped_in || self.is_read_by(script.command_text(id));
+                if reads || is_fed && reads_lines(command) {
+                    self.follow_command(script, command);
+                }
+                is_piped_in = reads && is_piped(script, command);
+            }
+        }
+    }
+
+    fn follow_command(&mut self, script: &Script, command: &Command) {
+        for assignment in &command.assignments {
+            let value = script.slice(assignment.value.span.clone());
+            if command.kind == Kind::ForHeader || self.is_read_by(value) {
+                self.add_variable(&assignment.name);
+            }
+        }
+        for word in declarations(command) {
+            let text = script.slice(word.span.clone());
+            match text.split_once('=') {
+                Some((name, value)) if self.is_read_by(value) => {
+                    self.add_variable(name.trim_start_matches(['"', '\'']))
+                }
+                None if reads_lines(command) => self.add_variable(text),
+                _ => {}
+            }
+        }
+        let written = command.redirects.iter().filter_map(|redirect| {
+            match (&redirect.target, redirect.stream) {
+                (Target::File(file), Stream::Stdout) => Some(file),
+                _ => None,
+            }
+        });
+        let copies = matches!(command.program(), Some("cp" | "ln" | "install" | "tee"));
+        for file in written.chain(command.words.last().filter(|_| copies)) {
+            self.add_path(script.slice(file.span.clone()).trim_matches(['"', '\'']));
+        }
+        let is_function = |name: &str| {
+            let definitions = [
+                format!("{name}()"),
+                format!("{name} ()"),
+                format!("function {name}"),
+            ];
+            definitions.iter().any(|start| script.text.contains(start))
+        };
+        if command.program().is_some_and(is_function) {
+            for (position, word) in command.words.iter().enumerate() {
+                if self.is_read_by(script.slice(word.span.clone())) {
+                    self.add_variable(&position.to_string());
+                }
+            }
+        }
+        if reads_lines(command) {
+            self.add_variable("REPLY");
+        }
+    }
+}
+
+pub fn is_piped(script: &Script, command: &Command) -> bool {
+    let rest = script.text.get(command.span.end..).unwrap_or_default();
+    let rest = rest.trim_start_matches([' ', '\t', '\\', '\n']);
+    rest.starts_with('|') && !rest.starts_with("||")
+}
+
+fn reads_lines(command: &Command) -> bool {
+    matches!(command.program(), Some("read" | "mapfile" | "readarray"))
+}
+
+/// The arguments of a command that sets variables through them.
+fn declarations(command: &Command) -> &[Word] {
+    let declares = matches!(
+        command.program(),
+        Some("export" | "local" | "declare" | "readonly" | "typeset")
+    );
+    if declares || reads_lines(command) {
+        &command.words[1..]
+    } else {
+        &[]
+    }
+}
+
+fn assigned(command: &Command) -> impl Iterator<Item = &str> {
+    let declared = declarations(command)
+        .iter()
+        .filter_map(|word| match word.parts.first()? {
+            Part::Text(text) => text.split('=').next(),
+            _ => None,
+        });
+    let assignments = command.assignments.iter();
+    declared.chain(assignments.map(|assignment| assignment.name.as_str()))
+}
+
+/// Also those inside a `$(...)`.
+pub fn variables(text: &str) -> impl Iterator<Item = &str> {
+    text.split('$').skip(1).filter_map(|expansion| {
+        let name = expansion.strip_prefix('{').unwrap_or(expansion);
+        let mut names = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        names.next().filter(|name| !name.is_empty())
+    })
+}
