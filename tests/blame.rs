@@ -522,3 +522,46 @@ fn hints_that_need_the_dockerfile() {
         .contains("interpreter")
     );
 }
+
+#[test]
+fn running_out_of_tries_is_down_to_what_was_tried() {
+    let turn = |rest: &str| format!("+ fetch a\nfetch: refused\n{rest}");
+    let loops = [
+        (
+            "for i in 1 2; do fetch a && exit 0; sleep 1; done; echo gave up; exit 1",
+            turn("+ sleep 1\n").repeat(2) + "+ echo gave up\n+ exit 1",
+        ),
+        (
+            "n=0; until fetch a; do n=$((n+1)); [ $n -lt 1 ] || exit 1; done",
+            format!("+ n=0\n{}", turn("+ n=1\n+ [ 1 -lt 1 ]\n+ exit 1")),
+        ),
+        (
+            "for i in 1; do fetch a && break; [ $i -eq 1 ] && exit 1; done; next",
+            turn("+ [ 1 -eq 1 ]\n+ exit 1"),
+        ),
+    ];
+    for (script, output) in loops {
+        assert_eq!(
+            verdict(&failure(&format!("set -x; {script}"), &output, 1)).0,
+            "fetch a",
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn an_exit_behind_a_flag_is_not_proven_and_the_failure_is_named() {
+    let output = "+ ls /no\nls: cannot access '/no'\n+ f=1\n+ [ 1 = 1 ]\n+ exit 1";
+    let failure = failure(
+        "set -x; ls /no || f=1; if [ \"$f\" = 1 ]; then exit 1; fi",
+        output,
+        1,
+    );
+    assert_eq!(
+        (
+            &failure["certainty"],
+            &failure["earlier_failures"][0]["command"]
+        ),
+        (&"likely".into(), &"ls /no".into())
+    );
+}

@@ -63,3 +63,11 @@ fn failures_past_the_limit_are_listed_with_a_note() {
             .contains("too many failures")
     );
 }
+
+#[test]
+fn a_record_can_follow_output_that_is_not_ascii() {
+    assert_eq!(
+        failure("set -ex; one; two", "+ one\n█████ + two")["candidates"][0]["command"],
+        "two"
+    );
+}

@@ -282,6 +282,16 @@ impl<'a> Inference<'a> {
         }
         let run = self.proof_runs.run(self.proving_ending(best.command)?);
         let at = self.last_visit(&run, best.command)?;
+        let sets_flag = |pair: &[Visit]| {
+            pair[0].outcome == Outcome::Failure
+                && !subject.command(pair[0].site).is_test()
+                && subject.command(pair[1].site).words.is_empty()
+        };
+        if (gives_up || subject.command(best.site).is_test())
+            && run[..=at].windows(2).any(sets_flag)
+        {
+            return None;
+        }
         let race = subject.site(run[at].site).place.race;
         let mut own = run[..=at]
             .iter()

@@ -188,6 +188,8 @@ impl Inference<'_> {
         let end = culprit
             .and_then(|culprit| self.last_visit(run, culprit))
             .unwrap_or(run.len());
+        let gives_up =
+            culprit.is_some_and(|culprit| subject.script.syntax[culprit].program() == Some("exit"));
         let mut found: Vec<Swallowed> = Vec::new();
         for visit in run[..end]
             .iter()
@@ -217,6 +219,7 @@ impl Inference<'_> {
                 {
                     "the script took that for a false condition"
                 }
+                Some(Excuse::Tested) if gives_up => "the script caught it",
                 Some(Excuse::Tested) => continue,
                 Some(Excuse::Pipe) => {
                     "without `set -o pipefail`, only the last command of a pipeline counts"

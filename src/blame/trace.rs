@@ -213,7 +213,12 @@ impl Trace {
             fits: fits.into(),
             is_scripts_own,
             is_doubtful: false,
-            is_garbled: squeezed.is_empty() || line[depth.min(start)..].contains("+ "),
+            is_garbled: squeezed.is_empty()
+                || line
+                    .strip_prefix('+')
+                    .unwrap_or(line)
+                    .trim_start_matches('+')
+                    .contains("+ "),
             depth,
             start,
         }

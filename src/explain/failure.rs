@@ -52,6 +52,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Failure {
         passed_later: logged.passed_later,
         certainty: verdict.map(|verdict| verdict.certainty),
         basis: verdict.map(|verdict| verdict.basis),
+        probed: false,
         step: diagnosis.step().and_then(step),
         location: culprit
             .or_else(|| instruction_location(diagnosis, trouble.and_then(|trouble| trouble.line))),

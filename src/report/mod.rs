@@ -37,6 +37,8 @@ pub struct Failure {
     pub certainty: Option<Certainty>,
     /// What the certainty rests on.
     pub basis: Option<Basis>,
+    /// `runblame confirm` has tried to prove it.
+    pub probed: bool,
     pub step: Option<Step>,
     /// The first candidate, or else the instruction.
     pub location: Option<Location>,

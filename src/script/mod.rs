@@ -20,7 +20,7 @@ pub use invocation::Interpreter;
 pub use mapped::Mapped;
 pub use rebuild::Evidence;
 pub use shell::{Dialect, Feed, Options, Shell, base_name, is_shell};
-use syntax::{CommandId, Kind, Syntax};
+use syntax::{CommandId, Kind, Node, Syntax};
 pub use variables::{Variables, from_step_name, substitute};
 
 #[derive(Debug, Clone)]
@@ -113,6 +113,21 @@ impl Script {
                 !written.contains(&format!("\\${name}"))
                     && !written.contains(&format!("\\${{{name}"))
             })
+    }
+
+    /// It starts a shell on a script that is neither the `RUN`'s own heredoc nor all that the `RUN` does.
+    pub fn is_embedded_call(&self, id: CommandId) -> bool {
+        let (command, mut top) = (&self.syntax[id], self.syntax.root.children());
+        let is_alone =
+            matches!((top.next(), top.next()), (Some(Node::Command(only)), None) if *only == id);
+        let is_on_run_line = self.line(command.span.start) == 1
+            && self
+                .shell()
+                .is_some_and(|shell| shell.feed == Feed::Argument);
+        command
+            .inner
+            .as_ref()
+            .is_some_and(|inner| !(is_alone || inner.shell.feed == Feed::Stdin && is_on_run_line))
     }
 
     pub fn shell(&self) -> Option<&Shell> {

@@ -231,6 +231,12 @@ impl Command {
             .literal()
     }
 
+    /// `[`, `test`, `[[` or `((`.
+    pub fn is_test(&self) -> bool {
+        matches!(self.kind, Kind::Test | Kind::Arithmetic)
+            || matches!(self.program(), Some("[" | "test"))
+    }
+
     /// Every word that the shell expands: arguments, assigned values and redirection targets.
     pub fn all_words(&self) -> impl Iterator<Item = &Word> {
         self.words

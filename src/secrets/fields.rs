@@ -45,6 +45,7 @@ fn failure_strings(failure: &mut Failure, visit: Visit) {
         exit_code: _,
         occurrences: _,
         passed_later: _,
+        probed: _,
         certainty: _,
         basis: _,
         message,

@@ -47,6 +47,7 @@ pub fn failure(script: &str, command: &str) -> Failure {
         exit_code: Some(2),
         occurrences: 1,
         passed_later: false,
+        probed: false,
         certainty: Some(Certainty::Proven),
         basis: Some(Basis::Trace),
         step: Some(Step {

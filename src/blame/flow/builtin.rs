@@ -32,6 +32,14 @@ impl Builder<'_> {
         match name {
             "exit" | "return" => {
                 let statuses = self.exit_statuses(command, arrival).into_iter();
+                // That the loop was a retry is only an inference.
+                let retried = arrival.state.retried.and_then(|retried| retried.by);
+                self.graph.approximate |= retried.is_some()
+                    && statuses
+                        .as_slice()
+                        .iter()
+                        .any(|status| status.by == retried)
+                    && arrival.state.handling.last().copied().flatten().is_none();
                 let jumps = if name == "exit" {
                     &mut self.jumps.exits
                 } else {
@@ -108,7 +116,16 @@ impl Builder<'_> {
                 Some(status) => {
                     out.push(if status.failed { failed } else { passed }.with_status(status))
                 }
-                None => out.extend([passed, failed]),
+                None if command.is_test() || matches!(name, "echo" | "printf" | "sleep") => {
+                    out.extend([passed, failed])
+                }
+                None if place.loops.is_empty() => {
+                    out.extend([passed, failed].map(|flow| flow.retrying(None)))
+                }
+                None => {
+                    let status = Some(failed.status).filter(|_| place.errexit_suspended);
+                    out.extend([passed, failed.retrying(status)]);
+                }
             },
         }
     }

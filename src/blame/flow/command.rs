@@ -6,7 +6,7 @@ use super::sites::with_redirects;
 use super::state::Flow;
 use super::{Builder, derived};
 use crate::blame::graph::{Outcome, Place, Purpose};
-use crate::script::Feed;
+
 use crate::script::syntax::{CommandId, Kind, Node};
 
 impl<'a> Builder<'a> {
@@ -57,17 +57,11 @@ impl<'a> Builder<'a> {
         if let Some(body) = function {
             out.extend(self.call(id, body, entering(), &own_place));
         } else if let Some(inner) = inner {
-            // A `RUN`'s own heredoc, or a `sh -c` that is all there is, is the script that its author means.
-            let is_main = self.is_only_command(id)
-                || inner.shell.feed == Feed::Stdin
-                    && self.script.line(command.span.start) == 1
-                    && self
-                        .script
-                        .shell()
-                        .is_some_and(|shell| shell.feed == Feed::Argument);
             let inside = derived(&own_place, |place| {
                 (place.launcher, place.errexit_suspended, place.in_trap) = (Some(id), false, false);
-                place.answers_for = place.answers_for.or((!is_main).then_some(id));
+                place.answers_for = place
+                    .answers_for
+                    .or(self.script.is_embedded_call(id).then_some(id));
             });
             let exported = self.script.text.contains("SHELLOPTS");
             out.extend(self.subshell(&inner.root, entering(), &inside, |state| {
@@ -79,11 +73,6 @@ impl<'a> Builder<'a> {
                 .for_each(|arrival| self.builtin(id, name, arrival, place, &mut out));
         }
         self.check_errexit(out, place)
-    }
-
-    fn is_only_command(&self, id: CommandId) -> bool {
-        let mut nodes = self.script.syntax.root.children();
-        matches!((nodes.next(), nodes.next()), (Some(Node::Command(only)), None) if *only == id)
     }
 
     fn call(

@@ -91,7 +91,8 @@ impl<'a> Builder<'a> {
         let mut left = Vec::new();
         loop {
             let known = self.graph.sites.len() as SiteId;
-            let mut entering = self.pass(first, Purpose::Turn, flows, &place);
+            let afresh = flows.into_iter().map(|flow| flow.retrying(None)).collect();
+            let mut entering = self.pass(first, Purpose::Turn, afresh, &place);
             entering.retain(|flow| flow.from.is_some_and(|(site, _)| site >= known));
             if entering.is_empty() {
                 break;

@@ -307,7 +307,11 @@ impl<'a> Builder<'a> {
             return self.node(node, flows, place);
         }
         let enter = |flow: Flow| {
-            let cause = Some(flow.status).filter(|status| status.trouble);
+            // Running out of tries is down to what was being tried.
+            let is_retrying = flow.state.retried.is_some()
+                || flow.state.handling.last().is_some_and(Option::is_some);
+            let cause = Some(flow.status)
+                .filter(|status| status.trouble && !(is_retrying && self.is_count(*status)));
             flow.changed(|state| {
                 state
                     .handling
@@ -319,14 +323,30 @@ impl<'a> Builder<'a> {
                 .into_iter()
                 .map(|flow| flow.changed(|state| _ = state.handling.pop()))
         };
+        let entering = flows.into_iter().map(enter).collect();
         let outer = std::mem::take(&mut self.jumps);
-        let flows = self.node(node, flows.into_iter().map(enter).collect(), place);
+        let flows = self.node(node, entering, place);
         let inner = std::mem::replace(&mut self.jumps, outer);
         self.jumps.exits.extend(leave(inner.exits));
         self.jumps.returns.extend(leave(inner.returns));
         self.jumps.breaks.extend(leave(inner.breaks));
         self.jumps.continues.extend(leave(inner.continues));
         leave(flows).collect()
+    }
+
+    /// The status is that of a comparison of numbers.
+    fn is_count(&self, status: Status) -> bool {
+        let Some(id) = status.by.map(|site| self.graph.site(site).command) else {
+            return false;
+        };
+        let compares =
+            |word: &str| matches!(word, "-lt" | "-le" | "-gt" | "-ge" | "-eq" | "-ne" | "((");
+        self.script.syntax[id].is_test()
+            && self
+                .script
+                .command_text(id)
+                .split_whitespace()
+                .any(compares)
     }
 
     fn can_give_up(&self, node: &Node) -> bool {

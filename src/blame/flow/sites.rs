@@ -29,7 +29,13 @@ impl Arrival {
 
     /// The status of giving up here on purpose, which is down to the failure being handled.
     pub(super) fn giving_up(&self, code: Code) -> Status {
-        let handled = self.state.handling.last().copied().flatten();
+        let handled = self
+            .state
+            .handling
+            .last()
+            .copied()
+            .flatten()
+            .or(self.state.retried);
         Status {
             failed: true,
             code,

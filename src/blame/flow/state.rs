@@ -54,6 +54,8 @@ pub struct State {
     pub before_trap: Option<Status>,
     /// The failure that `rc=$?` has stored.
     pub saved: Option<Status>,
+    /// A failure in the latest turn of a loop, which may be retrying it.
+    pub retried: Option<Status>,
     /// A failure earlier in this pipeline, or in this assignment's `$(...)`.
     pub carried: Option<Status>,
     /// Inside a subshell: the state to go back to.
@@ -74,6 +76,14 @@ impl Flow {
     pub fn changed(mut self, change: impl FnOnce(&mut State)) -> Self {
         change(Rc::make_mut(&mut self.state));
         self
+    }
+
+    pub fn retrying(self, status: Option<Status>) -> Self {
+        if self.state.retried == status {
+            self
+        } else {
+            self.changed(|state| state.retried = status)
+        }
     }
 
     pub fn with_status(self, status: Status) -> Self {

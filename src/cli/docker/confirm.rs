@@ -120,6 +120,7 @@ pub fn investigate(
             _ => Some(UNDECIDED.to_owned()),
         };
         failure.notes.extend(note);
+        failure.probed = true;
         if let (Some(script), Some(shown), Some((trail, _))) = (&script, &failure.script, probed) {
             failure.notes.extend(times(trail, script, &shown.text));
         }

@@ -8,8 +8,7 @@ use super::ending::{Code, Ending};
 use super::sites::{Owner, Role};
 use super::text::PIPE_STATUS;
 use super::trail::Trail;
-use crate::script::Feed;
-use crate::script::syntax::{Command, Kind, Node, Part, Word};
+use crate::script::syntax::{Command, Kind, Part, Word};
 
 impl Trail<'_> {
     /// The run whose failure decided the exit code, which is absent after an out-of-memory kill.
@@ -60,7 +59,11 @@ impl Trail<'_> {
         if !inside.is_empty() {
             let until = self.runs[run].end.map_or(usize::MAX, |(end, _)| end.order);
             // A call that answers for its script is to blame, whatever happened inside.
-            let call = self.is_embedded_call(run).then_some(run);
+            let call = self
+                .probes
+                .script
+                .is_embedded_call(self.runs[run].command)
+                .then_some(run);
             return self.blame_among(&inside, code, until).or(call);
         }
         let cause = match () {
@@ -79,22 +82,9 @@ impl Trail<'_> {
             (self.ancestry(run)).filter(|&part| self.site(part).owner == Owner::Shell);
         let calls = inside_shells.filter_map(|part| self.runs[part].parent);
         calls
-            .filter(|&call| self.is_embedded_call(call))
+            .filter(|&call| self.probes.script.is_embedded_call(self.runs[call].command))
             .last()
             .unwrap_or(run)
-    }
-
-    /// It starts a shell, but not on the script that the `RUN` is there to run.
-    fn is_embedded_call(&self, run: usize) -> bool {
-        let (script, command) = (self.probes.script, self.command(run));
-        let top: Vec<&Node> = script.syntax.root.children().collect();
-        let is_alone = matches!(top[..], [Node::Command(only)] if *only == self.runs[run].command);
-        let is_on_run_line = script.line(command.span.start) == 1
-            && script
-                .shell()
-                .is_some_and(|shell| shell.feed == Feed::Argument);
-        (command.inner.as_ref())
-            .is_some_and(|inner| !(is_alone || inner.shell.feed == Feed::Stdin && is_on_run_line))
     }
 
     /// The failure that led to an `exit`, a `return` or a `false`.

@@ -190,6 +190,7 @@ pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
         {
             return None;
         }
+        _ if failure.probed => return None,
         Some(Basis::Syntax) => return None,
         Some(Basis::Trace) => "the trace fits more than one command, so",
         _ if failure.step.is_none() => "paste the whole log, add `set -x` to the script, or",
