@@ -231,6 +231,11 @@ fn a_secret_mounted_as_a_variable_is_followed() {
     assert!(printed.contains("ran as `login ***`"), "{printed}");
 }
 
+fn stored_run(sandbox: &common::Sandbox) -> String {
+    let mut entries = std::fs::read_dir(sandbox.history()).unwrap();
+    std::fs::read_to_string(entries.next().unwrap().unwrap().path()).unwrap()
+}
+
 #[test]
 fn nothing_from_a_mount_reaches_history() {
     let read = |name: &str| {
@@ -242,11 +247,7 @@ fn nothing_from_a_mount_reaches_history() {
             sandbox.write("Dockerfile", read("Dockerfile"));
         }
         sandbox.text(&["--record"], read("input.log"));
-        let entry = std::fs::read_dir(sandbox.history())
-            .unwrap()
-            .next()
-            .unwrap();
-        let stored = std::fs::read_to_string(entry.unwrap().path()).unwrap();
+        let stored = stored_run(&sandbox);
         assert!(
             !stored.contains("lanted") && !stored.contains("zq"),
             "{stored}"
@@ -260,6 +261,19 @@ fn nothing_from_a_mount_reaches_history() {
             assert!(stored.contains(kept), "{kept}: {stored}");
         }
     }
+}
+
+#[test]
+fn a_step_name_cut_at_a_line_break_still_gives_its_secrets_away() {
+    let sandbox = common::Sandbox::new();
+    sandbox.write(
+        "Dockerfile",
+        "FROM base\nARG DB_PASS NOTES\nRUN save \"$DB_PASS\" now; save \"$NOTES\" later\n",
+    );
+    let log = "#5 [2/2] RUN save \"two planted words\" now; save \"first\nsecond\" later\n#5 DONE 0.1s\n\n#6 exporting to image\n#6 DONE 0.1s\n";
+    sandbox.text(&["--record"], log);
+    let stored = stored_run(&sandbox);
+    assert!(stored.contains(r#"save \"***\" now"#), "{stored}");
 }
 
 #[test]

@@ -42,7 +42,7 @@ use fact::Fact;
 pub(crate) use noise::fingerprint;
 use quote::Censor;
 use rank::{RELATED, Ranked, Scene};
-pub(crate) use secrets::{learn_dockerfile, learn_run_step};
+pub(crate) use secrets::{learn_dockerfile, learn_run_step, learn_step_name};
 use side::Place;
 use ties::Ties;
 pub(crate) use versions::names_a_version;

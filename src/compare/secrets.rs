@@ -1,11 +1,12 @@
 //! Teaches the masker the secrets of a run that passed.
 
 use super::is_trace;
+use super::side::heading;
 use crate::blame::{self, Case};
 use crate::explain::learn_step;
 use crate::knowledge::Knowledge;
 use crate::log::Step;
-use crate::script::{Dockerfile, Script};
+use crate::script::{Dockerfile, Script, from_step_name};
 use crate::secrets::Masker;
 
 pub fn learn_dockerfile(masker: &mut Masker, dockerfile: &Dockerfile) {
@@ -13,6 +14,16 @@ pub fn learn_dockerfile(masker: &mut Masker, dockerfile: &Dockerfile) {
     let instructions = dockerfile.instructions.iter();
     for (name, value) in instructions.flat_map(|instruction| instruction.declarations()) {
         masker.learn_variable(&name, &value.unwrap_or_default());
+    }
+}
+
+/// For a step whose name fits no instruction to its end, as when a value's line break cuts it short.
+pub fn learn_step_name(masker: &mut Masker, dockerfile: &Dockerfile, step: &Step) {
+    let instructions = dockerfile.instructions.iter();
+    for run in instructions.filter(|instruction| instruction.keyword == "RUN") {
+        for (name, value) in from_step_name(&heading(run), &step.name.instruction) {
+            masker.learn_variable(&name, &value);
+        }
     }
 }
 

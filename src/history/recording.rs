@@ -1,11 +1,14 @@
 //! Makes a build that passed fit for disk: masked, and cut to size.
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::stored::{self, Details, Outline};
-use crate::compare::{fingerprint, is_trace, learn_dockerfile, learn_run_step, names_a_version};
+use crate::compare::{
+    fingerprint, is_trace, learn_dockerfile, learn_run_step, learn_step_name, names_a_version,
+};
 use crate::explain::Context;
 use crate::log::{Build, Coverage, Line, Output, Status, Step};
 use crate::script::{Dockerfile, Script};
@@ -135,9 +138,16 @@ fn masker(
     for dockerfile in dockerfiles {
         learn_dockerfile(&mut masker, dockerfile);
     }
+    let nearby =
+        LazyCell::new(|| Vec::from_iter(context.dockerfiles(build, None).take(MOST_DOCKERFILES)));
     for step in steps {
         let written = |dockerfile| Script::of_step(dockerfile, &step.name, &build.arguments);
         let script = dockerfiles.iter().find_map(written);
+        if script.is_none() && step.name.instruction.starts_with("RUN ") {
+            for dockerfile in nearby.iter() {
+                learn_step_name(&mut masker, dockerfile, step);
+            }
+        }
         let script = script.or_else(|| Script::from_step_name(&step.name));
         learn_run_step(&mut masker, step, script.as_ref(), &context.knowledge);
     }

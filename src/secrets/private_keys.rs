@@ -70,8 +70,8 @@ fn key_material(text: &[u8], mut at: usize) -> impl Iterator<Item = Span> {
     });
     runs.filter(|run| {
         let bytes = &text[run.clone()];
-        let is_last_line =
-            bytes.len().is_multiple_of(4) && (bytes.ends_with(b"=") || character_kinds(bytes) > 1);
+        let is_last_line = bytes.len() > 2 && bytes.ends_with(b"=")
+            || bytes.len().is_multiple_of(4) && character_kinds(bytes) > 1;
         bytes.len() >= 40
             || bytes.len() >= 16 && is_random(bytes)
             || is_last_line && stands_alone(text, run)
