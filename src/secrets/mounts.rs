@@ -16,7 +16,7 @@ const USUAL_VARIABLES: [&str; 8] = [
 /// The files and variables that hold a mounted secret, the way to one, or something made from one.
 pub struct Mounts {
     pub are_declared: bool,
-    paths: BTreeSet<String>,
+    files: BTreeSet<String>,
     variables: BTreeSet<String>,
 }
 
@@ -25,7 +25,7 @@ impl Mounts {
     pub fn new(flags: &str) -> Self {
         let mut mounts = Self {
             are_declared: false,
-            paths: BTreeSet::from([DEFAULT_FOLDER.to_owned()]),
+            files: BTreeSet::new(),
             variables: BTreeSet::new(),
         };
         let flags = flags.split_whitespace();
@@ -50,9 +50,9 @@ impl Mounts {
 
     /// By its last part, since a script can reach it from `~` or from the working directory.
     fn add_path(&mut self, path: &str) {
-        let name = path.rsplit('/').next().filter(|name| !name.is_empty());
         if !path.starts_with("/dev/") {
-            self.paths.extend(name.map(str::to_owned));
+            self.files
+                .extend(names(path).next_back().map(str::to_owned));
         }
     }
 
@@ -61,13 +61,7 @@ impl Mounts {
     }
 
     pub fn is_named_in(&self, text: &str) -> bool {
-        let joins = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-        self.paths.iter().any(|path| {
-            text.match_indices(path).any(|(at, _)| {
-                (path.starts_with('/') || !text[..at].ends_with(joins))
-                    && !text[at + path.len()..].starts_with(joins)
-            })
-        })
+        text.contains(DEFAULT_FOLDER) || names(text).any(|name| self.files.contains(name))
     }
 
     /// Whether a value only says where a secret is.
@@ -178,6 +172,12 @@ impl Mounts {
             self.add_variable("REPLY");
         }
     }
+}
+
+/// The words of a text that could each name a file in a folder.
+fn names(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
+    words.filter(|word| word.contains(char::is_alphanumeric))
 }
 
 pub fn is_piped(script: &Script, command: &Command) -> bool {
