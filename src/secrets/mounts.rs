@@ -107,6 +107,7 @@ impl Mounts {
                 self.add_variable(name);
             }
         }
+        let functions = functions(&script.text);
         for _ in 0..ROUNDS {
             if !self.is_read_by(&script.text) {
                 return;
@@ -119,14 +120,14 @@ impl Mounts {
             for (id, command) in script.syntax.iter() {
                 let reads = is_piped_in || self.is_read_by(script.command_text(id));
                 if reads || is_fed && reads_lines(command) {
-                    self.follow_command(script, command);
+                    self.follow_command(script, command, &functions);
                 }
                 is_piped_in = reads && is_piped(script, command);
             }
         }
     }
 
-    fn follow_command(&mut self, script: &Script, command: &Command) {
+    fn follow_command(&mut self, script: &Script, command: &Command, functions: &BTreeSet<&str>) {
         for assignment in &command.assignments {
             let value = script.slice(assignment.value.span.clone());
             if command.kind == Kind::ForHeader || self.is_read_by(value) {
@@ -153,15 +154,10 @@ impl Mounts {
         for file in written.chain(command.words.last().filter(|_| copies)) {
             self.add_path(script.slice(file.span.clone()).trim_matches(['"', '\'']));
         }
-        let is_function = |name: &str| {
-            let definitions = [
-                format!("{name}()"),
-                format!("{name} ()"),
-                format!("function {name}"),
-            ];
-            definitions.iter().any(|start| script.text.contains(start))
-        };
-        if command.program().is_some_and(is_function) {
+        if command
+            .program()
+            .is_some_and(|name| functions.contains(name))
+        {
             for (position, word) in command.words.iter().enumerate() {
                 if self.is_read_by(script.slice(word.span.clone())) {
                     self.add_variable(&position.to_string());
@@ -178,6 +174,18 @@ impl Mounts {
 fn names(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
     words.filter(|word| word.contains(char::is_alphanumeric))
+}
+
+fn functions(script: &str) -> BTreeSet<&str> {
+    let before_brackets = script
+        .rsplit("()")
+        .skip(1)
+        .map(|text| names(text).next_back());
+    let after_keyword = script
+        .split("function ")
+        .skip(1)
+        .map(|text| names(text).next());
+    before_brackets.chain(after_keyword).flatten().collect()
 }
 
 pub fn is_piped(script: &Script, command: &Command) -> bool {
