@@ -114,9 +114,14 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
+        self.may_match(text) && self.captures(text, |_| {})
+    }
+
+    /// Whether the text has the pattern's fixed ends.
+    pub fn may_match(&self, text: &str) -> bool {
         let (pattern, bytes) = (self.text.as_bytes(), text.as_bytes());
         // Most candidates differ within a byte or two, which is cheaper to see here than in `memcmp`.
-        let ends_fit = bytes.len() >= self.head.max(self.tail)
+        bytes.len() >= self.head.max(self.tail)
             && pattern[..self.head]
                 .iter()
                 .zip(bytes)
@@ -126,8 +131,7 @@ impl Pattern {
                 .rev()
                 .take(self.tail)
                 .zip(bytes.iter().rev())
-                .all(|(one, other)| one == other);
-        ends_fit && self.captures(text, |_| {})
+                .all(|(one, other)| one == other)
     }
 
     /// Like [`Self::matches`], and passes on what each wildcard stands for, as short as it can be.

@@ -301,9 +301,7 @@ fn a_cut_log_never_passes_and_never_claims_lost_output() {
                         let original = whole.builds[0]
                             .steps
                             .iter()
-                            .find(|original| original.name == step.name)
-                            // A runtime's error moves from the output to the failure.
-                            .filter(|original| original.output.coverage() != Coverage::Tail);
+                            .find(|original| original.name == step.name);
                         assert!(
                             original.is_none_or(|original| original.output.lines().count()
                                 == step.output.lines().count()),

@@ -87,7 +87,7 @@ fn read(line: &str) -> Option<(&'static Manager, Vec<(String, String)>)> {
 impl Form {
     fn read<'a>(&self, line: &'a str, mut name: Option<&'a str>) -> Option<Vec<(String, String)>> {
         let mut texts = Vec::new();
-        (line.starts_with(self.pattern.head())
+        (self.pattern.may_match(line)
             && line.contains(&self.literal)
             && self.pattern.captures(line, |text| texts.push(text)))
         .then_some(())?;

@@ -72,7 +72,10 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Failure {
                     .map(|suspect| candidate(script, suspect))
             })
             .collect(),
-        output: verdict.map_or_else(|| last_output(diagnosis), |verdict| verdict.excerpt.clone()),
+        output: verdict.map_or_else(
+            || last_output(diagnosis, trouble.map(|trouble| trouble.message.as_str())),
+            |verdict| verdict.excerpt.clone(),
+        ),
         earlier_failures: blamed
             .iter()
             .flat_map(|(script, verdict)| {
@@ -153,13 +156,14 @@ fn marked_lines(snippet: &log::Snippet) -> impl Iterator<Item = SourceLine> {
         })
 }
 
-fn last_output(diagnosis: &Diagnosis) -> Vec<String> {
+/// A runtime's error is both the message and a line of output, and is shown once.
+fn last_output(diagnosis: &Diagnosis, message: Option<&str>) -> Vec<String> {
     let lines: Vec<&str> = diagnosis
         .step()
         .iter()
         .flat_map(|step| step.output.lines())
         .map(|line| line.text)
-        .filter(|text| !text.trim().is_empty())
+        .filter(|text| !text.trim().is_empty() && Some(text.trim()) != message)
         .collect();
     lines[lines.len().saturating_sub(OUTPUT_LINES)..]
         .iter()

@@ -46,7 +46,7 @@ pub fn assemble(mut draft: Draft, followed: bool) -> Build {
                 .unwrap_or_default()
         })
         .collect();
-    let mut steps: Vec<_> = draft
+    let steps: Vec<_> = draft
         .steps
         .into_iter()
         .map(|mut step| {
@@ -61,9 +61,7 @@ pub fn assemble(mut draft: Draft, followed: bool) -> Build {
         .zip(hints)
         .filter_map(|(case, (invocation, name_cut))| {
             let cause = cause(&case, case.step.map(|at| &steps[at]), invocation, name_cut)?;
-            if let (Cause::Other(trouble), Some(at)) = (&cause, case.step) {
-                steps[at].output.remove_first(&trouble.message);
-            }
+
             Some(Failure {
                 step: case.step,
                 cause,

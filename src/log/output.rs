@@ -70,14 +70,6 @@ impl Output {
         output
     }
 
-    /// Drops a first line that is the runtime's error, and so the failure's message.
-    pub(super) fn remove_first(&mut self, message: &str) {
-        let lines = || self.lines().skip_while(|line| line.text.trim().is_empty());
-        if lines().next().map(|line| line.text.trim()) == Some(message) {
-            *self = Self::from_lines(Coverage::Tail, lines().skip(1));
-        }
-    }
-
     pub(super) fn reserve(&mut self, bytes: usize) {
         self.text.reserve_exact(bytes);
     }
