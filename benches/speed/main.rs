@@ -269,7 +269,7 @@ impl Bench {
         println!(
             "{:34}{}",
             ".dockerbuild (a fixture)",
-            milliseconds(medians([self.runblame(&[record])])[0])
+            milliseconds(medians([self.runblame(&[record, "--no-history"])])[0])
         );
     }
 
