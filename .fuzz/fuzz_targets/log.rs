@@ -1,4 +1,4 @@
-//! Any bytes as a log: `cargo fuzz run -s none log fuzz/corpus/log fixtures/formats fixtures/scripts`.
+//! Any bytes as a log.
 #![no_main]
 
 mod pipeline;
