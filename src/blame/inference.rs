@@ -261,10 +261,7 @@ impl<'a> Inference<'a> {
             return None;
         }
         // Which job a `wait` is for is not followed, nor is every way of looking at a status.
-        let gives_up = matches!(
-            subject.command(best.site).program(),
-            Some("exit" | "return" | "false")
-        );
+        let gives_up = subject.command(best.site).gives_up();
         let reads_status = ["$?", "PIPESTATUS"]
             .iter()
             .any(|sign| subject.script.text.contains(sign));

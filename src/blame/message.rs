@@ -173,9 +173,7 @@ pub fn messages(script: &Script, graph: &Graph, lines: &[Line]) -> Vec<(usize, M
                 Some((
                     index,
                     fit(parse(&format!("{prefix}{}", rest.text))?).filter(|message| {
-                        message.names_line
-                            || !script.text.trim_end().contains('\n')
-                                && sounds_like_error(rest.text)
+                        message.names_line || !script.has_lines() && sounds_like_error(rest.text)
                     })?,
                 ))
             })
@@ -270,7 +268,7 @@ fn place_fit(said: &ShellLine, script: &Script, site: &Site) -> (f64, bool) {
     let span = &script.syntax[site.command].span;
     let on_line = (script.line(span.start)..=script.line(span.end))
         .contains(&line.max(1).saturating_add(before));
-    let has_lines = script.text.trim_end().contains('\n');
+    let has_lines = script.has_lines();
     let counts_oddly = site.place.in_trap
         || !site.place.substituted_into.is_empty()
         || !site.place.calls.is_empty()

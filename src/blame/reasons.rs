@@ -92,10 +92,7 @@ impl Inference<'_> {
                 code: Code::Fixed(_),
                 ..
             }
-        ) && !matches!(
-            subject.command(ranked.site).program(),
-            Some("exit" | "return" | "false")
-        );
+        ) && !subject.command(ranked.site).gives_up();
         suspect.inner_line = self.traceback_line(ranked.command);
         if actor.command != ranked.command {
             let is_placed = ranked.site_share >= 0.9 && subject.coverage != Coverage::Absent;

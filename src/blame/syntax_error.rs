@@ -49,7 +49,7 @@ fn reported(subject: &Subject) -> Option<(Weighed, usize)> {
         .line
         .unwrap_or(1)
         .min(script.line(script.text.trim_end().len()));
-    let has_lines = script.text.trim_end().contains('\n');
+    let has_lines = script.has_lines();
     if subject.exit_code().is_some_and(|code| code != 2)
         || !has_lines
             && subject.lines[..at]

@@ -97,13 +97,10 @@ impl Place {
 
 /// As step names show it.
 pub fn stage_name(dockerfile: &Dockerfile, instruction: &Instruction) -> String {
-    let Some(stage) = instruction.stage else {
-        return String::new();
-    };
-    let name = dockerfile
-        .stage_start(stage)
-        .and_then(Instruction::stage_name);
-    name.unwrap_or_else(|| format!("stage-{stage}"))
+    instruction
+        .stage
+        .map(|stage| dockerfile.stage_label(stage))
+        .unwrap_or_default()
 }
 
 /// The stages in `--from=build` and `--mount=type=bind,from=build`.

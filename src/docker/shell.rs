@@ -47,7 +47,7 @@ impl Rebuilder {
         suspect: Option<CommandId>,
     ) -> Result<Stopped, Error> {
         let origin = script.origin.as_ref().ok_or(Error::NotLocal)?;
-        let written = &origin.dockerfile.instructions[origin.instruction].flags;
+        let written = &origin.instruction().flags;
         let has_secret = written.iter().any(|flag| may_lend_secret(flag));
         let probes = Probes::new(script).ok().filter(|_| !has_secret);
         let seen = probed.and_then(|(trail, exit_code)| trail.stop(exit_code, suspect?));
@@ -118,9 +118,7 @@ fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
     fn defines_function(node: &Node) -> bool {
         matches!(node, Node::Function { .. }) || node.children().any(defines_function)
     }
-    let flags = origin.dockerfile.instructions[origin.instruction]
-        .flags
-        .iter();
+    let flags = origin.instruction().flags.iter();
     let mut caveats: Vec<String> = flags
         .filter(|flag| flag.starts_with("--mount") || flag.starts_with("--device"))
         .map(|flag| format!("`{flag}` cannot be reproduced, so what it provides is missing"))
@@ -139,9 +137,7 @@ fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
 /// A step that does nothing takes the instruction's place, to save the build arguments.
 fn before_instruction(origin: &Origin) -> Option<String> {
     let source = &origin.dockerfile.source;
-    let start = origin.dockerfile.instructions[origin.instruction]
-        .span
-        .start;
+    let start = origin.instruction().span.start;
     let text = format!(
         "{}RUN [\"/bin/sh\", \"-c\", \":\"]\n",
         &source.text[..start]
@@ -157,7 +153,7 @@ fn before_instruction(origin: &Origin) -> Option<String> {
 
 fn whole_command(script: &Script, origin: &Origin) -> String {
     let quoted = |words: &[&str]| shlex::try_join(words.iter().copied()).unwrap_or_default();
-    match origin.dockerfile.instructions[origin.instruction].run_form() {
+    match origin.instruction().run_form() {
         Some(RunForm::Exec(words)) => quoted(&words.iter().map(String::as_str).collect::<Vec<_>>()),
         Some(RunForm::Shell(written)) => format!("(\n{}\n)", written.text),
         _ => format!(

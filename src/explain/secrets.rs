@@ -47,9 +47,7 @@ fn learn(
     }
     // Only the step's name has the variables in a mount's target filled in.
     let origin = script.and_then(|script| script.origin.as_ref());
-    let written = origin
-        .iter()
-        .flat_map(|origin| &origin.dockerfile.instructions[origin.instruction].flags);
+    let written = origin.iter().flat_map(|origin| &origin.instruction().flags);
     let flags = written.chain(step.map(|step| &step.name.instruction));
     let flags = flags.map(String::as_str).collect::<Vec<_>>().join(" ");
 

@@ -141,11 +141,9 @@ impl<'a> Dockerfiles<'a> {
                 .script
                 .as_ref()
                 .and_then(|script| script.origin.as_ref());
-            let is_in_place = origin.zip(first_line).is_none_or(|(origin, line)| {
-                origin.dockerfile.instructions[origin.instruction]
-                    .lines
-                    .contains(line)
-            });
+            let is_in_place = origin
+                .zip(first_line)
+                .is_none_or(|(origin, line)| origin.instruction().lines.contains(line));
             let used = diagnosis.dockerfile.as_ref();
             is_in_place && used.is_some_and(|used| used.source.text == source.text)
         })

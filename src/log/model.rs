@@ -1,7 +1,7 @@
 //! What a log says, whichever format it came in.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Output;
 
@@ -40,7 +40,7 @@ pub enum Outcome {
     Unfinished,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Step {
     pub name: StepName,
     pub status: Status,
@@ -51,7 +51,7 @@ pub struct Step {
 }
 
 /// `[<target> <platform> <stage> <i>/<n>] <instruction>`, taken apart.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct StepName {
     /// The words before the position, less the platform: a bake target, a stage, or both.
     pub scope: Vec<String>,
@@ -62,8 +62,7 @@ pub struct StepName {
     pub instruction: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Status {
     #[default]
     Running,
@@ -153,7 +152,7 @@ pub enum FailureKind {
 }
 
 /// Dockerfile text, whole or an excerpt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
     pub name: String,
     /// The number of the first line of `text`, from 1.

@@ -1,8 +1,6 @@
 //! A bounded digest of what one step printed.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Output {
     /// All lines end to end, so that a step costs two allocations.
     text: String,
@@ -10,7 +8,7 @@ pub struct Output {
     pub(super) coverage: Coverage,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 struct Entry {
     length: u32,
     seconds: Option<f32>,
@@ -18,8 +16,7 @@ struct Entry {
 }
 
 /// How much of a step's output the log holds. Silence is evidence only where nothing is missing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Coverage {
     /// The log does not show this step's output.
     #[default]

@@ -104,6 +104,12 @@ impl Dockerfile {
         )
     }
 
+    /// What step names call a stage.
+    pub fn stage_label(&self, stage: usize) -> String {
+        let name = self.stage_start(stage).and_then(Instruction::stage_name);
+        name.unwrap_or_else(|| format!("stage-{stage}"))
+    }
+
     /// The `FROM` that opens a stage.
     pub fn stage_start(&self, stage: usize) -> Option<&Instruction> {
         self.instructions

@@ -20,7 +20,7 @@ pub use invocation::Interpreter;
 pub use mapped::Mapped;
 pub use rebuild::Evidence;
 pub use shell::{Dialect, Feed, Options, Shell, base_name, is_shell};
-use syntax::{CommandId, Kind, Node, Syntax};
+use syntax::{CommandId, Kind, Syntax};
 pub use variables::{Variables, from_step_name, substitute};
 
 #[derive(Debug, Clone)]
@@ -59,6 +59,12 @@ pub struct Origin {
     pub text: Mapped,
 }
 
+impl Origin {
+    pub fn instruction(&self) -> &Instruction {
+        &self.dockerfile.instructions[self.instruction]
+    }
+}
+
 impl Script {
     /// Byte for byte as the interpreter got it.
     pub fn bytes(&self) -> &[u8] {
@@ -89,6 +95,11 @@ impl Script {
         self.text.get(range).unwrap_or_default()
     }
 
+    /// It is more than one line long.
+    pub fn has_lines(&self) -> bool {
+        self.line(self.text.trim_end().len()) > 1
+    }
+
     /// The line of the script that a byte is on, from 1.
     pub fn line(&self, offset: usize) -> u32 {
         self.line_ends.partition_point(|&end| end < offset) as u32 + 1
@@ -103,11 +114,10 @@ impl Script {
 
     /// Whether an outer shell replaced this variable, which it does unless the `$` is escaped.
     pub fn is_expanded_outside(&self, name: &str) -> bool {
-        let written = self.origin.as_ref().map(|origin| {
-            &origin.dockerfile.source.text[origin.dockerfile.instructions[origin.instruction]
-                .span
-                .clone()]
-        });
+        let written = self
+            .origin
+            .as_ref()
+            .map(|origin| &origin.dockerfile.source.text[origin.instruction().span.clone()]);
         self.expanded
             && written.is_some_and(|written| {
                 !written.contains(&format!("\\${name}"))
@@ -117,9 +127,8 @@ impl Script {
 
     /// It starts a shell on a script that is neither the `RUN`'s own heredoc nor all that the `RUN` does.
     pub fn is_embedded_call(&self, id: CommandId) -> bool {
-        let (command, mut top) = (&self.syntax[id], self.syntax.root.children());
-        let is_alone =
-            matches!((top.next(), top.next()), (Some(Node::Command(only)), None) if *only == id);
+        let command = &self.syntax[id];
+        let is_alone = self.syntax.only_command() == Some(id);
         let is_on_run_line = self.line(command.span.start) == 1
             && self
                 .shell()

@@ -59,7 +59,7 @@ impl Script {
         let written = script
             .origin
             .as_ref()
-            .map(|origin| origin.dockerfile.instructions[origin.instruction].step_name());
+            .map(|origin| origin.instruction().step_name());
         if let Some(step) = evidence.step {
             script.variables.extend(variables::from_step_name(
                 written.as_ref().unwrap_or(&reported.command),
@@ -181,7 +181,9 @@ impl Script {
                 Interpreter::Other(program) => break foreign_program(program, &text.text),
                 Interpreter::None => break direct_call(&text.text),
             };
-            let Some(inner) = only_command(&syntax)
+            let Some(inner) = syntax
+                .only_command()
+                .map(|id| &syntax[id])
                 .and_then(|only| only.inner.as_ref())
                 .filter(|inner| inner.shell.feed == Feed::Stdin)
             else {
@@ -237,13 +239,6 @@ fn declared_shell(dockerfile: &Dockerfile, index: usize) -> Interpreter {
     {
         Some(Interpreter::None) | None => Interpreter::Shell(Shell::named("/bin/sh")),
         Some(interpreter) => interpreter,
-    }
-}
-
-fn only_command(syntax: &Syntax) -> Option<&Command> {
-    match syntax.root.children().collect::<Vec<_>>().as_slice() {
-        [Node::Command(id)] => Some(&syntax[*id]),
-        _ => None,
     }
 }
 

@@ -12,7 +12,7 @@ impl Script {
         let mut starts = Vec::new();
         self.command_starts(&self.syntax.root, &mut starts);
         starts.sort_unstable();
-        let joined = !self.text.trim_end().contains('\n');
+        let joined = !self.has_lines();
 
         let mut rows = Vec::new();
         for line in self.source_lines() {

@@ -29,11 +29,7 @@ impl Dockerfile {
         let Some(stage) = self.instructions[index].stage else {
             return false;
         };
-        let name = self
-            .stage_start(stage)
-            .and_then(Instruction::stage_name)
-            .unwrap_or_else(|| format!("stage-{stage}"));
-        step.scope.contains(&name)
+        step.scope.contains(&self.stage_label(stage))
     }
 
     /// `i/n` as BuildKit counts it, with and without the `FROM`, and as the legacy builder does.

@@ -209,6 +209,15 @@ impl Node {
 }
 
 impl Syntax {
+    /// The command of a script that holds nothing else.
+    pub fn only_command(&self) -> Option<CommandId> {
+        let mut top = self.root.children();
+        match (top.next(), top.next()) {
+            (Some(Node::Command(only)), None) => Some(*only),
+            _ => None,
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (CommandId, &Command)> {
         (0..).map(CommandId).zip(&self.commands)
     }
@@ -235,6 +244,17 @@ impl Command {
     pub fn is_test(&self) -> bool {
         matches!(self.kind, Kind::Test | Kind::Arithmetic)
             || matches!(self.program(), Some("[" | "test"))
+    }
+
+    /// It fails because the script tells it to.
+    pub fn gives_up(&self) -> bool {
+        matches!(self.program(), Some("exit" | "return" | "false"))
+    }
+
+    /// It names `$?`, or is an `exit` or a `return` that passes the last status on.
+    pub fn reads_status(&self) -> bool {
+        self.variables().any(|name| name == "?")
+            || matches!(self.program(), Some("exit" | "return")) && self.words.len() == 1
     }
 
     /// Every word that the shell expands: arguments, assigned values and redirection targets.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::sites::Arrival;
 use super::sites::with_redirects;
 use super::state::Flow;
 use super::{Builder, derived};
@@ -48,12 +49,7 @@ impl<'a> Builder<'a> {
                 out.push(arrival.leave(Outcome::Failure));
             }
         }
-        let entering = || {
-            arrivals
-                .iter()
-                .map(|arrival| arrival.leave(Outcome::Success))
-                .collect()
-        };
+        let entering = || Arrival::leave_all(&arrivals, Outcome::Success);
         if let Some(body) = function {
             out.extend(self.call(id, body, entering(), &own_place));
         } else if let Some(inner) = inner {
@@ -110,16 +106,10 @@ impl<'a> Builder<'a> {
             .iter()
             .for_each(|substitution| self.float(&substitution.body));
         let arrivals = self.arrive(id, Purpose::Internal, flows, place);
-        let entering = arrivals
-            .iter()
-            .map(|arrival| arrival.leave(Outcome::Success))
-            .collect();
+        let entering = Arrival::leave_all(&arrivals, Outcome::Success);
         let mut out = self.node(body, entering, &with_redirects(place, command));
         // ash goes on after this failure even under `set -e`.
-        let refused: Vec<Flow> = arrivals
-            .iter()
-            .map(|arrival| arrival.leave(Outcome::Failure))
-            .collect();
+        let refused = Arrival::leave_all(&arrivals, Outcome::Failure);
         out.extend(refused.iter().cloned());
         self.check_errexit(refused, place);
         out

@@ -358,9 +358,13 @@ impl<'a> Builder<'a> {
             {
                 true
             }
-            Node::Command(id) => self.script.syntax[*id].program().is_some_and(|name| {
-                matches!(name, "exit" | "return" | "false") || self.functions.contains_key(name)
-            }),
+            Node::Command(id) => {
+                let command = &self.script.syntax[*id];
+                command.gives_up()
+                    || command
+                        .program()
+                        .is_some_and(|name| self.functions.contains_key(name))
+            }
             _ => node.children().any(|child| self.can_give_up(child)),
         }
     }

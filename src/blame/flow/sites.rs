@@ -17,6 +17,13 @@ pub(super) struct Arrival {
 }
 
 impl Arrival {
+    pub(super) fn leave_all(arrivals: &[Self], outcome: Outcome) -> Vec<Flow> {
+        arrivals
+            .iter()
+            .map(|arrival| arrival.leave(outcome))
+            .collect()
+    }
+
     pub(super) fn leave(&self, outcome: Outcome) -> Flow {
         let status = Status::of(self.blamed, outcome != Outcome::Success);
         Flow {
@@ -70,8 +77,7 @@ impl Builder<'_> {
         place: &Rc<Place>,
     ) -> Vec<Arrival> {
         let command = &self.script.syntax[id];
-        let reads_status = command.variables().any(|name| name == "?")
-            || matches!(command.program(), Some("exit" | "return")) && command.words.len() == 1
+        let reads_status = command.reads_status()
             || command.words.is_empty()
                 && !command.substitutions.is_empty()
                 && command.kind == Kind::Simple;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::sites::Arrival;
 use super::state::{Flow, State, Status};
 use super::{Builder, carrying, derived, excused, zeroed};
 use crate::blame::graph::{Code, Excuse, Outcome, Place, Purpose, Sink};
@@ -280,10 +281,7 @@ impl<'a> Builder<'a> {
                 .map(|arrival| arrival.blamed)
                 .filter(|job| !self.jobs.contains(job)),
         );
-        arrivals
-            .iter()
-            .map(|arrival| arrival.leave(Outcome::Success))
-            .collect()
+        Arrival::leave_all(&arrivals, Outcome::Success)
     }
 
     /// Notes the commands of a job that runs beside the script.

@@ -8,7 +8,7 @@ use super::ending::{Code, Ending};
 use super::sites::{Owner, Role};
 use super::text::PIPE_STATUS;
 use super::trail::Trail;
-use crate::script::syntax::{Command, Kind, Part, Word};
+use crate::script::syntax::{Command, Part, Word};
 
 impl Trail<'_> {
     /// The run whose failure decided the exit code, which is absent after an out-of-memory kill.
@@ -29,7 +29,9 @@ impl Trail<'_> {
         match self.runs[first].status_before? {
             0 => in_handler,
             // The trap failed too, and its status replaced the script's.
-            before if !code.fits(Code::Exactly(before)) && !gives_up(self.command(in_handler?)) => {
+            before
+                if !code.fits(Code::Exactly(before)) && !self.command(in_handler?).gives_up() =>
+            {
                 None
             }
             before => {
@@ -69,8 +71,8 @@ impl Trail<'_> {
         let cause = match () {
             // The status is that of a background job, which has no probes.
             () if command.program() == Some("wait") => return None,
-            () if gives_up(command) => self.reason_to_give_up(run)?,
-            () if is_test(command) => self.status_read_by(run)?,
+            () if command.gives_up() => self.reason_to_give_up(run)?,
+            () if command.is_test() => self.status_read_by(run)?,
             () => None,
         };
         cause.map_or(Some(run), |cause| self.blame(cause))
@@ -103,7 +105,7 @@ impl Trail<'_> {
         // A counter, a flag or the end of a loop can stand for an earlier failure.
         let is_direct = cause
             .map(|cause| self.command(cause))
-            .is_some_and(|cause| !is_test(cause) || cause.variables().next().is_none());
+            .is_some_and(|cause| !cause.is_test() || cause.variables().next().is_none());
         let reads_status = |cause| self.status_read_by(cause).flatten().is_some();
         let is_clear = is_direct
             || cause.map_or(self.is_in_trap(run), reads_status)
@@ -129,8 +131,8 @@ impl Trail<'_> {
     fn is_noticed_failure(&self, run: usize) -> bool {
         let (command, text) = (self.command(run), &self.probes.script.text);
         let mut sites = self.ancestry(run).map(|run| self.site(run));
-        !is_test(command)
-            && !gives_up(command)
+        !command.is_test()
+            && !command.gives_up()
             && self.runs[run].end.is_some_and(|(_, status)| status != 0)
             && (sites.any(|site| site.is_asked || site.is_chained)
                 || ["$?", "${?", PIPE_STATUS]
@@ -141,9 +143,7 @@ impl Trail<'_> {
     /// The failed run whose status a command reads, in `$?` or in a variable that was set from it.
     fn status_read_by(&self, run: usize) -> Option<Option<usize>> {
         let command = self.command(run);
-        let is_bare =
-            matches!(command.program(), Some("exit" | "return")) && command.words.len() == 1;
-        let reader = if is_bare || command.variables().any(|name| name == "?") {
+        let reader = if command.reads_status() {
             Some(run)
         } else {
             command.variables().find_map(|name| {
@@ -169,7 +169,7 @@ impl Trail<'_> {
                     |other: &&usize| self.site(**other).frames.starts_with(&frames[..=depth]);
                 let first = earlier.iter().rev().take_while(in_branch).last();
                 let decision = self.ending_at(*first.unwrap_or(&run))?;
-                let read = match decision.run.filter(|&test| is_test(self.command(test))) {
+                let read = match decision.run.filter(|&test| self.command(test).is_test()) {
                     Some(test) => self.status_read_by(test)?,
                     None => None,
                 };
@@ -188,16 +188,6 @@ impl Trail<'_> {
         };
         ending.run.filter(failed)
     }
-}
-
-/// It fails because the script tells it to.
-pub(super) fn gives_up(command: &Command) -> bool {
-    matches!(command.program(), Some("exit" | "return" | "false"))
-}
-
-pub(super) fn is_test(command: &Command) -> bool {
-    matches!(command.kind, Kind::Test | Kind::Arithmetic)
-        || matches!(command.program(), Some("[" | "test"))
 }
 
 /// The value with `$` for each expansion but `$?`, if the command sets this variable.

@@ -67,7 +67,7 @@ impl Host<'_> {
 
     /// The commands that feed the script to its shell: `<<EOF bash`.
     fn wrapping(&self) -> String {
-        let instruction = &self.origin.dockerfile.instructions[self.origin.instruction];
+        let instruction = &self.origin.instruction();
         let Some(RunForm::Shell(whole) | RunForm::Shebang(whole)) = instruction.run_form() else {
             return String::new();
         };
@@ -101,7 +101,7 @@ impl Host<'_> {
     /// The Dockerfile up to the end of this instruction, with the additions made.
     fn rewritten(&self, mut additions: Vec<(usize, String)>) -> String {
         let source = &self.origin.dockerfile.source.text;
-        let instruction = &self.origin.dockerfile.instructions[self.origin.instruction];
+        let instruction = &self.origin.instruction();
         let mut text = match self.exec {
             Some(_) => self.script.text.clone(),
             None => source[..instruction.span.end].to_owned(),
@@ -132,7 +132,7 @@ impl<'a> Probes<'a> {
         if commands.any(|command| command.kind == Kind::Unparsed) {
             return Err(Unprobeable::Unparsed);
         }
-        let exec = match origin.dockerfile.instructions[origin.instruction].run_form() {
+        let exec = match origin.instruction().run_form() {
             Some(RunForm::Exec(words)) => {
                 let index = words.iter().position(|word| *word == script.text);
                 Some((words, index.ok_or(Unprobeable::Generated)?))

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::culprit::{gives_up, is_test};
 use super::sites::{Owner, Role};
 use super::trail::{Run, Trail};
 use crate::blame::{Story, Suspect, Swallowed, Verdict, sounds_like_error};
@@ -20,7 +19,7 @@ impl Trail<'_> {
         let agreeing = inferred.filter(|verdict| verdict.suspects[0].command == id);
         // Whether a test or an `exit` speaks for an earlier failure is a matter of reading the
         // script, at which probes are no better than a trace.
-        let is_reading = is_test(self.command(run)) || gives_up(self.command(run));
+        let is_reading = self.command(run).is_test() || self.command(run).gives_up();
         let is_contested = inferred
             .filter(|_| agreeing.is_none())
             .is_some_and(|rival| {
@@ -161,7 +160,7 @@ impl Trail<'_> {
             let (id, command) = (self.runs[run].command, self.command(run));
             match self.has_failed(run) {
                 // A test that says no has neither passed nor gone wrong.
-                true if is_test(command) || gives_up(command) => states.remove(&id),
+                true if command.is_test() || command.gives_up() => states.remove(&id),
                 true => states.insert(id, RowState::Tolerated),
                 false => states.insert(id, RowState::Ran),
             };
@@ -184,8 +183,8 @@ impl Trail<'_> {
                 .any(|frame| matches!(frame.role, Role::Member { index, of } if index + 1 < of));
             if id == self.runs[culprit].command
                 || run > culprit && !feeds_pipe
-                || is_test(command)
-                || gives_up(command)
+                || command.is_test()
+                || command.gives_up()
                 || !with_handled && sites().any(|site| site.is_asked)
                 || found.iter().any(|known| known.command == id)
             {
