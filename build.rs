@@ -1,5 +1,8 @@
-//! Cuts `grammar/tools` into one small JSON text per tool, so that a run parses only the tools that
-//! its script calls.
+//! Compiles the data in `grammar/`, so that a run parses next to nothing at start-up.
+//!
+//! Each tool becomes a small JSON text, which is parsed only if a script calls the tool. Lists and
+//! weights become constants: `[risk] guard = 0.15` in `weights/blame.toml` is
+//! `grammar::weights::blame::risk::GUARD`.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -8,43 +11,77 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-const TOOLS: &str = "grammar/tools";
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={TOOLS}");
-    let (mut tools, mut programs) = (BTreeMap::new(), BTreeMap::new());
-    for entry in fs::read_dir(TOOLS)? {
+fn main() -> Result<()> {
+    let code = [tools()?, constants("lists")?, constants("weights")?].concat();
+    let generated = Path::new(&env::var("OUT_DIR")?).join("grammar.rs");
+    Ok(fs::write(generated, code)?)
+}
+
+/// The TOML files of a folder in `grammar/`, by name.
+fn read(folder: &str) -> Result<BTreeMap<String, Value>> {
+    println!("cargo::rerun-if-changed=grammar/{folder}");
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(Path::new("grammar").join(folder))? {
         let path = entry?.path();
-        if path.extension().is_none_or(|extension| extension != "toml") {
-            continue;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(stem) = name.strip_suffix(".toml") {
+            let file = toml::from_str(&fs::read_to_string(&path)?)
+                .map_err(|error| format!("{}: {error}", path.display()))?;
+            files.insert(stem.to_owned(), file);
         }
-        let file: Value = toml::from_str(&fs::read_to_string(&path)?)
-            .map_err(|error| format!("{}: {error}", path.display()))?;
+    }
+    Ok(files)
+}
+
+fn tools() -> Result<String> {
+    let (mut tools, mut programs, mut wrappers) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let files = read("tools")?;
+    for (file_name, file) in &files {
         for tool in file["tool"].as_array().into_iter().flatten() {
             let id = tool["id"]
                 .as_str()
-                .ok_or_else(|| format!("{}: a tool has no id", path.display()))?;
-            for program in tool["programs"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-            {
-                if programs.insert(program.to_owned(), id.to_owned()).is_some() {
+                .ok_or_else(|| format!("a tool in {file_name}.toml has no id"))?;
+            let names = tool["programs"].as_array().into_iter().flatten();
+            for program in names.filter_map(Value::as_str) {
+                if programs.insert(program, id).is_some() {
                     return Err(format!("two tools list the program {program}").into());
                 }
+                wrappers.extend(tool.get("wraps").map(|_| program));
             }
-            if tools.insert(id.to_owned(), tool.to_string()).is_some() {
+            if tools.insert(id, tool.to_string()).is_some() {
                 return Err(format!("two tools have the id {id}").into());
             }
         }
     }
     let (tools, programs) = (Vec::from_iter(tools), Vec::from_iter(programs));
-    let code = format!(
-        "static TOOLS: &[(&str, &str)] = &{tools:?};\nstatic PROGRAMS: &[(&str, &str)] = &{programs:?};\n"
-    );
-    Ok(fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("tools.rs"),
-        code,
-    )?)
+    Ok(format!(
+        "pub static TOOLS: &[(&str, &str)] = &{tools:?};
+        pub static PROGRAMS: &[(&str, &str)] = &{programs:?};
+        pub static WRAPPERS: &[&str] = &{wrappers:?};"
+    ))
+}
+
+fn constants(folder: &str) -> Result<String> {
+    item(folder, &Value::Object(read(folder)?.into_iter().collect()))
+}
+
+fn item(name: &str, value: &Value) -> Result<String> {
+    let constant = name.to_ascii_uppercase();
+    Ok(match value {
+        Value::Object(table) => {
+            let items = table.iter().map(|(name, value)| item(name, value));
+            format!(
+                "pub mod {name} {{ {} }}",
+                items.collect::<Result<String>>()?
+            )
+        }
+        Value::Number(number) => format!("pub const {constant}: f64 = {number}_f64;\n"),
+        _ => {
+            let words: Vec<String> = serde_json::from_value(value.clone())
+                .map_err(|_| format!("{name} is neither a number nor a list of words"))?;
+            format!("pub const {constant}: &[&str] = &{words:?};\n")
+        }
+    })
 }

@@ -1,20 +1,51 @@
 //! Finds the command that failed inside a Docker `RUN` step.
-//!
-//! Values flow one way: [`input`] → [`log`] → [`script`] → [`blame`] → [`compare`] → [`report`] →
-//! [`render`]. [`history`], [`docker`] and [`github`] sit at the edge and supply values.
 
-pub mod blame;
-pub mod compare;
-pub mod docker;
-pub mod explain;
-pub mod github;
-pub mod history;
-pub mod input;
-pub mod knowledge;
-pub mod log;
-pub mod pattern;
-pub mod project;
-pub mod render;
+// Each layer imports only those before it. `tests/suite/layers.rs` reads the order from here.
+mod grammar;
+
+mod text;
+
+mod tools;
+
+mod shell;
+
+mod dockerfile;
+
+mod log;
+
+mod script;
+
+mod probes;
+
+mod blame;
+
+mod secrets;
+
+mod compare;
+
 pub mod report;
-pub mod script;
-pub mod secrets;
+
+pub mod render;
+
+mod explain;
+
+mod sources;
+
+mod cli;
+
+#[doc(hidden)]
+pub use cli::main;
+
+/// What the tests and the fuzzer reach into. It can change with any release.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::dockerfile::{Dockerfile, RunForm, Source};
+    pub use crate::log::input::read;
+    pub use crate::log::{
+        Cause, Coverage, Exit, Invocation, Line, Log, Outcome, Output, Process, Status, Step,
+    };
+    pub use crate::probes::Probes;
+    pub use crate::script::Script;
+    pub use crate::secrets::{Masker, is_secret_name};
+}

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::Case;
 use super::graph::{Expansion, Place, Purpose, Sink, Site};
-use crate::knowledge::{Profile, Talks};
-use crate::pattern::{Pattern, UNKNOWN};
-use crate::script::syntax::{CommandId, Kind};
+use crate::shell::syntax::{CommandId, Kind};
+use crate::text::{Pattern, UNKNOWN};
+use crate::tools::{Profile, Talks};
 
 pub struct Actor {
     pub command: CommandId,

@@ -4,9 +4,10 @@ use super::graph::{Purpose, SiteId, Traced};
 use super::message::{Message, Stage};
 use super::search::{Bearing, Phase};
 use super::subject::{FromShell, Subject};
-use super::trace::{Fit, Record};
-use crate::script::is_shell;
-use crate::script::syntax::Kind;
+use super::trace::Record;
+use crate::shell::is_shell;
+use crate::shell::syntax::Kind;
+use crate::shell::xtrace::Fit;
 
 /// Something that the shell's rules do not allow, but a damaged log could show.
 pub const DAMAGE: f64 = 1e-4;

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::script::Options;
-use crate::script::syntax::CommandId;
+use crate::shell::Options;
+use crate::shell::syntax::CommandId;
 
 /// A command appears once for each call chain and shell state in which it can run.
 pub type SiteId = u32;

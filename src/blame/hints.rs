@@ -2,11 +2,11 @@
 
 use super::graph::SiteId;
 use super::inference::Inference;
-use super::message::{self, Complaint};
-use crate::knowledge::Role;
 use crate::log::Exit;
-use crate::pattern::tidy;
-use crate::script::{Dialect, Feed};
+use crate::shell::message::{self, Complaint};
+use crate::shell::{Dialect, Feed};
+use crate::text::tidy;
+use crate::tools::Role;
 
 const LOOK_BACK: usize = 60;
 const MAX_HINTS: usize = 2;
@@ -35,7 +35,7 @@ impl Inference<'_> {
             ]);
         let hints = [
             (
-                subject.script.text.contains("\r\n"),
+                subject.script.text().contains("\r\n"),
                 "the heredoc has CRLF line ends, which the shell reads as part of each line: save the Dockerfile with LF",
             ),
             (
@@ -152,7 +152,7 @@ impl Inference<'_> {
             return Some("124 means that `timeout` stopped it at the time limit".to_owned());
         }
         match message::parse(last_line)?.complaint {
-        Complaint::Variable(name) if script.origin.as_ref().is_some_and(|origin| origin.dockerfile.is_out_of_scope(name, origin.instruction)) => {
+        Complaint::Variable(name) if script.origin().is_some_and(|origin| origin.dockerfile.is_out_of_scope(name, origin.instruction)) => {
             Some(format!("an ARG is not passed on to this stage: add `ARG {name}` after its FROM"))
         }
         Complaint::About(path) if last_line.ends_with("not found") && earlier().any(|other| other.profile.name == "chmod" && other.place.branches == 0 && other.words.words.iter().any(|word| word == path)) && !subject.lines.iter().any(|line| line.text.starts_with("chmod:")) => {
@@ -171,7 +171,7 @@ impl Inference<'_> {
         else {
             return false;
         };
-        let text = &self.subject.script.text;
+        let text = self.subject.script.text();
         self.subject.lines.iter().rev().take(LOOK_BACK).any(|line| {
             let Some(said) =
                 message::parse(line.text).filter(|said| message::speaks(shell, said.speaker))
@@ -231,7 +231,7 @@ impl Inference<'_> {
         });
         !is_called
             && script
-                .text
+                .text()
                 .split_whitespace()
                 .any(|word| word.ends_with(name))
     }

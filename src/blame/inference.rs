@@ -7,12 +7,12 @@ use super::odds::Odds;
 use super::proof::{Proof, RULED_OUT};
 use super::search::{Phase, Runs, Visit, search};
 use super::subject::{FromShell, Subject};
-use super::trace::Fit;
+use super::verdict::{Basis, Certainty};
 use super::{Case, Suspect, Verdict, syntax_error};
 use crate::log::Coverage;
-use crate::report::{Basis, Certainty};
 use crate::script::Extent;
-use crate::script::syntax::{CommandId, Kind};
+use crate::shell::syntax::{CommandId, Kind};
+use crate::shell::xtrace::Fit;
 
 const MAX_SUSPECTS: usize = 10;
 /// The clues are not independent, so their product overstates the odds.
@@ -264,7 +264,7 @@ impl<'a> Inference<'a> {
         let gives_up = subject.command(best.site).gives_up();
         let reads_status = ["$?", "PIPESTATUS"]
             .iter()
-            .any(|sign| subject.script.text.contains(sign));
+            .any(|sign| subject.script.text().contains(sign));
         if subject.site(best.site).place.in_background || gives_up && reads_status {
             return None;
         }

@@ -1,40 +1,15 @@
 //! The shell's own error messages, and the commands that each could be about.
 
-use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till1};
-use nom::character::complete::u32 as number;
-use nom::combinator::opt;
-use nom::sequence::{preceded, terminated};
-use nom::{IResult, Parser};
-
 use super::graph::{Graph, Purpose, Site};
-use super::wording::sounds_like_error;
 use crate::log::Line;
-use crate::pattern::Pattern;
-use crate::script::syntax::{Command, CommandId, Part, Word};
-use crate::script::{Dialect, Script, Shell, is_shell};
+use crate::script::Script;
+use crate::shell::Dialect;
+use crate::shell::message::{Complaint, ShellLine, parse, speaks};
+use crate::shell::syntax::{Command, CommandId, Part, Word};
+use crate::text::{Pattern, sounds_like_error};
 
 /// A step with more messages than this is a loop that ignores them.
 const MAX_MESSAGES: usize = 50;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Complaint<'a> {
-    /// A program, a builtin or, in bash, a file.
-    About(&'a str),
-    File(&'a str),
-    Variable(&'a str),
-    Substitution,
-    Killed,
-    Syntax(&'a str),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct ShellLine<'a> {
-    /// The shell's `$0`.
-    pub speaker: &'a str,
-    pub line: Option<u32>,
-    pub complaint: Complaint<'a>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Message {
@@ -51,78 +26,6 @@ pub enum Stage {
     Expansion,
     Redirection,
     Execution,
-}
-
-fn line_number(input: &str) -> IResult<&str, u32> {
-    terminated(preceded(opt(tag("line ")), number), tag(": ")).parse(input)
-}
-
-fn field(input: &str) -> IResult<&str, &str> {
-    terminated(
-        take_till1(|character| matches!(character, ':' | ' ')),
-        tag(": "),
-    )
-    .parse(input)
-}
-
-/// `$0: [-c: ][builtin: ][[line ]N: ]`
-fn prefix(input: &str) -> IResult<&str, (&str, Option<&str>, Option<u32>)> {
-    let (input, speaker) = terminated(field, opt(tag("-c: "))).parse(input)?;
-    let numbered = alt((
-        line_number.map(|line| (None, line)),
-        (field.map(Some), line_number),
-    ));
-    let (input, place) = opt(numbered).parse(input)?;
-    Ok((
-        input,
-        (
-            speaker,
-            place.and_then(|place| place.0),
-            place.map(|place| place.1),
-        ),
-    ))
-}
-
-pub fn parse(line: &str) -> Option<ShellLine<'_>> {
-    let (text, (speaker, builtin, number)) = prefix(line).ok()?;
-    let is_in_bash_function = matches!(speaker, "environment" | "main") && number.is_some();
-    if !(is_shell(speaker) || speaker.starts_with("/dev/pipes/") || is_in_bash_function) {
-        return None;
-    }
-    let (subject, reason) = text.split_once(": ").unwrap_or((text, ""));
-    let file = [
-        "cannot create ",
-        "can't create ",
-        "cannot open ",
-        "can't open ",
-    ]
-    .iter()
-    .find_map(|start| subject.strip_prefix(start));
-    let lower = text.to_ascii_lowercase();
-    let complaint = match (builtin, file) {
-        _ if lower.contains("bad substitution") => Complaint::Substitution,
-        _ if lower.starts_with("syntax error") || lower.starts_with("unexpected eof") => {
-            Complaint::Syntax(text)
-        }
-        (Some(builtin), _) => Complaint::About(builtin),
-        (_, Some(file)) => Complaint::File(file.trim_matches('\'')),
-        _ if reason.starts_with("unbound variable") || reason.starts_with("parameter n") => {
-            Complaint::Variable(subject.trim_start_matches('$'))
-        }
-        _ if text
-            .trim_start()
-            .split_once(' ')
-            .is_some_and(|(process, _)| process.parse::<u32>().is_ok()) =>
-        {
-            Complaint::Killed
-        }
-        _ => Complaint::About(subject),
-    };
-    Some(ShellLine {
-        speaker,
-        line: number,
-        complaint,
-    })
 }
 
 /// The messages that could be about one of the script's commands, by line.
@@ -264,9 +167,12 @@ fn place_fit(said: &ShellLine, script: &Script, site: &Site) -> (f64, bool) {
     let Some(line) = said.line else {
         return (speaker, false);
     };
-    let before = inner.map_or(0, |inner| script.line(inner.source.origin(0)) - 1);
-    let span = &script.syntax[site.command].span;
-    let on_line = (script.line(span.start)..=script.line(span.end))
+    let span = script.syntax[site.command].span;
+    let before = inner.map_or(0, |inner| {
+        script.line(span.with(inner.source.origin_of(0..0))) - 1
+    });
+    let on_line = script
+        .lines(span)
         .contains(&line.max(1).saturating_add(before));
     let has_lines = script.has_lines();
     let counts_oddly = site.place.in_trap
@@ -277,15 +183,10 @@ fn place_fit(said: &ShellLine, script: &Script, site: &Site) -> (f64, bool) {
     let is_builtin = matches!(said.complaint, Complaint::About(name) if script.syntax[site.command].program() == Some(name));
     let counted_from_zero = is_builtin
         && shell.dialect == Dialect::Posix
-        && script.line(span.start) - 1 == line.saturating_add(before);
+        && script.line(span) - 1 == line.saturating_add(before);
     match on_line {
         true => (speaker, has_lines && speaker == 1.0),
         false if counts_oddly || counted_from_zero => (speaker * 0.3, false),
         false => (speaker * 0.01, false),
     }
-}
-
-/// Whether a message that starts with this name can be from this shell.
-pub fn speaks(shell: &Shell, speaker: &str) -> bool {
-    speaker == shell.program || !is_shell(speaker)
 }

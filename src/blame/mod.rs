@@ -25,20 +25,19 @@ mod story;
 mod subject;
 mod syntax_error;
 mod trace;
-mod wording;
+mod verdict;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use inference::Inference;
 use subject::Subject;
-pub use wording::sounds_like_error;
 
-use crate::knowledge::Knowledge;
 use crate::log::{Exit, Output};
-use crate::report::{Basis, Certainty, RowState};
-use crate::script::syntax::CommandId;
-use crate::script::{Options, Script};
+use crate::script::Script;
+use crate::shell::Options;
+use crate::shell::syntax::CommandId;
+use crate::tools::Knowledge;
+pub use verdict::{Basis, Certainty, RowState};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -95,7 +94,7 @@ pub struct Suspect {
     pub handled: bool,
     pub calls: Vec<CommandId>,
     /// The part of its heredoc or quoted script that a traceback or the output points at.
-    pub inner_line: Option<Range<usize>>,
+    pub inner_line: Option<crate::shell::Span>,
 }
 
 /// What happened in the run that fits the output best.

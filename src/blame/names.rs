@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::actor::Actor;
 use super::graph::Purpose;
-use crate::pattern::{ByteSet, UNKNOWN};
+use crate::text::{ByteSet, UNKNOWN};
 
 const BYTES_READ: usize = 600;
 

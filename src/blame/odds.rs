@@ -8,8 +8,8 @@ use super::reading::{Reader, Tone};
 use super::search::{Bearing, Model, Phase};
 use super::subject::{FromShell, Observed, Subject};
 use super::{alignment, proof};
-use crate::knowledge::Talks;
 use crate::log::Coverage;
+use crate::tools::Talks;
 
 pub struct Odds<'a> {
     subject: &'a Subject<'a>,
@@ -255,8 +255,8 @@ impl Odds<'_> {
         let (subject, command) = (self.subject, self.subject.command(site));
         let is_unset = |name: &str| {
             !subject.script.variables.contains_key(name)
-                && !subject.script.text.contains(&format!("{name}="))
-                && !subject.script.text.contains(&format!("for {name} "))
+                && !subject.script.text().contains(&format!("{name}="))
+                && !subject.script.text().contains(&format!("for {name} "))
         };
         let has_carriage_return = command
             .words

@@ -7,10 +7,10 @@ use super::graph::{Purpose, Sink};
 use super::names::Strength;
 use super::reading::{Claim, Reader, Reading, Tone};
 use super::subject::{Observed, Subject};
-use super::wording::sounds_like_error;
-use crate::knowledge::Talks;
 use crate::log::{Coverage, Line};
-use crate::script::is_shell;
+use crate::shell::is_shell;
+use crate::text::sounds_like_error;
+use crate::tools::Talks;
 
 /// stdout and stderr arrive out of order, so any line can turn up while another command runs.
 pub const STRAY: f64 = 0.002;

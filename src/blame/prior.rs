@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Case;
 use super::actor::Actor;
 use super::graph::{Code, Excuse, Purpose};
-use crate::knowledge::Role;
-use crate::script::syntax::Kind;
+use crate::shell::syntax::Kind;
+use crate::tools::Role;
 
 /// The chance that a condition is false, or that the left of `||` fails.
 const QUESTION_RISK: f64 = 0.4;

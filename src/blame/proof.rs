@@ -9,7 +9,7 @@ use super::graph::{Code, Edge, Ending, Outcome, Purpose, SiteId, Traced};
 use super::search::{Bearing, Model, Phase};
 use super::subject::{Observed, Subject};
 use crate::log::Coverage;
-use crate::script::syntax::{Kind, Part};
+use crate::shell::syntax::{Kind, Part};
 
 /// A rival at least this much less likely than the best run is ruled out.
 pub const RULED_OUT: f64 = 1e-3;

@@ -7,9 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::actor::Actor;
 use super::names::{NameId, Names};
-use super::wording::{sounds_like_error, speaker};
-use crate::knowledge::{Tool, Voice};
-use crate::pattern::{Pattern, tidy};
+use crate::text::{Pattern, sounds_like_error, speaker, tidy};
+use crate::tools::{Tool, Voice};
 
 const BYTES_READ: usize = 1000;
 

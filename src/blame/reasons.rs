@@ -1,7 +1,5 @@
 //! Describes a suspect: what it ran as, and what speaks for and against it.
 
-use std::ops::Range;
-
 use super::actor::Actor;
 use super::graph::{Code, Ending, Outcome, Purpose, Traced};
 use super::inference::{Inference, Ranked};
@@ -9,13 +7,13 @@ use super::names::Strength;
 use super::reading::Claim;
 use super::search::{Phase, Visit};
 use super::subject::FromShell;
+use super::verdict::Basis;
 use super::{Case, Suspect};
-use crate::knowledge::{Role, Talks};
 use crate::log::Coverage;
-use crate::pattern::UNKNOWN;
-use crate::report::Basis;
 use crate::script::Script;
-use crate::script::syntax::CommandId;
+use crate::shell::syntax::CommandId;
+use crate::text::UNKNOWN;
+use crate::tools::{Role, Talks};
 
 impl Suspect {
     /// A suspect of which nothing is known but its text.
@@ -96,7 +94,7 @@ impl Inference<'_> {
         suspect.inner_line = self.traceback_line(ranked.command);
         if actor.command != ranked.command {
             let is_placed = ranked.site_share >= 0.9 && subject.coverage != Coverage::Absent;
-            suspect.inner_line = is_placed.then(|| subject.command(ranked.site).span.clone());
+            suspect.inner_line = is_placed.then(|| subject.command(ranked.site).span);
             (suspect.name, suspect.handled) = (
                 subject.script.command_name(ranked.command).to_owned(),
                 false,
@@ -322,7 +320,7 @@ impl Inference<'_> {
     }
 
     /// The line of a command's heredoc that the last traceback names.
-    fn traceback_line(&self, command: CommandId) -> Option<Range<usize>> {
+    fn traceback_line(&self, command: CommandId) -> Option<crate::shell::Span> {
         let (script, body) = (
             self.subject.script,
             self.subject.script.syntax[command].heredoc()?,
@@ -344,13 +342,23 @@ impl Inference<'_> {
             })
         })?;
         let starts = script
-            .slice(body.clone())
+            .slice(body)
             .split_inclusive('\n')
             .scan(body.start, |start, line| {
                 Some(std::mem::replace(start, *start + line.len()))
             });
         let start = starts.into_iter().nth(number.checked_sub(1)?)?;
-        Some(start..start + script.slice(start..body.end).lines().next()?.len())
+        Some(
+            body.with(
+                start
+                    ..start
+                        + script
+                            .slice(body.with(start..body.end))
+                            .lines()
+                            .next()?
+                            .len(),
+            ),
+        )
     }
 }
 

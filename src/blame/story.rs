@@ -7,10 +7,11 @@ use super::inference::Inference;
 use super::reading::Claim;
 use super::search::{Phase, Visit};
 use super::subject::FromShell;
-use super::{Story, Swallowed, Value, trace};
+use super::verdict::RowState;
+use super::{Story, Swallowed, Value};
 use crate::log::Coverage;
-use crate::report::RowState;
-use crate::script::syntax::{CommandId, Kind};
+use crate::shell::syntax::{CommandId, Kind};
+use crate::shell::xtrace;
 
 const MAX_SWALLOWED: usize = 3;
 
@@ -265,7 +266,7 @@ impl Inference<'_> {
                 .take(8)
             {
                 values.extend(
-                    trace::values(command, text)
+                    xtrace::values(command, text)
                         .into_iter()
                         .map(|(variable, text)| Value {
                             command: id,

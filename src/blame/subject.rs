@@ -11,7 +11,7 @@ use super::message::{self, Message};
 use super::trace::{Record, Trace};
 use crate::log::{Coverage, Exit, Line};
 use crate::script::Script;
-use crate::script::syntax::Command;
+use crate::shell::syntax::Command;
 
 /// The search takes time and memory in proportion to sites times observations.
 const SEARCH_BUDGET: usize = 3_000_000;
@@ -61,7 +61,7 @@ impl<'a> Subject<'a> {
             .base_images
             .iter()
             .map(String::as_str)
-            .chain(case.script.text.lines())
+            .chain(case.script.text().lines())
             .collect::<Vec<_>>()
             .join("\n");
         let mut actor_of = Vec::new();

@@ -1,10 +1,10 @@
 //! A syntax error stops the shell before it runs the line, so the graph of runs does not apply.
 
-use super::message::{self, Complaint};
 use super::subject::Subject;
 use crate::log::Coverage;
 use crate::script::Extent;
-use crate::script::syntax::{CommandId, Kind};
+use crate::shell::message::{self, Complaint};
+use crate::shell::syntax::{CommandId, Kind};
 
 /// What bash reads and dash does not.
 const BASH_ONLY: [&str; 7] = ["<<<", "<(", ">(", "=(", "|&", "&>>", "(("];
@@ -45,10 +45,7 @@ fn reported(subject: &Subject) -> Option<(Weighed, usize)> {
             }
             _ => None,
         })?;
-    let line = said
-        .line
-        .unwrap_or(1)
-        .min(script.line(script.text.trim_end().len()));
+    let line = said.line.unwrap_or(1).min(script.line_count());
     let has_lines = script.has_lines();
     if subject.exit_code().is_some_and(|code| code != 2)
         || !has_lines
@@ -64,8 +61,7 @@ fn reported(subject: &Subject) -> Option<(Weighed, usize)> {
         .filter(|token| !token.is_empty() && !text.contains("expecting"));
     let weighed = script.syntax.iter().filter_map(|(id, command)| {
         let written = script.command_text(id);
-        let on_line = said.line.is_none()
-            || (script.line(command.span.start)..=script.line(command.span.end)).contains(&line);
+        let on_line = said.line.is_none() || script.lines(command.span).contains(&line);
         let weight = match command.kind {
             Kind::Unparsed => 300.0,
             _ if !on_line => return None,

@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use super::actor::Actor;
 use super::graph::{Graph, Traced};
 use crate::log::Line;
-use crate::pattern::{Pattern, UNKNOWN, tidy};
 use crate::script::Script;
-use crate::script::syntax::{Command, CommandId, Kind, Part, Word};
+use crate::shell::syntax::CommandId;
+use crate::shell::xtrace::{Fit, Shape, TraceLine, squeeze};
+use crate::text::{Pattern, tidy};
 
 /// A pattern with less fixed text than this fits too much to tell whose record a line is.
 const TELLING_LENGTH: usize = 2;
@@ -18,15 +19,6 @@ const MAX_SHAPES_SEARCHED: ShapeId = 200;
 
 /// Commands that are traced alike share a shape.
 type ShapeId = u32;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
-    /// An extra record, as bash writes for each assignment before a command.
-    Extra,
-    /// The same program with other arguments, or a record that was cut or masked.
-    Partial,
-    Exact,
-}
 
 #[derive(Debug, Clone)]
 pub struct Record {
@@ -41,13 +33,6 @@ pub struct Record {
     pub depth: usize,
     /// Where the command starts in the line.
     pub start: usize,
-}
-
-#[derive(PartialEq, Eq, Hash, Clone)]
-struct Shape {
-    program: Option<String>,
-    main: Vec<Pattern>,
-    extra: Vec<Pattern>,
 }
 
 pub struct Trace {
@@ -123,11 +108,8 @@ impl Trace {
         let mut awaits_rest = false;
         for (index, line) in lines.iter().enumerate() {
             let text = line.text;
-            let depth = text.bytes().take_while(|&byte| byte == b'+').count();
-            let record = if depth > 0 && text[depth..].chars().next().is_none_or(|next| next == ' ')
-            {
-                let start = text.len() - text.trim_start_matches(['+', ' ']).len();
-                let record = self.record(text, start, depth);
+            let record = if let Some(parsed) = TraceLine::parse(text) {
+                let record = self.record(text, text.len() - parsed.command.len(), parsed.depth);
                 awaits_rest = !record.is_scripts_own;
                 Some(Record {
                     is_doubtful: echoed.iter().any(|printed| printed.matches(&tidy(text))),
@@ -223,145 +205,4 @@ impl Trace {
             start,
         }
     }
-}
-
-/// The three shells quote differently and dash not at all, so quotes and spaces are left out of
-/// every comparison.
-fn squeeze(text: &str) -> String {
-    text.chars()
-        .filter(|character| !matches!(character, '\'' | '"' | '\\' | '$' | ' ' | '\t' | '\r'))
-        .collect()
-}
-
-/// A word as it is traced. Shells differ in how they write anything but printable ASCII.
-fn traced(word: &Word) -> String {
-    word.outline()
-        .chars()
-        .map(|c| {
-            if c.is_ascii_graphic() || matches!(c, ' ' | '\n') {
-                c
-            } else {
-                UNKNOWN
-            }
-        })
-        .collect()
-}
-
-/// A record ends at the first line break in an argument.
-fn pattern(text: &str) -> Pattern {
-    Pattern::new(&squeeze(
-        &text
-            .split_once('\n')
-            .map_or(text.to_owned(), |(first, _)| format!("{first}{UNKNOWN}")),
-    ))
-}
-
-impl Shape {
-    fn of(command: &Command) -> Self {
-        let starting = |start: &str| vec![pattern(&format!("{start}{UNKNOWN}"))];
-        let keyword = |start: &str, repeats: bool| Self {
-            program: None,
-            main: starting(start),
-            extra: if repeats { starting(start) } else { Vec::new() },
-        };
-        match command.kind {
-            Kind::Simple => {}
-            Kind::Test => return keyword("[[", command.words.len() > 1),
-            Kind::Arithmetic => return keyword("((", false),
-            Kind::ForHeader => {
-                return command.assignments.first().map_or_else(
-                    || keyword("((", true),
-                    |variable| keyword(&format!("for {} in", variable.name), false),
-                );
-            }
-            Kind::CaseHeader => return keyword("case", false),
-            Kind::Redirects => {
-                return Self {
-                    program: None,
-                    main: Vec::new(),
-                    extra: Vec::new(),
-                };
-            }
-            Kind::Unparsed => return keyword("", true),
-        }
-        let words: String = command.words.iter().map(traced).collect();
-        let assignments = command.assignments.iter().map(|assignment| {
-            let appends = assignment
-                .value
-                .parts
-                .first()
-                .is_some_and(|part| matches!(part, Part::Unknown { variable: None, .. }));
-            format!(
-                "{}{}{}",
-                assignment.name,
-                if appends {
-                    format!("{UNKNOWN}=")
-                } else {
-                    "=".to_owned()
-                },
-                traced(&assignment.value)
-            )
-        });
-        let assignments: Vec<String> = assignments.collect();
-        let mut main = vec![pattern(&(assignments.concat() + &words))];
-        // bash writes each assignment by itself, and then the command without them.
-        let mut extra: Vec<Pattern> = assignments
-            .iter()
-            .map(|assignment| pattern(assignment))
-            .collect();
-        match command.program() {
-            _ if command.words.is_empty() => main.extend(extra.pop()),
-            Some("command") => main.extend([pattern(&words), pattern(&words["command".len()..])]),
-            Some("export" | "readonly" | "declare" | "local") => {
-                let names = command
-                    .words
-                    .iter()
-                    .skip(1)
-                    .filter_map(|word| Some(traced(word).split_once('=')?.0.to_owned()));
-                extra.extend(names.flat_map(|name| starting(&format!("{name}="))));
-            }
-            _ => main.push(pattern(&words)),
-        }
-        main.dedup();
-        Self {
-            program: command.program().map(squeeze),
-            main,
-            extra,
-        }
-    }
-}
-
-/// What a record shows the expansions in a command to be: a variable's name, or `None` for a
-/// `$(...)`, with its value.
-pub fn values<'a>(command: &'a Command, record: &str) -> Vec<(Option<&'a str>, String)> {
-    let assigned = command
-        .assignments
-        .iter()
-        .map(|assignment| (format!("{}=", assignment.name), &assignment.value));
-    let words: Vec<(String, &Word)> = assigned
-        .chain(command.words.iter().map(|word| (String::new(), word)))
-        .collect();
-    let record = tidy(record).replace('\'', "");
-    let single_assignments = words[..command.assignments.len()].chunks(1);
-    let mut readings = [&words[..], &words[command.assignments.len()..]]
-        .into_iter()
-        .chain(single_assignments);
-    let read = |words: &[(String, &'a Word)]| {
-        let written: Vec<String> = words
-            .iter()
-            .map(|(name, word)| name.clone() + &word.outline().replace('\'', ""))
-            .collect();
-        let mut names = words
-            .iter()
-            .flat_map(|(_, word)| &word.parts)
-            .filter(|part| !matches!(part, Part::Text(_)))
-            .map(Part::variable);
-        let mut found = Vec::new();
-        Pattern::new(&written.join(" "))
-            .captures(&record, |value| {
-                found.push((names.next().flatten(), value.to_owned()))
-            })
-            .then_some(found)
-    };
-    readings.find_map(read).unwrap_or_default()
 }

@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::{Context as _, Result};
-use runblame::compare::GoodBuild;
-use runblame::explain::Context;
-use runblame::knowledge::Knowledge;
-use runblame::log::Log;
-use runblame::project::Project;
-use runblame::report::Report;
 
 use super::{NOTHING_RECOGNISED, baselines, output, read, say};
+use crate::compare::GoodBuild;
+use crate::explain::Context;
+use crate::log::Log;
+use crate::report::Report;
+use crate::sources::project::Project;
+use crate::tools::Knowledge;
 
 const PROJECT_TOOLS: &str = ".runblame.toml";
 

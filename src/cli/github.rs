@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use runblame::github::{self, Api, Error, Fetched, Repository, RunAddress};
 
 use super::{NOTHING_RECOGNISED, TROUBLE, explain, say};
+use crate::sources::github::{self, Api, Error, Fetched, Repository, RunAddress};
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -5,13 +5,13 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use runblame::history::{Entry, History, Listing, Run, Unreadable};
-use runblame::log::{Coverage, Status, Step};
-use runblame::project::Project;
-use runblame::render::defuse;
 use serde_json::{Value, json};
 
 use super::{explain, print, say};
+use crate::log::{Coverage, Status, Step};
+use crate::render::defuse;
+use crate::sources::history::{Entry, History, Listing, Run, Unreadable};
+use crate::sources::project::Project;
 
 const LONGEST_TITLE: usize = 60;
 

@@ -13,8 +13,8 @@ mod script;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use crate::render::defuse;
 use clap::{Parser, Subcommand};
-use runblame::render::defuse;
 
 const NOTHING_RECOGNISED: u8 = 1;
 const TROUBLE: u8 = 2;

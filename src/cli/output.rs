@@ -4,10 +4,10 @@ use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::{env, path::PathBuf};
 
+use crate::render::{self, Format, Style};
+use crate::report::Report;
 use anyhow::{Context, Result};
 use clap::ColorChoice;
-use runblame::render::{self, Format, Style};
-use runblame::report::Report;
 
 const USUAL_WIDTH: usize = 100;
 

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use runblame::explain;
-use runblame::log::Cause;
-use runblame::render::defuse;
-use runblame::script::Extent;
 
 use super::{NOTHING_RECOGNISED, print, read, say};
+use crate::log::Cause;
+use crate::render::defuse;
+use crate::script::Extent;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,7 +30,8 @@ impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let context = super::explain::context(self.dockerfile.as_deref(), false)?;
         let log = read::log(&self.file)?;
-        let runs: Vec<_> = explain::failures(&log)
+        let runs: Vec<_> = log
+            .failures()
             .filter(|(_, failure)| matches!(failure.cause, Cause::Process(_)))
             .collect();
         let wanted = self.failure.map_or(1, NonZeroUsize::get);
@@ -58,19 +58,19 @@ impl Arguments {
         if script.extent == Extent::Cut {
             say("the error is cut short, so the end of the script is missing");
         }
-        if script.expanded && script.text.contains('$') {
+        if script.expanded && script.text().contains('$') {
             say(
                 "the heredoc's name is not quoted, so an outer shell replaced each $variable before this script ran",
             );
         }
         if io::stdout().is_terminal() {
-            let shown = script.text.split_inclusive(['\n', '\t']).map(|piece| {
+            let shown = script.text().split_inclusive(['\n', '\t']).map(|piece| {
                 let text = piece.trim_end_matches(['\n', '\t']);
                 format!("{}{}", defuse(text), &piece[text.len()..])
             });
             print(
                 shown.collect::<String>()
-                    + if script.text.ends_with('\n') {
+                    + if script.text().ends_with('\n') {
                         ""
                     } else {
                         "\n"

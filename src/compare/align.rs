@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxBuildHasher;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use crate::pattern::{Pattern, UNKNOWN};
+use crate::text::{Pattern, UNKNOWN};
 
 /// What CI systems and the history put in place of a secret.
 pub const MASK: &str = "***";
@@ -44,7 +44,7 @@ pub fn same(one: &str, other: &str) -> bool {
     let hides = |masked: &str, plain: &str| {
         masked.contains(MASK) && {
             let pattern = masked.replace(MASK, &UNKNOWN.to_string());
-            Pattern::new(&pattern).matches(&crate::pattern::tidy(plain))
+            Pattern::new(&pattern).matches(&crate::text::tidy(plain))
         }
     };
     one.split_whitespace().eq(other.split_whitespace()) || hides(one, other) || hides(other, one)

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::align::Bag;
+use super::change::BaselineSource;
+use crate::dockerfile::Dockerfile;
 use crate::log::{Build, Step};
-use crate::report::BaselineSource;
-use crate::script::Dockerfile;
 
 /// Failures past this many in one log are not compared.
 const MOST_COMPARED: usize = 50;

@@ -1,14 +1,16 @@
 //! Finds the failed step in a good run. Numbers and names move, so its content counts most.
 
+use crate::dockerfile::Keyword;
 use std::rc::Rc;
 
 use super::Failed;
 use super::align::{ALIKE, Bag, Pair, align, same};
 use super::baselines::GoodRun;
-use super::side::{Place, Side, keyword, stage_name, with_heredocs};
+use super::change::BaselineSource;
+use super::side::{Place, Side, stage_name, with_heredocs};
+use crate::dockerfile::Dockerfile;
 use crate::log::Step;
-use crate::report::BaselineSource;
-use crate::script::{Dockerfile, Script};
+use crate::script::Script;
 
 /// How alike an instruction must be when the rest of its Dockerfile does not vouch for it.
 const ALIKE_ALONE: f64 = 0.5;
@@ -25,7 +27,7 @@ pub struct Counterpart {
 /// What a failure is looked up by.
 pub struct Wanted<'a> {
     pub side: Side<'a>,
-    keyword: &'a str,
+    keyword: Keyword,
     /// The words of its instruction, of its step's name, and of its Dockerfile.
     written: Bag,
     named: Bag,
@@ -36,13 +38,15 @@ impl<'a> Wanted<'a> {
     pub fn new(failed: &'a Failed, place: Option<&'a Place>) -> Option<Self> {
         let step = failed.step.filter(|step| step.name.position.is_some());
         let name = step.map(|step| step.name.instruction.clone());
-        let script = failed.script.map(|script| format!("RUN {}", script.text));
+        let script = failed.script.map(|script| format!("RUN {}", script.text()));
         let written = place.map(|place| with_heredocs(place.instruction()));
         let written = written.or(script).or(name.clone())?;
-        let keyword = place.map(|place| place.instruction().keyword.as_str());
+        let keyword = place.map(|place| place.instruction().keyword);
         Some(Self {
             side: failed.side(place),
-            keyword: keyword.or(step.map(self::keyword)).unwrap_or("RUN"),
+            keyword: keyword
+                .or(step.map(|step| step.name.keyword()))
+                .unwrap_or(Keyword::Run),
             named: Bag::of(name.as_ref().unwrap_or(&written)),
             written: Bag::of(&written),
             dockerfile: place.map(|place| Bag::of(&place.dockerfile.source.text)),
@@ -59,7 +63,7 @@ impl<'a> Wanted<'a> {
         let (place, is_new) = found.map_or((None, false), |(place, is_new)| (Some(place), is_new));
         let of_place = |step: &Step| {
             place.as_ref().is_some_and(|place| {
-                keyword(step) == place.instruction().keyword
+                step.name.keyword() == place.instruction().keyword
                     && place.dockerfile.instruction_of(&step.name) == Some(place.index)
             })
         };
@@ -91,7 +95,7 @@ impl<'a> Wanted<'a> {
             self.side.step.is_some_and(|own| !is_like(own)) && others.any(is_like)
         };
         let likeness = self.named.likeness(words);
-        (keyword(step) == self.keyword && likeness >= ALIKE + 0.1 && !is_still_there())
+        (step.name.keyword() == self.keyword && likeness >= ALIKE + 0.1 && !is_still_there())
             .then(|| likeness + self.nearness(step))
     }
 
@@ -151,7 +155,7 @@ impl<'a> Wanted<'a> {
                 likeness(index) + 0.2 * f64::from(is_aligned) + 0.1 * f64::from(is_in_stage);
             (score >= ALIKE + 0.2 && (is_aligned || !is_still_there)).then_some((index, score))
         });
-        let is_kept = |pair: &&Pair| matches!(pair, Pair::Kept(at, _) if dockerfile.instructions[*at].keyword != "FROM");
+        let is_kept = |pair: &&Pair| matches!(pair, Pair::Kept(at, _) if dockerfile.instructions[*at].keyword != Keyword::From);
         let is_mostly_kept = 2 * pairs.iter().filter(is_kept).count() >= texts.len();
         match best(scored) {
             Some(index) if is_named || is_mostly_kept || likeness(index) >= ALIKE_ALONE => {

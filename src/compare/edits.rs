@@ -9,7 +9,7 @@ use similar::TextDiff;
 use super::align::{Pair, align};
 use super::quote::{Censor, Quote, differences, flat};
 use crate::script::Script;
-use crate::script::syntax::{CommandId, Kind, Target};
+use crate::shell::syntax::{CommandId, Kind, Target};
 
 pub struct ScriptDiff {
     old: Vec<Item>,
@@ -215,18 +215,18 @@ fn owners(script: &Script) -> Vec<Owner> {
     for (id, command) in script.syntax.iter() {
         for redirect in &command.redirects {
             if let Target::Text(body) = &redirect.target {
-                stretches.push((body.clone(), Owner::Heredoc(id)));
+                stretches.push((body.range(), Owner::Heredoc(id)));
             }
         }
         if let Some(inner) = &command.inner {
             let text = inner.source.origin_of(0..inner.source.text.len());
             stretches.push((text, Owner::Nobody));
         }
-        stretches.push((command.span.clone(), Owner::Command(id)));
+        stretches.push((command.span.range(), Owner::Command(id)));
     }
     let is_command = |owner: &Owner| matches!(owner, Owner::Command(_));
     stretches.sort_by_key(|(range, owner)| (Reverse(range.len()), is_command(owner)));
-    let mut owners = vec![Owner::Nobody; script.text.len()];
+    let mut owners = vec![Owner::Nobody; script.text().len()];
     for (range, owner) in stretches {
         owners.get_mut(range).unwrap_or_default().fill(owner);
     }
@@ -234,18 +234,18 @@ fn owners(script: &Script) -> Vec<Owner> {
 }
 
 fn items(script: &Script) -> Vec<Item> {
-    let text: Rc<str> = script.text.as_str().into();
+    let text: Rc<str> = script.text().into();
     let mut items: Vec<Item> = script
         .syntax
         .iter()
         .map(|(id, command)| Item {
             id,
-            whole: Quote::new(&text, command.span.clone()),
+            whole: Quote::new(&text, command.span.range()),
             words: Vec::new(),
             heredoc_lines: Vec::new(),
             label: Vec::new(),
             operator: ";",
-            shown: Quote::new(&text, command.span.clone()),
+            shown: Quote::new(&text, command.span.range()),
         })
         .collect();
     let (mut at, mut between) = (0, None);

@@ -1,9 +1,9 @@
 //! A change before it is ranked: what differs, and by which ways it could reach the failure.
 
+use super::change::ChangeKind;
 use super::footprint::Footprint;
 use super::quote::Quote;
-use crate::report::ChangeKind;
-use crate::script::syntax::CommandId;
+use crate::shell::syntax::CommandId;
 
 pub struct Fact {
     pub kind: ChangeKind,

@@ -1,8 +1,11 @@
 //! What a command touches, and so what it can break further on.
 
-use super::names::{Names, variables_in};
-use crate::script::syntax::{CommandId, Kind};
-use crate::script::{Script, base_name, substitute};
+use super::names::Names;
+use crate::dockerfile::substitute;
+use crate::script::Script;
+use crate::shell::references;
+use crate::shell::syntax::{CommandId, Kind};
+use crate::text::base_name;
 
 /// They change nothing that a later command could see, unless their output goes to a file.
 #[rustfmt::skip]
@@ -58,23 +61,21 @@ impl Footprint {
         // A program's name ties it to whatever installs it, but not to each other use of it.
         let skipped = usize::from(is_known_program);
         let words = command.all_words().skip(skipped);
-        let words =
-            words.map(|word| substitute(script.slice(word.span.clone()), &script.variables));
+        let words = words.map(|word| substitute(script.slice(word.span), &script.variables));
         let words: Vec<String> = words.collect();
         let declared = command
             .words
             .iter()
             .skip(1)
             .filter(|_| DECLARE.contains(&program));
-        let declared =
-            declared.filter_map(|word| script.slice(word.span.clone()).split('=').next());
+        let declared = declared.filter_map(|word| script.slice(word.span).split('=').next());
         let assigned = command.assignments.iter().map(|a| a.name.as_str());
         Self {
             program: program.to_owned(),
             names: Names::of(words.iter().map(String::as_str).chain([body])),
             reads: [written, body]
                 .into_iter()
-                .flat_map(variables_in)
+                .flat_map(references::names)
                 .map(str::to_owned)
                 .collect(),
             sets: assigned.chain(declared).map(str::to_owned).collect(),
@@ -89,7 +90,7 @@ impl Footprint {
     pub fn of_text(text: &str) -> Self {
         Self {
             names: Names::of([text]),
-            reads: variables_in(text).map(str::to_owned).collect(),
+            reads: references::names(text).map(str::to_owned).collect(),
             leaves_traces: true,
             ..Self::default()
         }

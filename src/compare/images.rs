@@ -1,12 +1,13 @@
 //! Base images that differ in name or digest.
 
 use super::align::same;
+use super::change::ChangeKind;
 use super::fact::Fact;
 use super::layers::{Layers, line};
 use super::side::{Place, Side};
+use crate::dockerfile::Keyword;
+use crate::dockerfile::{Instruction, Variables, substitute};
 use crate::log::Step;
-use crate::report::ChangeKind;
-use crate::script::{Instruction, Variables, substitute};
 
 /// The images as the Dockerfiles name them, with their variables filled in.
 pub fn written(old: (&Layers, &Variables), new: (&Layers, &Variables)) -> Vec<Fact> {
@@ -33,7 +34,7 @@ pub fn written(old: (&Layers, &Variables), new: (&Layers, &Variables)) -> Vec<Fa
         .0
         .own
         .as_ref()
-        .is_some_and(|own| own.instruction().keyword == "FROM");
+        .is_some_and(|own| own.instruction().keyword == Keyword::From);
     let (olds, news) = (images(old), images(new));
     let pairs = olds.iter().rev().zip(news.iter().rev());
     let changed = pairs.filter(|(old, new)| !same(&old.0, &new.0));

@@ -1,16 +1,16 @@
 //! What differs in what went into the build: its script, instructions, variables and images.
 
-use super::Failed;
+use super::change::ChangeKind;
 use super::counterpart::Counterpart;
 use super::edits::ScriptDiff;
 use super::fact::Fact;
 use super::layers::{self, Layers};
-use super::side::{Place, Side, keyword};
+use super::side::{Place, Side};
 use super::ties::Ties;
 use super::variables::Values;
-use super::{images, script, steps};
+use super::{Failed, images, script, steps};
+use crate::dockerfile::Keyword;
 use crate::log::Step;
-use crate::report::ChangeKind;
 use crate::script::{Extent, Script};
 
 /// Adds the facts of the failed script. `None` when the good run's script is not known.
@@ -62,12 +62,12 @@ fn named_scripts(
     let count = |script: &Script| script.syntax.commands.len();
     let is_same_text =
         |place: &Place| place.dockerfile.instruction_of(&good.name) == Some(place.index);
-    if place.is_some_and(is_same_text) && count(&old) == count(own) && own.text.contains('$') {
+    if place.is_some_and(is_same_text) && count(&old) == count(own) && own.text().contains('$') {
         return Some((own.clone(), None));
     }
     let new = match failed.step {
         Some(step) => Script::from_step_name(&step.name)?,
-        None if own.text.contains(['$', '\\']) => return None,
+        None if own.text().contains(['$', '\\']) => return None,
         None => own.clone(),
     };
     (count(&new) == count(own)).then_some((old, Some(new)))
@@ -89,7 +89,7 @@ pub fn surroundings(good: &Counterpart, new: &Side, ties: Option<&Ties>) -> Vec<
             facts.extend(layers::instructions(
                 &old_layers,
                 own_layers,
-                &["FROM", "ARG", "ENV"],
+                &[Keyword::From, Keyword::Arg, Keyword::Env],
             ));
             let written =
                 images::written((&old_layers, &values.before), (own_layers, &values.after));
@@ -103,13 +103,22 @@ pub fn surroundings(good: &Counterpart, new: &Side, ties: Option<&Ties>) -> Vec<
     }
     if let Some((old_layers, own_layers)) = Layers::named(&old).zip(Layers::named(new)) {
         // Only some builders give these a step.
-        let has = |side: &Side, wanted: &str| side.steps.iter().any(|step| keyword(step) == wanted);
-        let mut skipped = vec!["ARG", "ENV", "LABEL", "USER", "SHELL", "EXPOSE"];
-        let is_buildkit = |side: &Side| !skipped.iter().any(|keyword| has(side, keyword));
+        let has = |side: &Side, wanted: Keyword| {
+            side.steps.iter().any(|step| step.name.keyword() == wanted)
+        };
+        let mut skipped = vec![
+            Keyword::Arg,
+            Keyword::Env,
+            Keyword::Label,
+            Keyword::User,
+            Keyword::Shell,
+            Keyword::Expose,
+        ];
+        let is_buildkit = |side: &Side| !skipped.iter().any(|&keyword| has(side, keyword));
         if !is_buildkit(&old) && !is_buildkit(new) {
             skipped.clear();
         }
-        skipped.push("FROM");
+        skipped.push(Keyword::From);
         let named = layers::instructions(&old_layers, &own_layers, &skipped);
         let unexplained: Vec<Fact> = named
             .into_iter()

@@ -1,22 +1,30 @@
 //! What changed in the instructions that the failed one builds on.
 
+use crate::dockerfile::Keyword;
 use std::rc::Rc;
 
 use super::align::{Pair, align};
+use super::change::ChangeKind;
 use super::edits::ScriptDiff;
 use super::fact::Fact;
 use super::footprint::Footprint;
 use super::quote::{Quote, differences, flat};
 use super::script::{fact_of, line_of};
-use super::side::{Place, Side, heading, with_heredocs};
-use crate::log::{Source, Step};
-use crate::report::ChangeKind;
-use crate::script::{Dockerfile, Script};
+use super::side::{Place, Side, with_heredocs};
+use crate::dockerfile::{Dockerfile, Source};
+use crate::log::Step;
+use crate::script::Script;
 
 /// They describe the image, and do nothing while it is built.
-#[rustfmt::skip]
-const DESCRIPTIVE: &[&str] = &[
-    "LABEL", "MAINTAINER", "EXPOSE", "CMD", "ENTRYPOINT", "HEALTHCHECK", "STOPSIGNAL", "VOLUME",
+const DESCRIPTIVE: &[Keyword] = &[
+    Keyword::Label,
+    Keyword::Maintainer,
+    Keyword::Expose,
+    Keyword::Cmd,
+    Keyword::Entrypoint,
+    Keyword::Healthcheck,
+    Keyword::Stopsignal,
+    Keyword::Volume,
 ];
 
 pub struct Layers {
@@ -70,11 +78,11 @@ pub fn line(place: &Place) -> Option<u32> {
 }
 
 /// `skipped` are the keywords that are compared by their values.
-pub fn instructions(old: &Layers, new: &Layers, skipped: &[&str]) -> Vec<Fact> {
+pub fn instructions(old: &Layers, new: &Layers, skipped: &[Keyword]) -> Vec<Fact> {
     let compared = |layers: &Layers| -> Vec<Place> {
         let places = layers.earlier.iter().cloned();
         places
-            .filter(|place| !skipped.contains(&place.instruction().keyword.as_str()))
+            .filter(|place| !skipped.contains(&place.instruction().keyword))
             .collect()
     };
     let (olds, news) = (compared(old), compared(new));
@@ -100,7 +108,7 @@ pub fn instructions(old: &Layers, new: &Layers, skipped: &[&str]) -> Vec<Fact> {
         }
     }
     let own = match (&old.own, &new.own) {
-        (Some(old), Some(new)) if new.instruction().keyword == "RUN" => {
+        (Some(old), Some(new)) if new.instruction().keyword == Keyword::Run => {
             let flags = |place: &Place| format!("RUN {}", place.instruction().flags.join(" "));
             words(&flags(old), &flags(new), new)
         }
@@ -161,9 +169,10 @@ fn words(before: &str, after: &str, place: &Place) -> Vec<Fact> {
 }
 
 fn whole(place: &Place, is_added: bool) -> Fact {
-    let (instruction, heading) = (place.instruction(), heading(place.instruction()));
+    let (instruction, heading) = (place.instruction(), place.instruction().heading());
     let quote = Quote::of(&heading);
-    let arguments = Some(quote.part(quote.text()[instruction.keyword.len()..].trim_start()));
+    let arguments =
+        Some(quote.part(quote.text()[instruction.keyword.as_str().len()..].trim_start()));
     let mut fact = if is_added {
         about(place, None, arguments)
     } else {
@@ -174,23 +183,28 @@ fn whole(place: &Place, is_added: bool) -> Fact {
     };
     fact.products
         .push(Footprint::of_text(&with_heredocs(instruction)));
-    if is_added && matches!(instruction.keyword.as_str(), "RUN" | "COPY" | "ADD") {
+    if is_added
+        && matches!(
+            instruction.keyword,
+            Keyword::Run | Keyword::Copy | Keyword::Add
+        )
+    {
         fact.floor = 0.28;
     }
     fact
 }
 
 fn about(place: &Place, before: Option<Quote>, after: Option<Quote>) -> Fact {
-    let keyword = &place.instruction().keyword;
-    let (kind, floor) = match keyword.as_str() {
-        "SHELL" => (ChangeKind::Shell, 0.58),
-        "USER" | "WORKDIR" => (ChangeKind::Instruction, 0.58),
+    let keyword = place.instruction().keyword;
+    let (kind, floor) = match keyword {
+        Keyword::Shell => (ChangeKind::Shell, 0.58),
+        Keyword::User | Keyword::Workdir => (ChangeKind::Instruction, 0.58),
         _ => (ChangeKind::Instruction, 0.42),
     };
     Fact {
-        subject: Some(keyword.clone()),
+        subject: Some(keyword.as_str().to_owned()),
         line: line(place),
-        weight: if DESCRIPTIVE.contains(&keyword.as_str()) {
+        weight: if DESCRIPTIVE.contains(&keyword) {
             0.05
         } else {
             1.0

@@ -7,6 +7,7 @@
 
 mod align;
 mod baselines;
+mod change;
 mod choice;
 mod counterpart;
 mod edits;
@@ -48,11 +49,12 @@ use ties::Ties;
 pub(crate) use versions::names_a_version;
 
 use crate::blame::{Suspicion, Verdict};
-use crate::knowledge::Knowledge;
+use crate::dockerfile::Dockerfile;
 use crate::log::{Build, Coverage, Output, Step};
-use crate::report::{Baseline, Change, ChangeKind};
-use crate::script::{Dockerfile, Script};
+use crate::script::Script;
 use crate::secrets::Masker;
+use crate::tools::Knowledge;
+pub use change::{Baseline, BaselineSource, Change, ChangeKind};
 
 const MOST_CHANGES: usize = 200;
 
@@ -295,5 +297,5 @@ fn worded(ranked: Ranked, censor: &mut Censor) -> Change {
 
 /// Whether a line looks like one that `set -x` wrote.
 pub(crate) fn is_trace(line: &str) -> bool {
-    line.starts_with('+') && line.trim_start_matches('+').starts_with(' ')
+    crate::shell::xtrace::TraceLine::parse(line).is_some()
 }

@@ -1,6 +1,6 @@
 //! The files, packages and other things that a text names, and how far two texts name the same ones.
 
-use crate::script::base_name;
+use crate::text::base_name;
 
 /// Words that are in every script and every log.
 #[rustfmt::skip]
@@ -146,14 +146,4 @@ pub fn holds_term(text: &str, term: &str) -> bool {
         !text[..at].ends_with(char::is_alphanumeric)
             && !text[at + term.len()..].starts_with(char::is_alphanumeric)
     })
-}
-
-/// The names after `$` in a text.
-pub fn variables_in(text: &str) -> impl Iterator<Item = &str> {
-    let names = text.split('$').skip(1).filter_map(|rest| {
-        let rest = rest.trim_start_matches(['{', '#', '!']);
-        rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .next()
-    });
-    names.filter(|name| !name.is_empty())
 }

@@ -3,13 +3,14 @@
 use rustc_hash::FxHashSet;
 
 use super::align::{MASK, same};
+use super::change::ChangeKind;
 use super::fact::Fact;
 use super::is_trace;
 use super::noise::{fingerprint, steady_word};
 use super::quote::Quote;
-use crate::blame::{Verdict, sounds_like_error};
+use crate::blame::Verdict;
 use crate::log::{Coverage, Line, Output};
-use crate::report::ChangeKind;
+use crate::text::sounds_like_error;
 
 const MOST_WEIGHED: usize = 8;
 /// The end of a long output is where its error is.

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::align::same;
+use super::change::ChangeKind;
 use super::fact::Fact;
 use super::footprint::Footprint;
 use super::ties::Ties;
 use super::versions::{Packages, packages};
 use crate::log::{Output, Step};
-use crate::report::ChangeKind;
 
 /// Among more changes than this, such as a distribution's updates, each is unlikely to be the one.
 const FEW: usize = 4;

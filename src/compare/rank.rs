@@ -1,16 +1,18 @@
 //! Orders changes by their tie to the failure.
 
+use super::change::ChangeKind;
 use super::fact::Fact;
 use super::footprint::Footprint;
 use super::names::{Names, holds_term, terms};
 use super::script::line_of;
 use super::ties::{Direction, Ties};
 use super::{Failed, is_trace};
-use crate::blame::{Verdict, sounds_like_error};
+use crate::blame::RowState;
+use crate::blame::Verdict;
 use crate::log::Cause;
-use crate::report::{ChangeKind, RowState};
 use crate::script::Script;
-use crate::script::syntax::CommandId;
+use crate::shell::syntax::CommandId;
+use crate::text::sounds_like_error;
 
 /// A short report folds the changes that score less.
 pub const RELATED: f64 = 0.33;

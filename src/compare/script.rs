@@ -1,13 +1,15 @@
 //! The facts in an edited script.
 
+use super::change::ChangeKind;
 use super::edits::{Edit, EditKind, ScriptDiff};
 use super::fact::Fact;
 use super::footprint::Footprint;
 use super::quote::Quote;
 use super::ties::Ties;
-use crate::report::ChangeKind;
-use crate::script::syntax::{CommandId, Kind};
-use crate::script::{Feed, Interpreter, Script, base_name};
+use crate::script::Script;
+use crate::shell::syntax::{CommandId, Kind};
+use crate::shell::{Feed, Interpreter};
+use crate::text::base_name;
 
 /// Most commands that are added do a job of their own, and break only themselves.
 const ADDED: f64 = 0.28;
@@ -24,7 +26,7 @@ pub fn facts(diff: &ScriptDiff, old: &Script, new: &Script, ties: &Ties) -> Vec<
             let span = &new.syntax[id].span;
             fact.sites.extend(
                 ties.ids()
-                    .filter(|&inner| inner != id && span.contains(&new.syntax[inner].span.start)),
+                    .filter(|&inner| inner != id && span.holds_start_of(new.syntax[inner].span)),
             );
         }
         fact.from = edit.next;
@@ -93,7 +95,7 @@ pub fn fact_of(edit: &Edit, old: &Script, new: &Script) -> Fact {
 
 /// The Dockerfile line of a command.
 pub fn line_of(script: &Script, id: CommandId) -> Option<u32> {
-    let (line, _) = script.position(script.syntax[id].span.start)?;
+    let (line, _) = script.position(script.syntax[id].span)?;
     Some(line)
 }
 
@@ -123,7 +125,7 @@ pub fn interpreter(old: &Script, new: &Script) -> Option<Fact> {
         return None;
     };
     let is_heredoc = before.feed != Feed::Argument || after.feed != Feed::Argument;
-    let strictness = |shell: &crate::script::Shell| {
+    let strictness = |shell: &crate::shell::Shell| {
         let options = shell.options;
         (
             shell.dialect,

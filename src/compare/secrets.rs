@@ -1,13 +1,14 @@
 //! Teaches the masker the secrets of a run that passed.
 
 use super::is_trace;
-use super::side::heading;
 use crate::blame::{self, Case};
+use crate::dockerfile::Keyword;
+use crate::dockerfile::{Dockerfile, from_step_name};
 use crate::explain::learn_step;
-use crate::knowledge::Knowledge;
 use crate::log::Step;
-use crate::script::{Dockerfile, Script, from_step_name};
+use crate::script::Script;
 use crate::secrets::Masker;
+use crate::tools::Knowledge;
 
 pub fn learn_dockerfile(masker: &mut Masker, dockerfile: &Dockerfile) {
     masker.learn(&dockerfile.source.text);
@@ -20,8 +21,8 @@ pub fn learn_dockerfile(masker: &mut Masker, dockerfile: &Dockerfile) {
 /// For a step whose name fits no instruction to its end, as when a value's line break cuts it short.
 pub fn learn_step_name(masker: &mut Masker, dockerfile: &Dockerfile, step: &Step) {
     let instructions = dockerfile.instructions.iter();
-    for run in instructions.filter(|instruction| instruction.keyword == "RUN") {
-        for (name, value) in from_step_name(&heading(run), &step.name.instruction) {
+    for run in instructions.filter(|instruction| instruction.keyword == Keyword::Run) {
+        for (name, value) in from_step_name(&run.heading(), &step.name.instruction) {
             masker.learn_variable(&name, &value);
         }
     }

@@ -1,10 +1,11 @@
 //! One of the two builds being compared, seen from the step in question.
 
+use crate::dockerfile::{Keyword, Mount};
 use std::rc::Rc;
 
 use super::Failed;
+use crate::dockerfile::{Dockerfile, Instruction};
 use crate::log::{self, Cause, Status, Step};
-use crate::script::{Dockerfile, Instruction};
 
 /// An instruction of a whole Dockerfile.
 #[derive(Clone)]
@@ -48,7 +49,7 @@ impl Failed<'_> {
             instructions.position(|instruction| instruction.lines.contains(&line))
         };
         let index = match self.script {
-            Some(script) => script.origin.as_ref()?.instruction,
+            Some(script) => script.origin()?.instruction,
             None => by_line().or_else(|| dockerfile.instruction_of(&self.step?.name))?,
         };
         Some(Place { dockerfile, index })
@@ -85,8 +86,8 @@ impl Place {
                 });
             }
             if is_in {
-                let flags = instruction.flags.iter().flat_map(|flag| sources(flag));
-                wanted.extend(flags.chain(instruction.base_image()).map(str::to_lowercase));
+                wanted.extend(instruction.flags.iter().filter_map(|flag| source(flag)));
+                wanted.extend(instruction.base_image().map(str::to_lowercase));
                 lineage.extend((index != self.index).then_some(index));
             }
         }
@@ -103,22 +104,10 @@ pub fn stage_name(dockerfile: &Dockerfile, instruction: &Instruction) -> String 
         .unwrap_or_default()
 }
 
-/// The stages in `--from=build` and `--mount=type=bind,from=build`.
-fn sources(flag: &str) -> impl Iterator<Item = &str> {
-    let options = flag
-        .trim_start_matches("--")
-        .trim_start_matches("mount=")
-        .split(',');
-    options.filter_map(|option| option.strip_prefix("from="))
-}
-
-/// Its first logical line.
-pub fn heading(instruction: &Instruction) -> String {
-    let words = [&instruction.keyword].into_iter().chain(&instruction.flags);
-    let words = words
-        .chain([&instruction.arguments.text])
-        .map(String::as_str);
-    words.collect::<Vec<_>>().join(" ")
+/// The stage in `--from=build` or `--mount=type=bind,from=build`.
+fn source(flag: &str) -> Option<String> {
+    let copied = flag.strip_prefix("--from=").map(str::to_owned);
+    Some(copied.or_else(|| Mount::parse(flag)?.from)?.to_lowercase())
 }
 
 pub fn with_heredocs(instruction: &Instruction) -> String {
@@ -126,11 +115,7 @@ pub fn with_heredocs(instruction: &Instruction) -> String {
         .heredocs
         .iter()
         .map(|heredoc| &heredoc.body.text);
-    bodies.fold(heading(instruction), |text, body| text + "\n" + body)
-}
-
-pub fn keyword(step: &Step) -> &str {
-    step.name.instruction.split(' ').next().unwrap_or_default()
+    bodies.fold(instruction.heading(), |text, body| text + "\n" + body)
 }
 
 pub fn ran(step: &Step) -> bool {
@@ -153,7 +138,7 @@ impl<'a> Side<'a> {
                 .lineage()
                 .into_iter()
                 .map(|at| &place.dockerfile.instructions[at]);
-            let starts = instructions.filter(|instruction| instruction.keyword == "FROM");
+            let starts = instructions.filter(|instruction| instruction.keyword == Keyword::From);
             stages.extend(starts.map(|start| stage_name(&place.dockerfile, start)));
         }
         let is_before =
@@ -164,7 +149,7 @@ impl<'a> Side<'a> {
                 .instruction
                 .split(' ')
                 .filter(|word| word.starts_with("--"));
-            stages.extend(flags.flat_map(sources).map(str::to_lowercase));
+            stages.extend(flags.filter_map(source));
         }
         let is_in_other_stage = |step: &Step| {
             let is_same_target = step.name.scope.split_last().zip(own.scope.split_last());

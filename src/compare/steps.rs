@@ -1,11 +1,12 @@
 //! What the two logs say of the steps themselves.
 
 use super::align::{align, same};
+use super::change::ChangeKind;
 use super::fact::Fact;
 use super::quote::Quote;
-use super::side::{Side, keyword, ran};
+use super::side::{Side, ran};
+use crate::dockerfile::Keyword;
 use crate::log::{Status, Step};
-use crate::report::ChangeKind;
 
 pub fn platform(old: &Side, new: &Side) -> Option<Fact> {
     let (before, after) = (
@@ -36,11 +37,16 @@ pub fn pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<(&'a Step, &'a Step)> {
 /// The first step that was cached then and ran now. Those after it only follow.
 pub fn cache_miss(pairs: &[(&Step, &Step)]) -> Option<Fact> {
     let missed = |(old, new): &&(&Step, &Step)| {
-        old.status == Status::Cached && ran(new) && matches!(keyword(new), "RUN" | "COPY" | "ADD")
+        old.status == Status::Cached
+            && ran(new)
+            && matches!(
+                new.name.keyword(),
+                Keyword::Run | Keyword::Copy | Keyword::Add
+            )
     };
     let (old, new) = pairs.iter().find(missed)?;
     let is_same = same(&old.name.instruction, &new.name.instruction);
-    let is_copy = keyword(new) != "RUN";
+    let is_copy = new.name.keyword() != Keyword::Run;
     let remark = if is_copy {
         "its files changed, or the cache was lost"
     } else {
@@ -48,7 +54,7 @@ pub fn cache_miss(pairs: &[(&Step, &Step)]) -> Option<Fact> {
     };
     let (index, count) = new.name.position?;
     is_same.then(|| Fact {
-        subject: Some(format!("{} {index}/{count}", keyword(new))),
+        subject: Some(format!("{} {index}/{count}", new.name.keyword().as_str())),
         context: Some(Quote::of(&new.name.instruction)),
         remark: Some(remark.to_owned()),
         ..Fact::between(

@@ -1,11 +1,11 @@
 //! Turns changes into evidence for blame: what was edited is a suspect, and so is what it feeds.
 
+use super::change::ChangeKind;
 use super::fact::Fact;
 use super::ties::{Direction, Ties};
 use crate::blame::Suspicion;
-use crate::report::ChangeKind;
 use crate::script::Script;
-use crate::script::syntax::{CommandId, Kind};
+use crate::shell::syntax::{CommandId, Kind};
 
 const EDITED: f64 = 0.5;
 /// Shared among the commands that are new, since one of them at most is at fault.
@@ -116,7 +116,7 @@ fn dependent(command: CommandId, tie: f64, risk: f64) -> Suspicion {
 
 fn is_in_program(fact: &Fact, script: &Script, id: CommandId) -> bool {
     script.syntax[id].words.first().is_some_and(|word| {
-        let program = script.slice(word.span.clone());
+        let program = script.slice(word.span);
         fact.texts().1.starts_with(program) || program.contains('$')
     })
 }
@@ -129,7 +129,7 @@ fn only_relays(fact: &Fact, script: &Script, ties: &Ties, id: CommandId) -> bool
         words.any(|word| word.starts_with('-') && word.contains(letter))
     };
     let is_in_redirection = || {
-        let mut files = command.files().map(|file| script.slice(file.span.clone()));
+        let mut files = command.files().map(|file| script.slice(file.span));
         files.any(|file| fact.texts().1.contains(file) || file.contains('$'))
     };
     match command.program() {

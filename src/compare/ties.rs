@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::footprint::Footprint;
 use crate::script::Script;
-use crate::script::syntax::{CommandId, Kind, Node, Operator};
+use crate::shell::syntax::{CommandId, Kind, Node, Operator};
 
 /// A pipe, a substitution, or a function's call.
 const HANDS_OVER: f64 = 0.9;
@@ -207,7 +207,7 @@ impl Ties {
         let mut acting: Vec<CommandId> = self.ids().collect();
         acting.retain(|&id| !self.footprint(id).only_talks);
         acting.sort_by_key(|&id| self.start(id));
-        let (mut next, mut next_move) = (None, script.text.len());
+        let (mut next, mut next_move) = (None, script.text().len());
         for &id in acting.iter().rev() {
             let (footprint, start) = (&self.footprints[id.0 as usize], self.start(id));
             let moves = matches!(footprint.program.as_str(), "cd" | "pushd" | "popd");
@@ -215,7 +215,7 @@ impl Ties {
                 let end = if moves {
                     next_move + 1
                 } else {
-                    script.text.len()
+                    script.text().len()
                 };
                 self.structure.push((id, start + 1..end, SETS_THE_SCENE));
             } else if let Some(next) = next.filter(|_| footprint.leaves_traces) {
@@ -242,7 +242,7 @@ fn commands_of(node: &Node) -> Vec<CommandId> {
 fn extent(script: &Script, node: &Node) -> Range<usize> {
     let spans = commands_of(node)
         .into_iter()
-        .map(|id| script.syntax[id].span.clone());
+        .map(|id| script.syntax[id].span.range());
     spans
         .reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
         .unwrap_or_default()

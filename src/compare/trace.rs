@@ -5,6 +5,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::{Bag, Pair, align};
+use super::change::ChangeKind;
 use super::counterpart::best;
 use super::fact::Fact;
 use super::footprint::Footprint;
@@ -16,9 +17,8 @@ use super::script::line_of;
 use super::ties::Ties;
 use crate::blame::{Story, Verdict};
 use crate::log::Output;
-use crate::report::ChangeKind;
 use crate::script::Script;
-use crate::script::syntax::{CommandId, Part};
+use crate::shell::syntax::{CommandId, Part};
 
 const MOST_RECORDS: usize = 2000;
 const MOST_VALUES: usize = 100;

@@ -1,18 +1,19 @@
 //! Build arguments and `ENV` values that differ.
 
 use super::align::same;
+use super::change::ChangeKind;
 use super::fact::Fact;
 use super::footprint::{Footprint, steers};
 use super::layers::Layers;
-use super::names::variables_in;
 use super::noise::fingerprint;
 use super::quote::Quote;
-use super::side::{Place, Side, heading, keyword, with_heredocs};
+use super::side::{Place, Side, with_heredocs};
 use super::steps;
 use super::ties::Ties;
+use crate::dockerfile::Keyword;
+use crate::dockerfile::{Variables, from_step_name, substitute};
 use crate::log::Step;
-use crate::report::ChangeKind;
-use crate::script::{Variables, from_step_name, substitute};
+use crate::shell::references;
 
 pub struct Values {
     pub before: Variables,
@@ -78,7 +79,7 @@ impl Values {
                 == then
                     .last(name)
                     .and_then(|declaration| declaration.value.as_ref())
-                && written.is_some_and(|written| variables_in(written).any(is_changed))
+                && written.is_some_and(|written| references::names(written).any(is_changed))
         };
         let fact = |name: &str| {
             let declaration = now.last(name).or(then.last(name));
@@ -137,12 +138,18 @@ impl Values {
             .chain(own.map(|place| (place, true)))
         {
             let text = with_heredocs(place.instruction());
-            let floor = match place.instruction().keyword.as_str() {
-                _ if !variables_in(&text).any(|used| names.contains(&used)) => continue,
+            let floor = match place.instruction().keyword {
+                _ if !references::names(&text).any(|used| names.contains(&used)) => continue,
                 _ if is_failed => 0.97,
-                "FROM" => 0.68,
-                "RUN" | "COPY" | "ADD" | "WORKDIR" | "USER" if is_stamp || is_new => 0.25,
-                "RUN" | "COPY" | "ADD" | "WORKDIR" | "USER" => 0.5,
+                Keyword::From => 0.68,
+                Keyword::Run | Keyword::Copy | Keyword::Add | Keyword::Workdir | Keyword::User
+                    if is_stamp || is_new =>
+                {
+                    0.25
+                }
+                Keyword::Run | Keyword::Copy | Keyword::Add | Keyword::Workdir | Keyword::User => {
+                    0.5
+                }
                 _ => continue,
             };
             if floor > fact.floor {
@@ -154,7 +161,7 @@ impl Values {
             }
             let users = text
                 .split(['\n', ';', '&'])
-                .filter(|part| variables_in(part).any(|used| names.contains(&used)));
+                .filter(|part| references::names(part).any(|used| names.contains(&used)));
             fact.products
                 .extend(users.map(|part| Footprint::of_text(&substitute(part, &self.after))));
         }
@@ -179,14 +186,14 @@ pub fn are_arguments_shown(old: &Side, new: &Side, is_traced_alike: impl Fn(&str
     let shows_images = |side: &Side| {
         side.earlier_steps()
             .into_iter()
-            .any(|step| keyword(step) == "FROM")
+            .any(|step| step.name.keyword() == Keyword::From)
     };
     if shows_images(old) && shows_images(new) {
         let images = layers
             .earlier
             .iter()
             .filter_map(|place| place.instruction().base_image());
-        seen.extend(images.flat_map(variables_in).map(str::to_owned));
+        seen.extend(images.flat_map(references::names).map(str::to_owned));
     }
     let declarations = Declarations::new(&layers);
     let is_seen = |name: &str| seen.iter().any(|seen| seen == name) || is_traced_alike(name);
@@ -213,9 +220,9 @@ fn scope_before(place: &Place, index: usize, arguments: &[(String, String)]) -> 
 /// The values that BuildKit wrote into a step's name.
 fn shown(place: &Place, step: &Step) -> Variables {
     let index = Some(step)
-        .filter(|step| keyword(step) != "FROM")
+        .filter(|step| step.name.keyword() != Keyword::From)
         .and_then(|step| place.dockerfile.instruction_of(&step.name));
-    let written = index.map(|index| heading(&place.dockerfile.instructions[index]));
+    let written = index.map(|index| place.dockerfile.instructions[index].heading());
     let mut values = from_step_name(&written.unwrap_or_default(), &step.name.instruction);
     values.retain(|_, value| !value.contains(" && ") && !value.contains("; "));
     values
@@ -243,7 +250,7 @@ impl Declarations {
                     .map(|(name, value)| Declaration {
                         name,
                         value,
-                        is_argument: instruction.keyword == "ARG",
+                        is_argument: instruction.keyword == Keyword::Arg,
                         line: *instruction.lines.start(),
                     })
             });
@@ -265,7 +272,7 @@ impl Declarations {
         let mut names = vec![name];
         for declaration in &self.0 {
             let value = declaration.value.as_deref().unwrap_or_default();
-            if variables_in(value).any(|used| names.contains(&used)) {
+            if references::names(value).any(|used| names.contains(&used)) {
                 names.push(&declaration.name);
             }
         }

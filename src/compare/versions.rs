@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::pattern::{Pattern, tidy};
+use crate::text::{Pattern, tidy};
 
 const ARCHIVE_ENDINGS: [&str; 5] = [".whl", ".whl.metadata", ".tar.gz", ".tgz", ".zip"];
 

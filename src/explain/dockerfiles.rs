@@ -1,10 +1,12 @@
 //! Which Dockerfile a log is about.
 
+use crate::text::CI_MASK;
 use std::rc::Rc;
 
 use super::Context;
+use crate::dockerfile::Dockerfile;
 use crate::log::{Build, Snippet};
-use crate::script::{Dockerfile, base_name};
+use crate::text::base_name;
 
 impl Context {
     /// The Dockerfiles that a build may have used, likeliest first.
@@ -71,7 +73,7 @@ fn holds(dockerfile: &Dockerfile, snippet: &Snippet) -> bool {
         .lines()
         .skip(snippet.source.first_line.saturating_sub(1) as usize);
     let same = |ours: &str, theirs: &str| {
-        theirs.contains("***") || ours.split_whitespace().eq(theirs.split_whitespace())
+        theirs.contains(CI_MASK) || ours.split_whitespace().eq(theirs.split_whitespace())
     };
     snippet
         .source

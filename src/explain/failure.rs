@@ -1,16 +1,18 @@
 //! Words a diagnosis as the report's [`Failure`].
 
-use std::ops::Range;
+use crate::shell::Span;
 
 use super::Diagnosis;
 use crate::blame::{Story, Suspect, Swallowed, Verdict};
+use crate::dockerfile::Dockerfile;
 use crate::log::{self, Cause, Exit};
-use crate::pattern::tidy;
 use crate::report::{
     self, Call, Candidate, EarlierFailure, Failure, FailureKind, InnerLine, Location, Row,
     RowState, SourceLine,
 };
-use crate::script::{Dockerfile, Extent, Interpreter, Script, Shell};
+use crate::script::{Extent, Script};
+use crate::shell::{Interpreter, Shell};
+use crate::text::tidy;
 
 const OUTPUT_LINES: usize = 5;
 
@@ -39,9 +41,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Failure {
             script,
             first
                 .inner_line
-                .as_ref()
-                .unwrap_or(&script.syntax[first.command].span)
-                .start,
+                .unwrap_or(script.syntax[first.command].span),
         )
     });
     Failure {
@@ -120,10 +120,10 @@ pub fn step(step: &log::Step) -> Option<report::Step> {
     })
 }
 
-pub fn location(script: &Script, offset: usize) -> Option<Location> {
-    let (line, column) = script.position(offset)?;
+pub fn location(script: &Script, span: Span) -> Option<Location> {
+    let (line, column) = script.position(span)?;
     Some(Location {
-        file: script.origin.as_ref()?.dockerfile.source.name.clone(),
+        file: script.origin()?.dockerfile.source.name.clone(),
         line,
         column,
     })
@@ -171,8 +171,8 @@ fn last_output(diagnosis: &Diagnosis, message: Option<&str>) -> Vec<String> {
         .collect()
 }
 
-fn dockerfile_line(script: &Script, offset: usize) -> Option<u32> {
-    script.position(offset).map(|(line, _)| line)
+fn dockerfile_line(script: &Script, span: Span) -> Option<u32> {
+    script.position(span).map(|(line, _)| line)
 }
 
 fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
@@ -192,10 +192,12 @@ fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
         Row {
             offset: range.start,
             length: range.len(),
-            line: script.line(range.start),
+            line: script.line(Span::in_step(range.clone())),
             dockerfile_line: dockerfile_line(
                 script,
-                range.end - script.slice(range.clone()).trim_start().len(),
+                Span::in_step(
+                    range.end - script.text()[range.clone()].trim_start().len()..range.end,
+                ),
             ),
             state,
         }
@@ -214,7 +216,7 @@ fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
         Interpreter::None => None,
     };
     report::Script {
-        text: script.text.clone(),
+        text: script.text().to_owned(),
         interpreter,
         complete: script.extent == Extent::Whole,
         rows: rows.collect(),
@@ -232,34 +234,34 @@ fn states_by_offset(script: &Script, story: &Story) -> Vec<(usize, RowState)> {
 }
 
 fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
-    let (command, offset) = (
+    let (command, span) = (
         script.command_text(suspect.command),
-        script.syntax[suspect.command].span.start,
+        script.syntax[suspect.command].span,
     );
     let expands = script.syntax[suspect.command]
         .words
         .iter()
         .any(|word| word.literal().is_none());
     let call = |&id| {
-        let offset = script.syntax[id].span.start;
+        let span = script.syntax[id].span;
         Call {
             command: script.command_text(id).to_owned(),
-            line: script.line(offset),
-            dockerfile_line: dockerfile_line(script, offset),
+            line: script.line(span),
+            dockerfile_line: dockerfile_line(script, span),
         }
     };
-    let inner_line = |span: Range<usize>| InnerLine {
+    let inner_line = |span: Span| InnerLine {
         offset: span.start,
-        line: script.line(span.start),
-        dockerfile_line: dockerfile_line(script, span.start),
+        line: script.line(span),
+        dockerfile_line: dockerfile_line(script, span),
         text: script.slice(span).to_owned(),
     };
     Candidate {
         command: command.to_owned(),
-        offset,
-        line: script.line(offset),
-        dockerfile_line: dockerfile_line(script, offset),
-        dockerfile_column: script.position(offset).map(|(_, column)| column),
+        offset: span.start,
+        line: script.line(span),
+        dockerfile_line: dockerfile_line(script, span),
+        dockerfile_column: script.position(span).map(|(_, column)| column),
         probability: (suspect.probability * 1000.0).round() / 1000.0,
         evidence: suspect.evidence.clone(),
         name: suspect.name.clone(),
@@ -274,16 +276,16 @@ fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
         loop_turn: suspect.loop_turn,
         handled: suspect.handled,
         call_chain: suspect.calls.iter().map(call).collect(),
-        inner_line: suspect.inner_line.clone().map(inner_line),
+        inner_line: suspect.inner_line.map(inner_line),
     }
 }
 
 pub fn earlier_failure(script: &Script, swallowed: &Swallowed) -> EarlierFailure {
-    let offset = script.syntax[swallowed.command].span.start;
+    let span = script.syntax[swallowed.command].span;
     EarlierFailure {
         command: script.command_text(swallowed.command).to_owned(),
-        line: script.line(offset),
-        dockerfile_line: dockerfile_line(script, offset),
+        line: script.line(span),
+        dockerfile_line: dockerfile_line(script, span),
         reason: swallowed.reason.to_owned(),
         output: Some(swallowed.output.clone()),
     }
@@ -295,14 +297,13 @@ fn notes(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Vec<String> {
     };
     let is_from = |named: &Dockerfile| {
         script
-            .origin
-            .as_ref()
+            .origin()
             .is_some_and(|origin| std::ptr::eq(&*origin.dockerfile, named))
     };
     let notes = [
         (script.extent == Extent::Missing).then(|| "the log does not hold this heredoc's text: pass --dockerfile, or run this beside the Dockerfile".to_owned()),
         (script.extent == Extent::Cut).then(|| "the error is cut short, so the end of the script is missing: paste the log's own ERROR line, or pass --dockerfile".to_owned()),
-        (matches!(script.interpreter, Interpreter::Other(_)) && !script.text.starts_with("#!")).then(|| "only POSIX shells and bash are taken apart, so this script is shown as one command".to_owned()),
+        (matches!(script.interpreter, Interpreter::Other(_)) && !script.text().starts_with("#!")).then(|| "only POSIX shells and bash are taken apart, so this script is shown as one command".to_owned()),
         named.filter(|named| !is_from(named) && !diagnosis.is_past_limit).map(|named| format!("{} does not hold this script", named.source.name)),
         diagnosis.is_past_limit.then(|| "the input holds too many failures to blame a command in each: pass this one by itself".to_owned()),
     ];

@@ -11,12 +11,13 @@ pub use secrets::learn_step;
 
 use crate::blame::{self, Case, Verdict};
 use crate::compare::{Baselines, Comparison, Failed};
-use crate::knowledge::Knowledge;
+use crate::dockerfile::{Dockerfile, substitute};
 use crate::log::{self, Build, Cause, Log, Outcome, Step};
-use crate::project::Project;
 use crate::report::{self, Report};
-use crate::script::{Dockerfile, Evidence, Script, substitute};
+use crate::script::{Evidence, Script};
 use crate::secrets::Masker;
+use crate::sources::project::Project;
+use crate::tools::Knowledge;
 
 /// Failures past this many, or past about two seconds' work, are listed with no command blamed.
 const MAX_BLAMED: usize = 500;
@@ -43,7 +44,7 @@ pub struct Diagnosis<'a> {
 
 impl<'a> Diagnosis<'a> {
     pub fn step(&self) -> Option<&'a Step> {
-        step_of(self.build, self.failure)
+        self.build.step_of(self.failure)
     }
 
     fn failed<'b>(&'b self, knowledge: &'b Knowledge) -> Failed<'b> {
@@ -55,16 +56,6 @@ impl<'a> Diagnosis<'a> {
             knowledge,
         }
     }
-}
-
-fn step_of<'a>(build: &'a Build, failure: &log::Failure) -> Option<&'a Step> {
-    build.steps.get(failure.step?)
-}
-
-pub fn failures(log: &Log) -> impl Iterator<Item = (&Build, &log::Failure)> {
-    log.builds
-        .iter()
-        .flat_map(|build| build.failures.iter().map(move |failure| (build, failure)))
 }
 
 impl Context {
@@ -86,7 +77,7 @@ impl Context {
         let Cause::Process(process) = &failure.cause else {
             return None;
         };
-        let step = step_of(build, failure).map(|step| &step.name);
+        let step = build.step_of(failure).map(|step| &step.name);
         Some(Script::rebuild(
             Evidence {
                 process,
@@ -115,10 +106,7 @@ impl Context {
                 return diagnosis;
             }
             diagnosis.script = self.script(build, failure);
-            let origin = diagnosis
-                .script
-                .as_ref()
-                .and_then(|script| script.origin.as_ref());
+            let origin = diagnosis.script.as_ref().and_then(|script| script.origin());
             diagnosis.dockerfile = origin
                 .map(|origin| Rc::clone(&origin.dockerfile))
                 .or_else(|| self.dockerfile_around(build, failure.snippet.as_ref()));
@@ -143,7 +131,7 @@ impl Context {
                 .map_or(0, |verdict| verdict.effort);
             diagnosis
         };
-        failures(log).enumerate().map(diagnose).collect()
+        log.failures().enumerate().map(diagnose).collect()
     }
 
     /// The report, with its secrets masked.
@@ -184,8 +172,8 @@ impl Context {
 /// The images that a step's container is made from, as far as the Dockerfile or the log tells.
 fn base_images(build: &Build, step: Option<&Step>, script: &Script) -> Vec<String> {
     let written = script
-        .origin
-        .iter()
+        .origin()
+        .into_iter()
         .flat_map(|origin| origin.dockerfile.ancestry(origin.instruction))
         .filter_map(|instruction| instruction.base_image());
     let in_stage = build

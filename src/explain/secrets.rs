@@ -46,7 +46,7 @@ fn learn(
         masker.learn_variable(name, value);
     }
     // Only the step's name has the variables in a mount's target filled in.
-    let origin = script.and_then(|script| script.origin.as_ref());
+    let origin = script.and_then(|script| script.origin());
     let written = origin.iter().flat_map(|origin| &origin.instruction().flags);
     let flags = written.chain(step.map(|step| &step.name.instruction));
     let flags = flags.map(String::as_str).collect::<Vec<_>>().join(" ");

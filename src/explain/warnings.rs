@@ -1,11 +1,12 @@
 //! Finds commands that failed unnoticed in a build that passed.
 
 use super::{Context, failure, secrets};
-use crate::blame::{self, Case, sounds_like_error};
+use crate::blame::{self, Case};
 use crate::log::{Build, Log, Outcome, Status, Step};
 use crate::report::Warning;
 use crate::script::Script;
 use crate::secrets::Masker;
+use crate::text::sounds_like_error;
 
 /// Bounds on the work done for a build that needs no explaining.
 const MAX_STEPS: usize = 30;
@@ -50,8 +51,7 @@ impl Context {
                 secrets::learn_step(masker, Some(step), Some(&script), Some(&story));
             }
             warnings.extend(story.swallowed.iter().filter_map(|swallowed| {
-                let location =
-                    failure::location(&script, script.syntax[swallowed.command].span.start);
+                let location = failure::location(&script, script.syntax[swallowed.command].span);
                 Some(Warning {
                     step: failure::step(step)?,
                     location,

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use super::digest::{Clipping, Digest};
 use super::syntax::error::Error;
 use super::syntax::name;
-use super::{Build, Coverage, Invocation, Line, Output, Snippet, Status, Step, StepName};
+use super::{Build, Coverage, Invocation, Line, Output, Snippet, Status, Step};
+use crate::dockerfile::StepName;
 
 /// BuildKit's plain summary block holds this many lines at most.
 const SUMMARY_LINES: usize = 10;

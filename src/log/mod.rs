@@ -9,6 +9,7 @@ mod copies;
 mod digest;
 mod draft;
 mod findings;
+pub mod input;
 mod likeness;
 mod model;
 mod output;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Output;
+use crate::dockerfile::{Source, StepName};
 
 #[derive(Debug, Clone, Default)]
 pub struct Log {
@@ -11,6 +12,19 @@ pub struct Log {
     pub builds: Vec<Build>,
     /// Grouped and counted, root causes before their echoes.
     pub findings: Vec<Finding>,
+}
+
+impl Log {
+    pub fn failures(&self) -> impl Iterator<Item = (&Build, &Failure)> {
+        let builds = self.builds.iter();
+        builds.flat_map(|build| build.failures.iter().map(move |failure| (build, failure)))
+    }
+}
+
+impl Build {
+    pub fn step_of(&self, failure: &Failure) -> Option<&Step> {
+        self.steps.get(failure.step?)
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -48,18 +62,6 @@ pub struct Step {
     pub output: Output,
     /// For a `FROM` step: the image digest or id that it resolved to.
     pub image_digest: Option<String>,
-}
-
-/// `[<target> <platform> <stage> <i>/<n>] <instruction>`, taken apart.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct StepName {
-    /// The words before the position, less the platform: a bake target, a stage, or both.
-    pub scope: Vec<String>,
-    pub platform: Option<String>,
-    /// `(i, n)`. The builder's own steps have none.
-    pub position: Option<(u32, u32)>,
-    /// `RUN make`. BuildKit has substituted ARG and ENV values in it.
-    pub instruction: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -149,15 +151,6 @@ pub enum FailureKind {
     Push,
     Daemon,
     Other,
-}
-
-/// Dockerfile text, whole or an excerpt.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
-    pub name: String,
-    /// The number of the first line of `text`, from 1.
-    pub first_line: u32,
-    pub text: String,
 }
 
 /// The `>>>` excerpt under an error.

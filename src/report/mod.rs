@@ -1,8 +1,7 @@
 //! The one value that every output format is drawn from. Its serialised form is the JSON report.
 
-mod change;
-
-pub use change::*;
+pub use crate::blame::{Basis, Certainty, RowState};
+pub use crate::compare::{Baseline, BaselineSource, Change, ChangeKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -61,31 +60,6 @@ pub struct Failure {
     pub changes: Vec<Change>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Certainty {
-    /// Only one command fits.
-    Proven,
-    /// The output points at the command.
-    Likely,
-    /// Only the script, the exit code and what changed point at it.
-    Guess,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Basis {
-    Trace,
-    ShellMessage,
-    Probe,
-    OnlyCommand,
-    Output,
-    /// The script does not parse.
-    Syntax,
-    /// The script and the exit code.
-    Script,
-}
-
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Step {
     /// `build 3/5`.
@@ -129,16 +103,6 @@ pub struct Row {
     pub dockerfile_line: Option<u32>,
     /// Absent where no command starts on the row, or the evidence does not say.
     pub state: Option<RowState>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RowState {
-    Ran,
-    /// Failed, and the script went on.
-    Tolerated,
-    Failed,
-    NeverRan,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]

@@ -1,43 +1,48 @@
 //! Rebuilds the script that a step ran, parses it, and maps it to its Dockerfile.
 
-mod dockerfile;
-mod invocation;
-mod mapped;
-mod parse;
 mod rebuild;
 mod reported;
 mod rows;
-mod shell;
-mod steps;
-pub mod syntax;
-mod variables;
 
-use std::ops::Range;
 use std::rc::Rc;
 
-pub use dockerfile::{Dockerfile, Heredoc, Instruction, RunForm};
-pub use invocation::Interpreter;
-pub use mapped::Mapped;
 pub use rebuild::Evidence;
-pub use shell::{Dialect, Feed, Options, Shell, base_name, is_shell};
-use syntax::{CommandId, Kind, Syntax};
-pub use variables::{Variables, from_step_name, substitute};
+
+use crate::dockerfile::{Dockerfile, Instruction, Variables};
+use crate::shell::syntax::{CommandId, Kind, Syntax};
+use crate::shell::{Feed, Interpreter, Shell, SourceId, Span};
+use crate::text::Mapped;
 
 #[derive(Debug, Clone)]
 pub struct Script {
-    /// What the innermost shell or interpreter ran.
-    pub text: String,
+    /// By [`SourceId`]. The first is what the step's innermost shell or interpreter ran.
+    sources: Vec<SourceText>,
     pub interpreter: Interpreter,
     pub syntax: Syntax,
     pub extent: Extent,
     /// An outer shell expanded the variables in `text` before the interpreter read it.
     pub expanded: bool,
-    pub origin: Option<Origin>,
     /// The ARG and ENV values that are known.
     pub variables: Variables,
     /// Set when the script is not valid UTF-8, so that `text` differs from it.
     raw: Option<Vec<u8>>,
+}
+
+#[derive(Debug, Clone)]
+struct SourceText {
+    text: String,
+    origin: Option<Origin>,
     line_ends: Vec<usize>,
+}
+
+impl SourceText {
+    fn new(text: String) -> Self {
+        Self {
+            line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
+            text,
+            origin: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,13 +71,26 @@ impl Origin {
 }
 
 impl Script {
+    fn source(&self, id: SourceId) -> &SourceText {
+        &self.sources[id.0 as usize]
+    }
+
+    /// What the step's innermost shell or interpreter ran.
+    pub fn text(&self) -> &str {
+        &self.source(SourceId::STEP).text
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.source(SourceId::STEP).origin.as_ref()
+    }
+
     /// Byte for byte as the interpreter got it.
     pub fn bytes(&self) -> &[u8] {
-        self.raw.as_deref().unwrap_or(self.text.as_bytes())
+        self.raw.as_deref().unwrap_or(self.text().as_bytes())
     }
 
     pub fn command_text(&self, id: CommandId) -> &str {
-        self.slice(self.syntax[id].span.clone())
+        self.slice(self.syntax[id].span)
     }
 
     /// Its program as written, or else its first word, of which an assignment gives only the `name=`.
@@ -91,32 +109,44 @@ impl Script {
             .unwrap_or_default()
     }
 
-    pub fn slice(&self, range: Range<usize>) -> &str {
-        self.text.get(range).unwrap_or_default()
+    pub fn slice(&self, span: Span) -> &str {
+        self.source(span.source)
+            .text
+            .get(span.range())
+            .unwrap_or_default()
     }
 
     /// It is more than one line long.
     pub fn has_lines(&self) -> bool {
-        self.line(self.text.trim_end().len()) > 1
+        self.line_count() > 1
     }
 
-    /// The line of the script that a byte is on, from 1.
-    pub fn line(&self, offset: usize) -> u32 {
-        self.line_ends.partition_point(|&end| end < offset) as u32 + 1
+    pub fn line_count(&self) -> u32 {
+        *self
+            .lines(Span::in_step(0..self.text().trim_end().len()))
+            .end()
     }
 
-    /// The Dockerfile line and column of a byte of the script.
-    pub fn position(&self, offset: usize) -> Option<(u32, u32)> {
-        self.origin
-            .as_ref()
-            .map(|origin| origin.dockerfile.position(origin.text.origin(offset)))
+    /// The line of its source that a span starts on, from 1.
+    pub fn line(&self, span: Span) -> u32 {
+        let line_ends = &self.source(span.source).line_ends;
+        line_ends.partition_point(|&end| end < span.start) as u32 + 1
+    }
+
+    pub fn lines(&self, span: Span) -> std::ops::RangeInclusive<u32> {
+        self.line(span)..=self.line(span.with(span.end..span.end))
+    }
+
+    /// The Dockerfile line and column at which a span starts.
+    pub fn position(&self, span: Span) -> Option<(u32, u32)> {
+        let origin = self.source(span.source).origin.as_ref()?;
+        Some(origin.dockerfile.position(origin.text.origin(span.start)))
     }
 
     /// Whether an outer shell replaced this variable, which it does unless the `$` is escaped.
     pub fn is_expanded_outside(&self, name: &str) -> bool {
         let written = self
-            .origin
-            .as_ref()
+            .origin()
             .map(|origin| &origin.dockerfile.source.text[origin.instruction().span.clone()]);
         self.expanded
             && written.is_some_and(|written| {
@@ -129,7 +159,7 @@ impl Script {
     pub fn is_embedded_call(&self, id: CommandId) -> bool {
         let command = &self.syntax[id];
         let is_alone = self.syntax.only_command() == Some(id);
-        let is_on_run_line = self.line(command.span.start) == 1
+        let is_on_run_line = self.line(command.span) == 1
             && self
                 .shell()
                 .is_some_and(|shell| shell.feed == Feed::Argument);

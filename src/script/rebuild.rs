@@ -1,16 +1,23 @@
 //! From a failed process, or from a `RUN` instruction, to the script that the innermost shell ran.
 
+use crate::dockerfile::Keyword;
+use crate::text::CI_MASK;
 use std::rc::Rc;
 
-use super::dockerfile::{Dockerfile, Instruction, RunForm};
-use super::invocation::{self, Interpreter};
-use super::mapped::Mapped;
-use super::parse::{self, Condition};
+use super::SourceText;
 use super::reported::{Reported, one_instruction};
-use super::shell::{Feed, Shell};
-use super::syntax::{Command, CommandId, Kind, Node, Part, Redirect, Stream, Syntax, Target, Word};
-use super::{Extent, Origin, Script, Variables, variables};
-use crate::log::{Invocation, Process, Snippet, Source, StepName};
+use super::{Extent, Origin, Script};
+use crate::dockerfile::{Dockerfile, Instruction, RunForm};
+use crate::dockerfile::{Source, StepName, Variables, from_step_name};
+use crate::log::{Invocation, Process, Snippet};
+use crate::shell::Span;
+use crate::shell::invocation::{self, Interpreter};
+use crate::shell::parse::{self, Condition};
+use crate::shell::syntax::{
+    Command, CommandId, Kind, Node, Part, Redirect, Stream, Syntax, Target, Word,
+};
+use crate::shell::{Feed, Shell};
+use crate::text::Mapped;
 
 /// What a log says of a failed process.
 #[derive(Debug, Clone, Copy)]
@@ -57,17 +64,16 @@ impl Script {
         });
 
         let written = script
-            .origin
-            .as_ref()
+            .origin()
             .map(|origin| origin.instruction().step_name());
         if let Some(step) = evidence.step {
-            script.variables.extend(variables::from_step_name(
+            script.variables.extend(from_step_name(
                 written.as_ref().unwrap_or(&reported.command),
                 &step.instruction,
             ));
         }
         if let Invocation::Joined(bytes) = &evidence.process.invocation {
-            script.raw = raw_bytes(bytes, &script.text);
+            script.raw = raw_bytes(bytes, script.text());
         }
         script
     }
@@ -89,7 +95,7 @@ impl Script {
     ) -> Option<Self> {
         let index = dockerfile.instruction_of(step)?;
         let mut script = Self::from_instruction(dockerfile, index, arguments)?;
-        script.variables.extend(variables::from_step_name(
+        script.variables.extend(from_step_name(
             &dockerfile.instructions[index].step_name(),
             &step.instruction,
         ));
@@ -103,10 +109,9 @@ impl Script {
             .instructions
             .first()
             .filter(|instruction| instruction.heredocs.is_empty())?;
-        Self::from_instruction(&dockerfile, 0, &[]).map(|script| Self {
-            origin: None,
-            ..script
-        })
+        let mut script = Self::from_instruction(&dockerfile, 0, &[])?;
+        script.sources[0].origin = None;
+        Some(script)
     }
 
     fn of_instruction(
@@ -150,7 +155,7 @@ impl Script {
                 let exact = reported.filter(|reported| !reported.cut && !reported.lacks_body);
                 let copy = exact.and_then(|reported| written.trace_copy(&reported.command, false));
                 let collapsed = |copy: &Mapped| {
-                    copy.text.len() < written.text.len() && !copy.text.contains("***")
+                    copy.text.len() < written.text.len() && !copy.text.contains(CI_MASK)
                 };
                 (
                     interpreter,
@@ -160,7 +165,7 @@ impl Script {
         };
         let (mut script, text) = Self::unwrap(interpreter, command, Extent::Whole);
         script.variables = dockerfile.variables_at(index, arguments);
-        script.origin = Some(Origin {
+        script.sources[0].origin = Some(Origin {
             dockerfile: Rc::clone(dockerfile),
             instruction: index,
             text,
@@ -172,7 +177,7 @@ impl Script {
     fn unwrap(mut interpreter: Interpreter, mut text: Mapped, extent: Extent) -> (Self, Mapped) {
         let mut condition = Condition {
             cut: extent == Extent::Cut,
-            expanded: false,
+            ..Condition::default()
         };
         let syntax = loop {
             let syntax = match &interpreter {
@@ -193,21 +198,15 @@ impl Script {
             interpreter = Interpreter::Shell(inner.shell.clone());
             text = inner.source.clone().through(&text);
         };
-        let (expanded, line_ends) = (
-            condition.expanded,
-            memchr::memchr_iter(b'\n', text.text.as_bytes()).collect(),
-        );
         (
             Self {
-                text: text.text.clone(),
+                sources: vec![SourceText::new(text.text.clone())],
                 interpreter,
                 syntax,
                 extent,
-                expanded,
-                origin: None,
+                expanded: condition.expanded,
                 variables: Variables::new(),
                 raw: None,
-                line_ends,
             },
             text,
         )
@@ -232,7 +231,7 @@ fn declared_shell(dockerfile: &Dockerfile, index: usize) -> Interpreter {
     let declared = dockerfile
         .ancestry(index)
         .into_iter()
-        .rfind(|instruction| instruction.keyword == "SHELL");
+        .rfind(|instruction| instruction.keyword == Keyword::Shell);
     match declared
         .and_then(Instruction::json_arguments)
         .map(|words| invocation::split(&words.join(" ")).0)
@@ -250,18 +249,18 @@ fn single(command: Command) -> Syntax {
 }
 
 fn plain_words(text: &str) -> Vec<Word> {
-    let ranges = super::dockerfile::quoted_words(text);
+    let ranges = crate::dockerfile::quoted_words(text);
     ranges
         .map(|span| Word {
             parts: vec![Part::Text(text[span.clone()].to_owned())],
-            span,
+            span: Span::in_step(span),
         })
         .collect()
 }
 
 fn direct_call(text: &str) -> Syntax {
     single(Command {
-        span: 0..text.len(),
+        span: Span::in_step(0..text.len()),
         words: plain_words(text),
         ..Command::default()
     })
@@ -272,24 +271,21 @@ fn foreign_program(program: &str, text: &str) -> Syntax {
     let Some(first_line) = text.lines().next().filter(|line| line.starts_with("#!")) else {
         return single(Command {
             kind: Kind::Unparsed,
-            span: 0..text.len(),
+            span: Span::in_step(0..text.len()),
             ..Command::default()
         });
     };
-    let span = 0..first_line.len();
+    let span = Span::in_step(0..first_line.len());
     let words = plain_words(program)
         .into_iter()
-        .map(|word| Word {
-            span: span.clone(),
-            ..word
-        })
+        .map(|word| Word { span, ..word })
         .collect();
     single(Command {
         span,
         words,
         redirects: vec![Redirect {
             stream: Stream::Stdin,
-            target: Target::Text(0..text.len()),
+            target: Target::Text(Span::in_step(0..text.len())),
         }],
         ..Command::default()
     })

@@ -1,11 +1,12 @@
 //! The process as an error gives it, and the Dockerfile instruction that ran it.
 
 use super::Extent;
-use super::dockerfile::{Dockerfile, Instruction, RunForm};
-use super::invocation::{self, Interpreter};
-use super::mapped::Mapped;
-use super::shell::Shell;
-use crate::log::{Invocation, Process, Source, StepName};
+use crate::dockerfile::{Dockerfile, Instruction, RunForm};
+use crate::dockerfile::{Source, StepName};
+use crate::log::{Invocation, Process};
+use crate::shell::Shell;
+use crate::shell::invocation::{self, Interpreter};
+use crate::text::Mapped;
 
 const SHEBANG_FOLDER: &str = "/dev/pipes/";
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Script;
-use super::syntax::Node;
+use crate::shell::syntax::Node;
 
 impl Script {
     /// The script's lines, with a joined line cut where the Dockerfile broke it and before each of
@@ -29,7 +29,7 @@ impl Script {
                 .map(|&cut| self.before_openers(cut))
                 .chain([line.end])
             {
-                let text = self.text.get(start..end).unwrap_or_default();
+                let text = self.text().get(start..end).unwrap_or_default();
                 let indent = if joined {
                     text.len() - text.trim_start().len()
                 } else {
@@ -47,12 +47,11 @@ impl Script {
     /// The runs of text that share a line in both the script and the Dockerfile.
     fn source_lines(&self) -> Vec<Range<usize>> {
         let (mut lines, mut start, mut previous) = (Vec::new(), 0, None);
-        for (at, character) in self.text.char_indices() {
+        for (at, character) in self.text().char_indices() {
             if character == '\n' {
                 lines.push(start..at);
                 (start, previous) = (at + 1, None);
-            } else if let Some(origin) = self.origin.as_ref().filter(|_| !character.is_whitespace())
-            {
+            } else if let Some(origin) = self.origin().filter(|_| !character.is_whitespace()) {
                 let offset = origin.text.origin(at);
                 let broke = previous.is_some_and(|previous: usize| {
                     origin
@@ -70,7 +69,7 @@ impl Script {
                 previous = Some(offset);
             }
         }
-        lines.push(start..self.text.len());
+        lines.push(start..self.text().len());
         lines
     }
 
@@ -80,7 +79,7 @@ impl Script {
             "if", "elif", "while", "until", "then", "else", "do", "!", "{", "(",
         ];
         loop {
-            let before = self.text[..start].trim_end();
+            let before = self.text()[..start].trim_end();
             let separators: &[char] = if before.ends_with(')') {
                 &[' ', '\t', ';']
             } else {

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::mounts::Mounts;
 use super::{Masker, values};
-use crate::blame::sounds_like_error;
 use crate::log::Output;
+use crate::text::sounds_like_error;
 
 /// How a line of the trace stands to the script.
 #[derive(Clone, Copy, PartialEq, Eq)]

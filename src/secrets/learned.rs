@@ -1,5 +1,6 @@
 //! Secret values seen so far, to be found again where nothing marks them.
 
+use crate::text::CI_MASK;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
@@ -76,7 +77,7 @@ pub fn is_distinctive(value: &str) -> bool {
         bytes.iter().all(u8::is_ascii_alphabetic) || bytes.iter().all(u8::is_ascii_digit);
     (if is_uniform { 8 } else { 6 }..=MOST_BYTES / 64).contains(&value.len())
         && !value.contains(['\n', '\r'])
-        && !value.contains("***")
+        && !value.contains(CI_MASK)
         && !is_one_of(bytes, COMMON)
 }
 

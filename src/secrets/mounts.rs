@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::dockerfile::Mount;
 use crate::script::Script;
-use crate::script::syntax::{Command, CommandId, Kind, Part, Stream, Target, Word};
+use crate::shell::references;
+use crate::shell::syntax::{Command, CommandId, Kind, Part, Stream, Target, Word};
 
 const DEFAULT_FOLDER: &str = "/run/secrets";
 /// A loop can hand a value to an earlier command, so the script is read more than once.
@@ -28,18 +30,11 @@ impl Mounts {
             files: BTreeSet::new(),
             variables: BTreeSet::new(),
         };
-        let flags = flags.split_whitespace();
-        let options = flags
-            .filter_map(|flag| flag.strip_prefix("--mount="))
-            .filter(|mount| mount.contains("type=secret"))
-            .flat_map(|mount| mount.split(','));
-        for option in options.map(|option| option.replace(['"', '\''], "")) {
+        let declared = flags.split_whitespace().filter_map(Mount::parse);
+        for mount in declared.filter(Mount::may_lend_secret) {
             mounts.are_declared = true;
-            match option.split_once('=') {
-                Some(("env", name)) => mounts.add_variable(name),
-                Some(("target" | "dst" | "destination", path)) => mounts.add_path(path),
-                _ => {}
-            }
+            mounts.variables.extend(mount.env);
+            mount.target.iter().for_each(|path| mounts.add_path(path));
         }
         mounts
     }
@@ -70,7 +65,7 @@ impl Mounts {
     }
 
     pub fn is_read_by(&self, text: &str) -> bool {
-        self.is_named_in(text) || variables(text).any(|name| self.holds(name))
+        self.is_named_in(text) || references::names(text).any(|name| self.holds(name))
     }
 
     /// Whether the command sets variables that only the secret's own text names.
@@ -92,7 +87,7 @@ impl Mounts {
     pub fn add_unset_variables(&mut self, script: &Script) {
         let commands = &script.syntax.commands;
         let set: BTreeSet<&str> = commands.iter().flat_map(assigned).collect();
-        let unset = variables(&script.text).filter(|name| {
+        let unset = references::names(script.text()).filter(|name| {
             name.starts_with(char::is_alphabetic)
                 && !set.contains(name)
                 && !script.variables.contains_key(*name)
@@ -107,9 +102,9 @@ impl Mounts {
                 self.add_variable(name);
             }
         }
-        let functions = functions(&script.text);
+        let functions = functions(script.text());
         for _ in 0..ROUNDS {
-            if !self.is_read_by(&script.text) {
+            if !self.is_read_by(script.text()) {
                 return;
             }
             let is_fed = script.syntax.iter().any(|(id, command)| {
@@ -129,13 +124,13 @@ impl Mounts {
 
     fn follow_command(&mut self, script: &Script, command: &Command, functions: &BTreeSet<&str>) {
         for assignment in &command.assignments {
-            let value = script.slice(assignment.value.span.clone());
+            let value = script.slice(assignment.value.span);
             if command.kind == Kind::ForHeader || self.is_read_by(value) {
                 self.add_variable(&assignment.name);
             }
         }
         for word in declarations(command) {
-            let text = script.slice(word.span.clone());
+            let text = script.slice(word.span);
             match text.split_once('=') {
                 Some((name, value)) if self.is_read_by(value) => {
                     self.add_variable(name.trim_start_matches(['"', '\'']))
@@ -152,14 +147,14 @@ impl Mounts {
         });
         let copies = matches!(command.program(), Some("cp" | "ln" | "install" | "tee"));
         for file in written.chain(command.words.last().filter(|_| copies)) {
-            self.add_path(script.slice(file.span.clone()).trim_matches(['"', '\'']));
+            self.add_path(script.slice(file.span).trim_matches(['"', '\'']));
         }
         if command
             .program()
             .is_some_and(|name| functions.contains(name))
         {
             for (position, word) in command.words.iter().enumerate() {
-                if self.is_read_by(script.slice(word.span.clone())) {
+                if self.is_read_by(script.slice(word.span)) {
                     self.add_variable(&position.to_string());
                 }
             }
@@ -189,7 +184,7 @@ fn functions(script: &str) -> BTreeSet<&str> {
 }
 
 pub fn is_piped(script: &Script, command: &Command) -> bool {
-    let rest = script.text.get(command.span.end..).unwrap_or_default();
+    let rest = script.text().get(command.span.end..).unwrap_or_default();
     let rest = rest.trim_start_matches([' ', '\t', '\\', '\n']);
     rest.starts_with('|') && !rest.starts_with("||")
 }
@@ -220,13 +215,4 @@ fn assigned(command: &Command) -> impl Iterator<Item = &str> {
         });
     let assignments = command.assignments.iter();
     declared.chain(assignments.map(|assignment| assignment.name.as_str()))
-}
-
-/// Also those inside a `$(...)`.
-pub fn variables(text: &str) -> impl Iterator<Item = &str> {
-    text.split('$').skip(1).filter_map(|expansion| {
-        let name = expansion.strip_prefix('{').unwrap_or(expansion);
-        let mut names = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        names.next().filter(|name| !name.is_empty())
-    })
 }

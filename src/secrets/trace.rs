@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::imports::{Outline, Role};
-use super::mounts::{Mounts, is_piped, variables};
+use super::mounts::{Mounts, is_piped};
 use super::{Masker, is_secret_variable};
 use crate::blame::Value;
 use crate::log::Output;
 use crate::script::Script;
-use crate::script::syntax::{CommandId, Part};
+use crate::shell::references;
+use crate::shell::syntax::{CommandId, Part};
 
 /// Weighing a value reads the whole trace. Those past this many are masked without it.
 const MOST_WEIGHED: usize = 200;
@@ -32,7 +33,7 @@ impl Trace<'_> {
     fn prints_file(&self, mounts: &Mounts) -> bool {
         let script = self.script;
         script.syntax.iter().any(|(id, command)| {
-            let before = script.slice(0..command.span.start);
+            let before = script.slice(command.span.with(0..command.span.start));
             matches!(command.program(), Some("cat" | "head" | "tail"))
                 && command.redirects.is_empty()
                 && !is_piped(script, command)
@@ -63,7 +64,7 @@ impl Trace<'_> {
     ) -> bool {
         let substitutes_secret = || {
             let words = self.script.syntax[id].all_words();
-            let mut texts = words.map(|word| self.script.slice(word.span.clone()));
+            let mut texts = words.map(|word| self.script.slice(word.span));
             texts.any(|text| (text.contains("$(") || text.contains('`')) && mounts.is_read_by(text))
         };
         let is_mounted = variable.map_or_else(substitutes_secret, |name| mounts.holds(name));
@@ -99,7 +100,7 @@ impl Masker {
         }
         let imports = trace.is_some_and(|trace| trace.imports(&mounts));
         let outline = Outline {
-            script: trace.map(|trace| trace.script.text.as_str()),
+            script: trace.map(|trace| trace.script.text()),
             may_start_inside: imports || mounts.are_declared && roles.is_empty(),
             prints_file: trace.is_some_and(|trace| trace.prints_file(&mounts)),
             roles,
@@ -154,7 +155,7 @@ impl Masker {
                 .split([' ', '\''])
                 .filter(|word| !written.contains(word))
             {
-                let mut sources = variables(written).map(Some).chain([None]);
+                let mut sources = references::names(written).map(Some).chain([None]);
                 if sources.any(|source| trace.is_secret(mounts, id, source, word)) {
                     self.learn_secret_in(record, word);
                 }

@@ -7,7 +7,7 @@ use super::saved::{Assigned, assigned_to};
 use super::sites::{Arrival, with_redirects};
 use super::state::{Flow, Status};
 use crate::blame::graph::{Code, Outcome, Place, Purpose};
-use crate::script::syntax::{Command, CommandId, Kind, Part, Word};
+use crate::shell::syntax::{Command, CommandId, Kind, Part, Word};
 
 const MAX_JOBS: usize = 20;
 
@@ -215,7 +215,7 @@ impl Builder<'_> {
         let tested = self.status_in(operands.first()?, arrival)?;
         let words: Vec<&str> = self
             .script
-            .slice(command.span.clone())
+            .slice(command.span)
             .split_whitespace()
             .skip(2)
             .map(|word| word.trim_matches(['"', '\'']))

@@ -2,13 +2,11 @@
 
 use std::rc::Rc;
 
-use super::sites::Arrival;
-use super::sites::with_redirects;
+use super::sites::{Arrival, with_redirects};
 use super::state::Flow;
 use super::{Builder, derived};
 use crate::blame::graph::{Outcome, Place, Purpose};
-
-use crate::script::syntax::{CommandId, Kind, Node};
+use crate::shell::syntax::{CommandId, Kind, Node};
 
 impl<'a> Builder<'a> {
     pub(super) fn command(
@@ -59,7 +57,7 @@ impl<'a> Builder<'a> {
                     .answers_for
                     .or(self.script.is_embedded_call(id).then_some(id));
             });
-            let exported = self.script.text.contains("SHELLOPTS");
+            let exported = self.script.text().contains("SHELLOPTS");
             out.extend(self.subshell(&inner.root, entering(), &inside, |state| {
                 (state.options, state.unsure) = (inner.shell.options, exported)
             }));

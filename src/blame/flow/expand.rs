@@ -4,9 +4,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::blame::graph::Expansion;
-use crate::pattern::UNKNOWN;
-use crate::script::Variables;
-use crate::script::syntax::{Command, Part, Word};
+use crate::dockerfile::Variables;
+use crate::shell::syntax::{Command, Part, Word};
+use crate::text::UNKNOWN;
 
 const MAX_VALUE_BYTES: usize = 4096;
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::state::{Flow, Status};
 use super::{Builder, by_status, carrying, derived, excused, zeroed};
 use crate::blame::graph::{Excuse, Place, Purpose, SiteId};
-use crate::script::syntax::{CommandId, Node, Part};
+use crate::shell::syntax::{CommandId, Node, Part};
 
 impl<'a> Builder<'a> {
     pub(super) fn each(

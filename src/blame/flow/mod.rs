@@ -16,8 +16,9 @@ use rustc_hash::FxHashMap;
 use state::{Flow, Jumps, State, Status};
 
 use super::graph::{Code, Edge, Ending, Excuse, Graph, Outcome, Place, Purpose, SiteId, Target};
-use crate::script::syntax::{Arm, CommandId, Kind, Node, Operator};
-use crate::script::{Options, Script};
+use crate::script::Script;
+use crate::shell::Options;
+use crate::shell::syntax::{Arm, CommandId, Kind, Node, Operator};
 
 /// Function calls and handlers multiply sites. Past this, the script is treated as a flat list.
 const MAX_SITES: usize = 30_000;

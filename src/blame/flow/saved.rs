@@ -1,6 +1,6 @@
 //! The variable in which a script keeps an exit status for later: `rc=$?`, or `a || rc=1`.
 
-use crate::script::syntax::{Command, Part, Syntax};
+use crate::shell::syntax::{Command, Part, Syntax};
 
 pub enum Assigned {
     /// `$?`.
@@ -47,7 +47,11 @@ fn assignments(command: &Command) -> impl Iterator<Item = (&str, Assigned)> {
     let declared = command
         .words
         .iter()
-        .filter(|_| matches!(command.program(), Some("local" | "export" | "declare")))
+        .filter(|_| {
+            command
+                .builtin()
+                .is_some_and(crate::shell::Builtin::declares)
+        })
         .filter_map(move |word| {
             let (Part::Text(text), rest) = word.parts.split_first()? else {
                 return None;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::state::{Flow, State, Status};
 use super::{Builder, derived};
 use crate::blame::graph::{Code, Outcome, Place, Purpose, Sink, Site, SiteId, Target, Traced};
-use crate::script::syntax::{self, Command, CommandId, Kind, Part, Stream};
+use crate::shell::syntax::{self, Command, CommandId, Kind, Part, Stream};
 
 /// A site, with the state and the status that it was entered with.
 pub(super) struct Arrival {

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use crate::blame::graph::{Code, Outcome, SiteId};
-use crate::script::Options;
-use crate::script::syntax::CommandId;
+use crate::shell::Options;
+use crate::shell::syntax::CommandId;
 
 /// `$?`, and which command it is down to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -6,8 +6,8 @@ use super::sites::Arrival;
 use super::state::{Flow, State, Status};
 use super::{Builder, carrying, derived, excused, zeroed};
 use crate::blame::graph::{Code, Excuse, Outcome, Place, Purpose, Sink};
-use crate::script::Dialect;
-use crate::script::syntax::{CommandId, Node};
+use crate::shell::Dialect;
+use crate::shell::syntax::{CommandId, Node};
 
 impl<'a> Builder<'a> {
     /// Runs a whole shell, with its EXIT trap, and returns every way in which it ends.
@@ -230,8 +230,8 @@ impl<'a> Builder<'a> {
         );
         // dash keeps `set -e` inside. ash does not, nor does bash unless it is told to.
         let may_inherit = self.dialect(place) == Dialect::Posix
-            || script.text.contains("inherit_errexit")
-            || script.text.contains("posix");
+            || script.text().contains("inherit_errexit")
+            || script.text().contains("posix");
         for substitution in &command.substitutions {
             if substitution.unordered {
                 self.float(&substitution.body);

@@ -1,19 +1,20 @@
 //! Reads the files given with `--baseline`, telling logs from Dockerfiles by content.
 
+use crate::dockerfile::Keyword;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-use runblame::compare::{GoodBuild, GoodRun};
-use runblame::log::{Build, Log, Outcome, Status, Step};
-use runblame::project::Project;
-use runblame::report::BaselineSource;
-use runblame::script::Dockerfile;
 use tempfile::NamedTempFile;
 
 use crate::cli::{read, say};
+use crate::compare::{GoodBuild, GoodRun};
+use crate::dockerfile::Dockerfile;
+use crate::log::{Build, Log, Outcome, Status, Step};
+use crate::report::BaselineSource;
+use crate::sources::project::Project;
 
 /// The Dockerfiles go with each log that has none of its own.
 pub fn good_runs(project: &Project, paths: &[PathBuf]) -> Result<Vec<GoodRun>> {
@@ -72,8 +73,9 @@ fn as_dockerfile(project: &Project, path: &Path) -> Option<Rc<Dockerfile>> {
     let mut keywords = dockerfile
         .instructions
         .iter()
-        .map(|instruction| &instruction.keyword);
-    (keywords.find(|keyword| *keyword != "ARG")? == "FROM").then(|| Rc::clone(&dockerfile))
+        .map(|instruction| instruction.keyword);
+    (keywords.find(|keyword| *keyword != Keyword::Arg)? == Keyword::From)
+        .then(|| Rc::clone(&dockerfile))
 }
 
 /// The last build of a log comes first.

@@ -7,16 +7,16 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result};
-use runblame::compare::{Baselines, GoodBuild, GoodRun, Recorded};
-use runblame::explain::Context;
-use runblame::history::git::{self, Commit};
-use runblame::history::{Entry, History, Recording};
-use runblame::log::{Build, Log, Outcome, Source};
-use runblame::project::Project;
-use runblame::report::BaselineSource;
-use runblame::script::Dockerfile;
 
 use super::{history, say};
+use crate::compare::{Baselines, GoodBuild, GoodRun, Recorded};
+use crate::dockerfile::{Dockerfile, Source};
+use crate::explain::Context;
+use crate::log::{Build, Log, Outcome};
+use crate::report::BaselineSource;
+use crate::sources::history::git::{self, Commit};
+use crate::sources::history::{Entry, History, Recording};
+use crate::sources::project::Project;
 
 #[derive(clap::Args)]
 #[group(skip)]

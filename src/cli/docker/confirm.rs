@@ -4,16 +4,16 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use anyhow::Result;
-use runblame::docker::probe::{Probes, Trail};
-use runblame::docker::{Broken, Probing, Rebuilder};
-use runblame::explain::Context;
-use runblame::log::{Build, Log, Outcome};
-use runblame::report::{Certainty, Report};
-use runblame::script::Script;
-use runblame::script::syntax::CommandId;
 
 use super::Wrapped;
 use crate::cli::say;
+use crate::explain::Context;
+use crate::log::{Build, Log, Outcome};
+use crate::probes::{Probes, Trail};
+use crate::report::{Certainty, Report};
+use crate::script::Script;
+use crate::shell::syntax::CommandId;
+use crate::sources::docker::{Broken, Probing, Rebuilder};
 
 const NOTABLE_SECONDS: f32 = 0.5;
 const SLOWEST_SHOWN: usize = 5;
@@ -161,9 +161,13 @@ fn times(trail: &Trail, script: &Script, masked: &str) -> Option<String> {
         .iter()
         .take(SLOWEST_SHOWN)
         .filter_map(|&(id, seconds)| {
-            let span = script.syntax[id].span.clone();
-            let (line, _) = script.position(span.start)?;
-            let name: Vec<&str> = masked.get(span)?.split_whitespace().take(2).collect();
+            let span = script.syntax[id].span;
+            let (line, _) = script.position(span)?;
+            let name: Vec<&str> = masked
+                .get(span.range())?
+                .split_whitespace()
+                .take(2)
+                .collect();
             Some(format!(
                 "`{}` on line {line}, {seconds:.1} s",
                 name.join(" ")

@@ -5,11 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
-use runblame::docker::{BuildCommand, Builder, Piped, Record, RecordStatus, is_probed};
-use runblame::explain::failures;
-use runblame::log::{Log, Outcome};
 
 use crate::cli::{NOTHING_RECOGNISED, explain, say};
+use crate::log::{Log, Outcome};
+use crate::sources::docker::{BuildCommand, Builder, Piped, Record, RecordStatus, is_probed};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -104,7 +103,7 @@ impl Arguments {
             // A cancelled build is listed like a failed one.
             for record in finished.filter(|record| record.status == RecordStatus::Stopped) {
                 let log = read(&[record])?;
-                if failures(&log).any(|(build, _)| !is_probed(build)) {
+                if log.failures().any(|(build, _)| !is_probed(build)) {
                     return Ok(Some((vec![record], log)));
                 }
             }

@@ -9,8 +9,8 @@ mod shell;
 use std::ffi::OsString;
 use std::process::{ExitCode, ExitStatus};
 
+use crate::sources::docker::BuildCommand;
 pub use plugin::as_plugin;
-use runblame::docker::BuildCommand;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use runblame::docker::Client;
+use crate::sources::docker::Client;
 
 const NAME: &str = "runblame";
 

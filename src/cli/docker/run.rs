@@ -7,13 +7,14 @@ use std::{env, thread};
 
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
-use runblame::docker::{self, BuildCommand, Builder, Piped, Record, RecordStatus, Tool, Watched};
-use runblame::explain::failures;
-use runblame::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
-use runblame::project::Project;
 
 use super::{Wrapped, exit_like};
 use crate::cli::say;
+use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
+use crate::sources::docker::{
+    self, BuildCommand, Builder, Piped, Record, RecordStatus, Tool, Watched,
+};
+use crate::sources::project::Project;
 
 pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
     let command = wrapped.command();
@@ -55,10 +56,14 @@ fn follow_up(
         && !command.client.is_launched;
     if !watched.status.success() {
         // Docker has said all there is to say of a build that was interrupted or never began.
-        if failures(&log).all(|(_, failure)| never_began(failure)) {
+        if log.failures().all(|(_, failure)| never_began(failure)) {
             return Ok(());
         }
-        if has_history && failures(&log).any(|(build, failure)| lacks_output(build, failure)) {
+        if has_history
+            && log
+                .failures()
+                .any(|(build, failure)| lacks_output(build, failure))
+        {
             log = remembered(command, watched.started, &log).unwrap_or(log);
         }
         inputs.add_to_failed(&mut log);
@@ -106,9 +111,9 @@ fn remembered(command: &BuildCommand, started: Timestamp, watched: &Log) -> Opti
         return None;
     }
     let mut log = builder.read(ids).ok()?;
-    let is_in = |log: &Log, one: &Failure| failures(log).any(|(_, other)| is_same(one, other));
+    let is_in = |log: &Log, one: &Failure| log.failures().any(|(_, other)| is_same(one, other));
     (log.builds).retain(|build| build.failures.iter().any(|failure| is_in(watched, failure)));
-    let is_complete = failures(watched).all(|(_, failure)| is_in(&log, failure));
+    let is_complete = watched.failures().all(|(_, failure)| is_in(&log, failure));
     is_complete.then_some(log)
 }
 

@@ -8,10 +8,9 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use crate::log::{Log, input};
 use anyhow::{Context, Result};
 use progress::Progress;
-use runblame::input;
-use runblame::log::Log;
 
 /// All the files as one log. No file means standard input.
 pub fn logs(paths: &[PathBuf]) -> Result<Log> {

@@ -4,12 +4,13 @@ use bstr::ByteSlice;
 
 use super::loose::is_elision;
 use super::{Block, Reader};
+use crate::dockerfile::StepName;
 use crate::log::draft::{DraftStep, Shown};
 use crate::log::syntax::classic::Classic;
 use crate::log::syntax::cue::{self, Cue};
 use crate::log::syntax::line::{self, Line};
 use crate::log::syntax::{error, name};
-use crate::log::{Invocation, Status, StepName};
+use crate::log::{Invocation, Status};
 
 #[derive(Debug, Default)]
 pub struct State {

@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use bstr::ByteSlice;
 
 use super::Reader;
+use crate::dockerfile::StepName;
 use crate::log::draft::{DraftStep, Shown};
 use crate::log::syntax::{error, line, name};
-use crate::log::{Status, StepName, terminal};
+use crate::log::{Status, terminal};
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 8 << 10;

@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::Reader;
+use crate::dockerfile::Source;
 use crate::log::draft::{Mention, Shown};
 use crate::log::syntax::error;
-use crate::log::{Build, Invocation, Snippet, Source, Status};
+use crate::log::{Build, Invocation, Snippet, Status};
 
 #[derive(Debug)]
 pub struct Ending {

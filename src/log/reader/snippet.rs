@@ -2,9 +2,10 @@
 
 use super::loose::{is_elision, is_line_number, is_sign_of_step};
 use super::{Block, Reader};
+use crate::dockerfile::Source;
+use crate::log::Snippet;
 use crate::log::syntax::line::{self, Line, Row};
 use crate::log::syntax::name;
-use crate::log::{Snippet, Source};
 
 const MOST_BYTES: usize = 4 << 20;
 /// How many lines a console may have wrapped one row into.

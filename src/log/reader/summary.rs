@@ -2,12 +2,13 @@
 
 use super::loose::{is_elision, is_line_number, is_sign_of_step};
 use super::{Block, Reader};
+use crate::dockerfile::StepName;
+use crate::log::Status;
 use crate::log::digest::Digest;
 use crate::log::draft::{DraftStep, Shown};
 use crate::log::likeness::Gist;
 use crate::log::syntax::line::{self, Entry, Line};
 use crate::log::syntax::{error, name};
-use crate::log::{Status, StepName};
 
 /// Copying from a terminal drops the spaces at the end of a row.
 const MOST_DROPPED_SPACES: usize = 3;

@@ -6,7 +6,7 @@ use nom::combinator::all_consuming;
 use nom::sequence::separated_pair;
 
 use super::Parsed;
-use crate::log::StepName;
+use crate::dockerfile::StepName;
 
 const KEYWORDS: [&str; 18] = [
     "RUN",

@@ -1,0 +1,59 @@
+//! The word that an instruction starts with.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Keyword {
+    Add,
+    Arg,
+    Cmd,
+    Copy,
+    Entrypoint,
+    Env,
+    Expose,
+    From,
+    Healthcheck,
+    Label,
+    Maintainer,
+    Onbuild,
+    Run,
+    Shell,
+    Stopsignal,
+    User,
+    Volume,
+    Workdir,
+    Unknown,
+}
+
+const NAMES: [(Keyword, &str); 18] = [
+    (Keyword::Add, "ADD"),
+    (Keyword::Arg, "ARG"),
+    (Keyword::Cmd, "CMD"),
+    (Keyword::Copy, "COPY"),
+    (Keyword::Entrypoint, "ENTRYPOINT"),
+    (Keyword::Env, "ENV"),
+    (Keyword::Expose, "EXPOSE"),
+    (Keyword::From, "FROM"),
+    (Keyword::Healthcheck, "HEALTHCHECK"),
+    (Keyword::Label, "LABEL"),
+    (Keyword::Maintainer, "MAINTAINER"),
+    (Keyword::Onbuild, "ONBUILD"),
+    (Keyword::Run, "RUN"),
+    (Keyword::Shell, "SHELL"),
+    (Keyword::Stopsignal, "STOPSIGNAL"),
+    (Keyword::User, "USER"),
+    (Keyword::Volume, "VOLUME"),
+    (Keyword::Workdir, "WORKDIR"),
+];
+
+impl Keyword {
+    pub fn named(word: &str) -> Self {
+        let known = NAMES
+            .iter()
+            .find(|(_, name)| name.eq_ignore_ascii_case(word));
+        known.map_or(Self::Unknown, |&(keyword, _)| keyword)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        let known = NAMES.iter().find(|&&(keyword, _)| keyword == self);
+        known.map_or("", |(_, name)| name)
+    }
+}

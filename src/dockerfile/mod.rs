@@ -1,0 +1,13 @@
+//! What is true of Dockerfiles: their instructions, stages, variables and step names.
+
+mod keyword;
+mod mounts;
+mod parse;
+mod steps;
+mod variables;
+
+pub use keyword::Keyword;
+pub use mounts::Mount;
+pub use parse::{Dockerfile, Instruction, RunForm, Source, quoted_words};
+pub use steps::StepName;
+pub use variables::{Variables, from_step_name, substitute};

@@ -1,0 +1,70 @@
+//! The `--mount` flags of a `RUN`.
+
+use super::parse::Instruction;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Mount {
+    pub kind: MountKind,
+    /// A stage, an image or a named context.
+    pub from: Option<String>,
+    pub target: Option<String>,
+    /// The variable that a secret is put in.
+    pub env: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum MountKind {
+    #[default]
+    Bind,
+    Cache,
+    Tmpfs,
+    Secret,
+    Ssh,
+    /// Written with a variable, so that it can be any of the others.
+    Unknown,
+}
+
+impl Mount {
+    /// `None` for any other flag.
+    pub fn parse(flag: &str) -> Option<Self> {
+        let flag = flag.replace(['"', '\'', '\\'], "");
+        let mut mount = Self::default();
+        for option in flag.strip_prefix("--mount=")?.split(',') {
+            let (key, value) = option.trim().split_once('=').unwrap_or((option, ""));
+            match key.to_ascii_lowercase().as_str() {
+                "type" => mount.kind = MountKind::named(value),
+                "from" => mount.from = Some(value.to_owned()),
+                "target" | "dst" | "destination" => mount.target = Some(value.to_owned()),
+                "env" => mount.env = Some(value.to_owned()),
+                _ => {}
+            }
+        }
+        Some(mount)
+    }
+
+    pub fn may_lend_secret(&self) -> bool {
+        matches!(
+            self.kind,
+            MountKind::Secret | MountKind::Ssh | MountKind::Unknown
+        )
+    }
+}
+
+impl MountKind {
+    fn named(name: &str) -> Self {
+        match name.to_ascii_lowercase().as_str() {
+            "bind" => Self::Bind,
+            "cache" => Self::Cache,
+            "tmpfs" => Self::Tmpfs,
+            "secret" => Self::Secret,
+            "ssh" => Self::Ssh,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl Instruction {
+    pub fn mounts(&self) -> impl Iterator<Item = Mount> {
+        self.flags.iter().filter_map(|flag| Mount::parse(flag))
+    }
+}

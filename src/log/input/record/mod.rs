@@ -1,0 +1,203 @@
+//! `.dockerbuild` files, as `docker buildx history export` and the GitHub action write them.
+
+mod wire;
+
+use std::io::{BufRead, BufReader, Read};
+
+use jiff::Timestamp;
+use prost::Message;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Error;
+use super::archive::Tar;
+use super::inflate::Meter;
+use crate::dockerfile::Source;
+use crate::log::{Build, Chunk, Ending, Reader, Vertex};
+use wire::{History, Manifest, SourceFile, Status, Time};
+
+const FORMAT: &str = "build record";
+/// BuildKit's own limit on a message.
+const LARGEST_MESSAGE: u64 = 16 << 20;
+const MOST_MANIFESTS: usize = 2000;
+
+/// The blobs of a record. Reading one counts as unpacking, since many manifests may name it.
+struct Blobs<'a> {
+    tar: &'a mut Tar,
+    meter: &'a Meter,
+}
+
+impl Blobs<'_> {
+    fn open(&mut self, name: &str) -> Result<impl Read, Error> {
+        let path = name
+            .split_once(':')
+            .map_or(name.to_owned(), |(hash, hex)| format!("blobs/{hash}/{hex}"));
+        let file = self
+            .tar
+            .open(&path)
+            .ok_or_else(|| Error::damaged(FORMAT, "a part of it is missing"))?;
+        Ok(self.meter.unpacked(FORMAT, file))
+    }
+
+    fn bytes(&mut self, name: &str) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        self.open(name)?
+            .take(LARGEST_MESSAGE)
+            .read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, Error> {
+        serde_json::from_slice(&self.bytes(name)?).map_err(|error| Error::damaged(FORMAT, error))
+    }
+}
+
+pub fn read(tar: &mut Tar, reader: &mut Reader, meter: &Meter) -> Result<(), Error> {
+    let mut blobs = Blobs { tar, meter };
+    for (history, manifest) in records(&mut blobs)? {
+        let layer = |media_type: &str| {
+            manifest
+                .layers
+                .iter()
+                .find(|layer| layer.media_type.contains(media_type))
+                .map(|layer| &layer.digest)
+        };
+        if let Some(digest) = layer("buildkit.status") {
+            replay(blobs.open(digest)?, reader)?;
+        }
+        let external = layer("rpc.status")
+            .and_then(|digest| Status::decode(blobs.bytes(digest).ok()?.as_slice()).ok());
+        let provenance = layer("in-toto").and_then(|digest| blobs.json(digest).ok());
+        reader.end_record(ending(history, external, provenance.unwrap_or_default()));
+    }
+    Ok(())
+}
+
+/// Oldest first.
+fn records(blobs: &mut Blobs<'_>) -> Result<Vec<(History, Manifest)>, Error> {
+    let (mut records, mut waiting) = (Vec::new(), vec!["index.json".to_owned()]);
+    for _ in 0..MOST_MANIFESTS {
+        let Some(name) = waiting.pop() else {
+            records.sort_by_key(|(history, _): &(History, _)| history.created_at);
+            return Ok(records);
+        };
+        let manifest: Manifest = blobs.json(&name)?;
+        waiting.extend(
+            manifest
+                .manifests
+                .iter()
+                .take(MOST_MANIFESTS)
+                .map(|child| child.digest.clone()),
+        );
+        if let Some(config) = manifest
+            .config
+            .as_ref()
+            .filter(|config| config.media_type.contains("buildkit.historyrecord"))
+        {
+            records.push((blobs.json(&config.digest)?, manifest));
+        }
+    }
+    Err(Error::ArchiveTooLarge)
+}
+
+/// Each update comes after its length, as four little-endian bytes.
+fn replay(source: impl Read, reader: &mut Reader) -> Result<(), Error> {
+    let time =
+        |time: Option<Time>| time.and_then(|time| Timestamp::new(time.seconds, time.nanos).ok());
+    let (mut source, mut frame) = (BufReader::new(source), Vec::new());
+    while !source.fill_buf()?.is_empty() {
+        let mut length = [0; 4];
+        source
+            .read_exact(&mut length)
+            .map_err(|error| Error::damaged(FORMAT, error))?;
+        frame.clear();
+        (&mut source)
+            .take(u64::from(u32::from_le_bytes(length)).min(LARGEST_MESSAGE))
+            .read_to_end(&mut frame)?;
+        let update = wire::Update::decode(frame.as_slice())
+            .map_err(|error| Error::damaged(FORMAT, error))?;
+        let vertexes = update.vertexes.into_iter().map(|vertex| Vertex {
+            digest: vertex.digest,
+            name: vertex.name,
+            cached: vertex.cached,
+            started: time(vertex.started),
+            completed: time(vertex.completed),
+            error: vertex.error,
+        });
+        let chunks = update.logs.into_iter().map(|chunk| Chunk {
+            vertex: chunk.vertex,
+            stream: chunk.stream,
+            timestamp: time(chunk.timestamp),
+            data: chunk.data,
+        });
+        reader.status(vertexes.collect(), chunks.collect());
+        if !reader.make_room(frame.len()) {
+            return Err(Error::TooManySteps);
+        }
+    }
+    Ok(())
+}
+
+fn ending(history: History, external: Option<Status>, provenance: Value) -> Ending {
+    let error = external.or(history.error);
+    let details = |kind: &'static str| {
+        error
+            .iter()
+            .flat_map(|error| &error.details)
+            .filter(move |detail| detail.type_url.contains(kind))
+            .filter_map(|detail| serde_json::from_slice::<Value>(&detail.value).ok())
+    };
+    let located = details("errdefs.Source").next().unwrap_or_default();
+    let in_provenance = [
+        "/metadata/https:~1~1mobyproject.org~1buildkit@v1#metadata",
+        "/runDetails/metadata/buildkit_metadata",
+    ]
+    .iter()
+    .find_map(|path| provenance.pointer(path)?.pointer("/source/infos/0"));
+    let file = located
+        .get("info")
+        .or(in_provenance)
+        .and_then(|file| SourceFile::deserialize(file).ok())
+        .filter(|file| !file.data.is_empty());
+    let ends = located["ranges"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .flat_map(|range| [&range["start"], &range["end"]]);
+    let lines: Vec<_> = ends
+        .filter_map(|end| u32::try_from(end["line"].as_u64()?).ok())
+        .collect();
+    let attributes = &history.frontend_attrs;
+    Ending {
+        completed: history.completed_at.is_some(),
+        marked: lines
+            .iter()
+            .min()
+            .zip(lines.iter().max())
+            .map(|(&first, &last)| first..=last),
+        failed_vertex: details("errdefs.Vertex")
+            .find_map(|vertex| Some(vertex["digest"].as_str()?.to_owned())),
+        arguments: details("errdefs.Solve").find_map(|solve| {
+            ["/op/exec/meta/args", "/op/Op/exec/meta/args"]
+                .iter()
+                .find_map(|path| Vec::deserialize(solve.pointer(path)?).ok())
+        }),
+        recorded: Build {
+            dockerfile: file.map(|file| Source {
+                name: file.filename,
+                first_line: 1,
+                text: String::from_utf8_lossy(&file.data).into_owned(),
+            }),
+            arguments: attributes
+                .iter()
+                .filter_map(|(key, value)| {
+                    Some((key.strip_prefix("build-arg:")?.to_owned(), value.clone()))
+                })
+                .collect(),
+            revision: attributes.get("vcs:revision").cloned(),
+            ..Build::default()
+        },
+        error: error.map(|error| error.message),
+    }
+}

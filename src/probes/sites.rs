@@ -1,0 +1,329 @@
+//! Which commands get probes, and what stands around each of them in the script.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::text::Layer;
+use super::{Host, Unprobeable};
+use crate::script::Script;
+use crate::shell::Feed;
+use crate::shell::syntax::{Command, CommandId, InnerScript, Kind, Node, Operator, Part};
+
+/// The code that a command is a direct part of.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Owner {
+    #[default]
+    Script,
+    Function(String),
+    Substitution,
+    /// The script of `sh -c`.
+    Shell,
+    Trap,
+}
+
+/// A compound command that a command is in, and its part in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Frame {
+    pub compound: u32,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Member {
+        index: usize,
+        of: usize,
+    },
+    Negated,
+    Subshell,
+    IfCondition,
+    LoopCondition,
+    LoopBody,
+    /// It runs because of the status before it: after `&&`, `||`, `then` or `else`.
+    Branch(usize),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Site {
+    pub span: Range<usize>,
+    pub owner: Owner,
+    /// Outermost first, within the owner.
+    pub frames: Vec<Frame>,
+    pub layers: Vec<Layer>,
+    /// The script looks at its status, so a failure is an answer.
+    pub is_asked: bool,
+    /// It comes before `&&`.
+    pub is_chained: bool,
+    in_backticks: bool,
+}
+
+/// A shell whose commands have probes.
+pub struct Shell {
+    pub started_by: Option<CommandId>,
+    pub start: usize,
+    pub layers: Vec<Layer>,
+}
+
+#[derive(Default)]
+pub struct Sites {
+    pub commands: BTreeMap<CommandId, Site>,
+    pub shells: Vec<Shell>,
+}
+
+impl Sites {
+    pub(super) fn find(host: &Host) -> Result<Self, Unprobeable> {
+        let script = host.script;
+        let has_word = |command: &Command, wanted: &dyn Fn(&str) -> bool| {
+            (command.words.iter()).any(|word| word.literal().is_some_and(wanted))
+        };
+        let mut commands = script.syntax.commands.iter();
+        if commands.clone().any(|command| {
+            command.program() == Some("trap")
+                && has_word(command, &|word| matches!(word, "DEBUG" | "RETURN"))
+        }) {
+            return Err(Unprobeable::WatchesCommands);
+        }
+        let layers = heredoc_layers(&host.wrapping());
+        if !layers.is_empty() && is_generated(script, &script.syntax.root) {
+            return Err(Unprobeable::Generated);
+        }
+        let mut walk = Walk {
+            host,
+            sites: Self::default(),
+            compounds: 0,
+            functions_travel: commands.any(|command| {
+                matches!(command.program(), Some("export" | "declare" | "typeset"))
+                    && has_word(command, &|word| word.starts_with('-') && word.contains('f'))
+            }),
+        };
+        let place = Site {
+            layers,
+            ..Site::default()
+        };
+        walk.shell(None, 0, &script.syntax.root, &place);
+        Ok(walk.sites)
+    }
+}
+
+struct Walk<'a> {
+    host: &'a Host<'a>,
+    sites: Sites,
+    compounds: u32,
+    /// `export -f` hands functions to shells that have no probe to call.
+    functions_travel: bool,
+}
+
+impl Site {
+    fn within(&self, compound: u32, role: Role) -> Self {
+        let mut site = self.clone();
+        site.frames.push(Frame { compound, role });
+        site.is_asked |= matches!(
+            role,
+            Role::Negated | Role::IfCondition | Role::LoopCondition
+        );
+        site
+    }
+
+    fn owned_by(&self, owner: Owner, layer: Option<Layer>) -> Self {
+        Self {
+            owner,
+            layers: self.layers.iter().copied().chain(layer).collect(),
+            in_backticks: self.in_backticks,
+            ..Self::default()
+        }
+    }
+}
+
+impl Walk<'_> {
+    fn shell(&mut self, started_by: Option<CommandId>, start: usize, root: &Node, place: &Site) {
+        self.sites.shells.push(Shell {
+            started_by,
+            start,
+            layers: place.layers.clone(),
+        });
+        self.node(root, place);
+    }
+
+    fn node(&mut self, node: &Node, place: &Site) {
+        self.compounds += 1;
+        let compound = self.compounds;
+        let within = |role| place.within(compound, role);
+        match node {
+            Node::Command(id) => self.command(*id, place),
+            // Braces would put a subshell's process id in `$!`.
+            Node::Background(_) => {}
+            Node::Function { .. } if self.functions_travel => {}
+            Node::Function { name, body } => {
+                self.node(body, &place.owned_by(Owner::Function(name.clone()), None));
+            }
+            Node::Not(body) => self.node(body, &within(Role::Negated)),
+            Node::Subshell(body) => self.node(body, &within(Role::Subshell)),
+            Node::Pipeline(members) => {
+                for (index, member) in members.iter().enumerate() {
+                    let of = members.len();
+                    self.node(member, &within(Role::Member { index, of }));
+                }
+            }
+            Node::List(_, rest) => {
+                for (index, member) in node.children().enumerate() {
+                    let mut site = match index {
+                        0 => place.clone(),
+                        _ => within(Role::Branch(index)),
+                    };
+                    site.is_asked |= (rest[index..].iter()).any(|(next, _)| *next == Operator::Or);
+                    site.is_chained |= matches!(rest.get(index), Some((Operator::And, _)));
+                    self.node(member, &site);
+                }
+            }
+            Node::If {
+                branches,
+                otherwise,
+            } => {
+                for (index, (condition, body)) in branches.iter().enumerate() {
+                    self.node(condition, &within(Role::IfCondition));
+                    self.node(body, &within(Role::Branch(index)));
+                }
+                self.node(otherwise, &within(Role::Branch(branches.len())));
+            }
+            Node::While {
+                condition, body, ..
+            } => {
+                self.node(condition, &within(Role::LoopCondition));
+                self.node(body, &within(Role::LoopBody));
+            }
+            _ => node.children().for_each(|child| self.node(child, place)),
+        }
+    }
+
+    fn command(&mut self, id: CommandId, place: &Site) {
+        let script = self.host.script;
+        let command = &script.syntax[id];
+        // `$(<file)` is not a command.
+        let only_redirects = command.words.is_empty() && !command.redirects.is_empty();
+        if command.span.is_empty() || only_redirects && place.owner == Owner::Substitution {
+            return;
+        }
+        let span = start_with_time(script.text(), command.span.start)..command.span.end;
+        self.sites.commands.insert(
+            id,
+            Site {
+                span,
+                ..place.clone()
+            },
+        );
+        self.substitutions(command, place);
+        if place.in_backticks {
+            return;
+        }
+        if let Some(inner) = &command.inner {
+            self.inner(id, inner, place);
+        }
+        if let Some(handler) = &command.handler
+            && let Some(layer) = handler_quoting(script, command)
+            && !(layer.expands() && is_generated(script, handler))
+        {
+            self.node(handler, &place.owned_by(Owner::Trap, Some(layer)));
+        }
+    }
+
+    fn substitutions(&mut self, command: &Command, place: &Site) {
+        let span =
+            self.host.before(command.span.start, &place.layers)..self.host.after(command.span.end);
+        let written = &self.host.text()[span];
+        let is_escaped = |opener| {
+            written.matches(opener).count() == written.matches(&format!("\\{opener}")).count()
+        };
+        // Unless they are escaped, an outer shell runs them while it expands this text.
+        let are_ours = match place.layers.iter().filter(|layer| layer.expands()).count() {
+            0 => true,
+            1 => is_escaped("$(") && !written.contains('`'),
+            _ => false,
+        };
+        let mut inside = place.owned_by(Owner::Substitution, None);
+        inside.in_backticks |= written.contains('`');
+        for substitution in &command.substitutions {
+            if are_ours && !substitution.unordered && !command.hides_commands {
+                self.compounds += 1;
+                self.node(
+                    &substitution.body,
+                    &inside.within(self.compounds, Role::Subshell),
+                );
+            }
+        }
+    }
+
+    fn inner(&mut self, id: CommandId, inner: &InnerScript, place: &Site) {
+        let script = self.host.script;
+        let layer = match inner.shell.feed {
+            Feed::Argument if inner.expanded => Some(Layer::DoubleQuotes),
+            Feed::Argument => Some(Layer::SingleQuotes),
+            _ => heredoc_layers(script.command_text(id)).pop(),
+        };
+        let expands = layer.is_some_and(Layer::expands);
+        if inner.source.text.is_empty() || expands && is_generated(script, &inner.root) {
+            return;
+        }
+        let inside = place.owned_by(Owner::Shell, layer);
+        self.shell(Some(id), inner.source.origin(0), &inner.root, &inside);
+    }
+}
+
+/// One for each heredoc that `text` opens with an unquoted name. The parser calls a heredoc
+/// expanded only if it has something to expand, and probes always have.
+fn heredoc_layers(text: &str) -> Vec<Layer> {
+    let names = text
+        .split("<<")
+        .skip(1)
+        .filter_map(|rest| rest.trim_start_matches('-').split_whitespace().next());
+    let unquoted = names.filter(|name| !name.contains(['\'', '"', '\\']));
+    unquoted.map(|_| Layer::Heredoc).collect()
+}
+
+/// To dash, `time` is a program, which cannot run braces.
+fn start_with_time(text: &str, start: usize) -> usize {
+    let front = text[..start].trim_end_matches([' ', '\t']);
+    let front = front.strip_suffix(" -p").unwrap_or(front);
+    let is_a_word = |before: &&str| {
+        before
+            .chars()
+            .last()
+            .is_none_or(|c| " \t\n;&|('\"".contains(c))
+    };
+    front
+        .strip_suffix("time")
+        .filter(is_a_word)
+        .map_or(start, str::len)
+}
+
+/// `None` unless the handler is one plain word or one quoted string.
+fn handler_quoting(script: &Script, trap: &Command) -> Option<Layer> {
+    let [_, handler, _, ..] = trap.words.as_slice() else {
+        return None;
+    };
+    let written = script.slice(handler.span);
+    let is_quoted = |quote: char| {
+        let inside = written
+            .strip_prefix(quote)
+            .and_then(|rest| rest.strip_suffix(quote));
+        inside.is_some_and(|inside| !inside.replace("\\\"", "").contains(quote))
+    };
+    let is_plain = |c: char| c.is_alphanumeric() || c == '_';
+    match () {
+        () if written.chars().all(is_plain) => Some(Layer::Word),
+        () if is_quoted('\'') => Some(Layer::SingleQuotes),
+        () => is_quoted('"').then_some(Layer::DoubleQuotes),
+    }
+}
+
+/// Some command is nothing but expansions, which an outer shell can turn into any code, or none.
+fn is_generated(script: &Script, node: &Node) -> bool {
+    let Node::Command(id) = node else {
+        return node.children().any(|child| is_generated(script, child));
+    };
+    let command = &script.syntax[*id];
+    let mut parts = command.words.iter().flat_map(|word| &word.parts);
+    command.kind == Kind::Simple
+        && !command.words.is_empty()
+        && !script.command_text(*id).starts_with('"')
+        && parts.all(|part| !matches!(part, Part::Text(_)))
+}

@@ -1,0 +1,138 @@
+//! Which shell runs a script, and with which options.
+
+use crate::grammar::lists::shell::SHELLS;
+use crate::text::base_name;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    Bash,
+    /// dash, BusyBox ash, or bash under the name `sh`: the name alone does not tell.
+    Posix,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub errexit: bool,
+    pub nounset: bool,
+    pub xtrace: bool,
+    pub pipefail: bool,
+}
+
+/// Where a shell reads its commands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feed {
+    Argument,
+    Stdin,
+    File,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Shell {
+    /// As it was called: `/bin/sh`, `bash`.
+    pub program: String,
+    pub dialect: Dialect,
+    pub options: Options,
+    pub feed: Feed,
+}
+
+pub fn is_shell(program: &str) -> bool {
+    SHELLS.contains(&base_name(program))
+}
+
+impl Options {
+    /// Applies the leading options of `set` or of a shell's command line. Returns how many words
+    /// they take, and the letters that were turned on.
+    pub fn apply<S: AsRef<str>>(&mut self, words: &[S]) -> (usize, String) {
+        let (mut taken, mut letters) = (0, String::new());
+        while let Some(word) = words
+            .get(taken)
+            .map(AsRef::as_ref)
+            .filter(|word| word.starts_with(['-', '+']))
+        {
+            taken += 1;
+            if matches!(word, "-" | "--") {
+                break;
+            }
+            if word.starts_with("--") {
+                taken += usize::from(matches!(word, "--rcfile" | "--init-file"));
+                continue;
+            }
+            let on = word.starts_with('-');
+            for letter in word.chars().skip(1) {
+                let name = match letter {
+                    'e' => "errexit",
+                    'u' => "nounset",
+                    'x' => "xtrace",
+                    'o' | 'O' if taken < words.len() => {
+                        taken += 1;
+                        words[taken - 1].as_ref()
+                    }
+                    _ => "",
+                };
+                match name {
+                    "errexit" => self.errexit = on,
+                    "nounset" => self.nounset = on,
+                    "xtrace" => self.xtrace = on,
+                    "pipefail" => self.pipefail = on,
+                    _ => letters.extend(on.then_some(letter)),
+                }
+            }
+        }
+        (taken, letters)
+    }
+}
+
+impl Shell {
+    pub fn named(program: &str) -> Self {
+        let dialect = if base_name(program) == "bash" {
+            Dialect::Bash
+        } else {
+            Dialect::Posix
+        };
+        Self {
+            program: program.to_owned(),
+            dialect,
+            options: Options::default(),
+            feed: Feed::Argument,
+        }
+    }
+
+    /// Reads a command line that starts with a shell. Also returns the index of the first operand,
+    /// which is the script under `-c`.
+    pub fn from_command_line<S: AsRef<str>>(words: &[S]) -> Option<(Self, usize)> {
+        let (program, rest) = words
+            .split_first()
+            .filter(|(program, _)| is_shell(program.as_ref()))?;
+        let mut shell = Self::named(program.as_ref());
+        let (taken, letters) = shell.options.apply(rest);
+        shell.feed = match rest.get(taken).map(AsRef::as_ref) {
+            _ if letters.contains('c') => Feed::Argument,
+            Some(file) if !letters.contains('s') && file != "/dev/stdin" => Feed::File,
+            _ => Feed::Stdin,
+        };
+        Some((shell, taken + 1))
+    }
+}
+
+impl std::fmt::Display for Shell {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Options {
+            errexit,
+            nounset,
+            xtrace,
+            pipefail,
+        } = self.options;
+        let letters: String = [(errexit, 'e'), (nounset, 'u'), (xtrace, 'x')]
+            .iter()
+            .filter(|set| set.0)
+            .map(|set| set.1)
+            .collect();
+        let dash = if letters.is_empty() { "" } else { " -" };
+        write!(
+            formatter,
+            "{}{dash}{letters}{}",
+            self.program,
+            if pipefail { " -o pipefail" } else { "" }
+        )
+    }
+}

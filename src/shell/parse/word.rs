@@ -1,0 +1,144 @@
+//! Words: which bytes are fixed, and which the shell fills in.
+
+use shuck_ast as ast;
+
+use super::Converter;
+use crate::shell::references::split_name;
+use crate::shell::syntax::{Command, Part, Substitution, Word};
+use crate::text::Mapped;
+
+/// How far the end of a `[...]` or `{...}` is looked for.
+const MAX_GROUP_BYTES: usize = 1000;
+
+pub(super) fn runs_commands(text: &str) -> bool {
+    text.contains('`')
+        || text
+            .match_indices("$(")
+            .any(|(at, _)| !text[at..].starts_with("$(("))
+}
+
+pub(super) fn escapable_in_quotes(character: char) -> bool {
+    matches!(character, '$' | '`' | '"' | '\\')
+}
+
+impl Converter<'_> {
+    /// Converts a word, and notes in `command` whatever its expansion runs.
+    pub(super) fn word(&mut self, source: &ast::Word, command: &mut Command) -> Word {
+        let mut word = Word {
+            span: self.span(source.span),
+            parts: Vec::new(),
+        };
+        self.parts(&source.parts, false, &mut word, command);
+        word
+    }
+
+    fn parts(
+        &mut self,
+        parts: &[ast::WordPartNode],
+        quoted: bool,
+        word: &mut Word,
+        command: &mut Command,
+    ) {
+        for part in parts {
+            let text = self.slice(part.span);
+            match &part.kind {
+                ast::WordPart::Literal(_) if quoted => {
+                    word.push(Part::Text(
+                        Mapped::new(text, 0).unescaped(escapable_in_quotes).text,
+                    ));
+                }
+                ast::WordPart::Literal(_) => push_unquoted(text, word),
+                ast::WordPart::SingleQuoted {
+                    dollar: false,
+                    value,
+                } => {
+                    let text = value.slice(self.text);
+                    match text.split_once('$').filter(|_| self.expanded) {
+                        Some((fixed, _)) => [Part::Text(fixed.to_owned()), Part::UNKNOWN]
+                            .into_iter()
+                            .for_each(|part| word.push(part)),
+                        None => word.push(Part::Text(text.to_owned())),
+                    }
+                }
+                ast::WordPart::DoubleQuoted { parts, .. } => self.parts(parts, true, word, command),
+                ast::WordPart::Variable(name) => {
+                    word.push(Part::Variable(name.as_str().to_owned()))
+                }
+                ast::WordPart::CommandSubstitution { body, .. }
+                | ast::WordPart::ProcessSubstitution { body, .. } => {
+                    let unordered = matches!(part.kind, ast::WordPart::ProcessSubstitution { .. });
+                    // The parser misses what is in nested backticks.
+                    command.hides_commands |= text.contains("\\`");
+                    command.substitutions.push(Substitution {
+                        body: self.sequence(body),
+                        unordered,
+                    });
+                    word.push(Part::UNKNOWN);
+                }
+                _ => {
+                    command.hides_commands |= runs_commands(text);
+                    word.push(parameter(text));
+                }
+            }
+        }
+    }
+}
+
+/// `${name}`, `${name:-default}` and the like.
+fn parameter(text: &str) -> Part {
+    let Some(inside) = text
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}'))
+    else {
+        return Part::UNKNOWN;
+    };
+    match split_name(inside) {
+        ("", "?" | "@" | "*") => Part::Variable(inside.to_owned()),
+        ("", _) => Part::UNKNOWN,
+        (name, "") => Part::Variable(name.to_owned()),
+        (name, operation) => Part::Unknown {
+            variable: Some(name.to_owned()),
+            required: operation.trim_start_matches(':').starts_with('?'),
+        },
+    }
+}
+
+/// Globs, braces and `~` stand for text that the script does not give.
+fn push_unquoted(text: &str, word: &mut Word) {
+    let mut characters = text.char_indices();
+    while let Some((at, character)) = characters.next() {
+        let closes = |closer: u8| {
+            text[at..]
+                .bytes()
+                .take(MAX_GROUP_BYTES)
+                .position(|byte| byte == closer)
+                .filter(|&length| length > 1)
+        };
+        let group = match character {
+            '\\' => {
+                let escaped = characters.next().map_or('\\', |(_, escaped)| escaped);
+                word.push(Part::Text(if escaped == '\n' {
+                    String::new()
+                } else {
+                    escaped.into()
+                }));
+                continue;
+            }
+            '*' | '?' => Some(0),
+            '~' if at == 0 || text[..at].ends_with(['=', ':']) => Some(0),
+            '[' => closes(b']'),
+            '{' => closes(b'}').filter(|&length| text[at..at + length].contains([',', '.'])),
+            _ => None,
+        };
+        match (group, word.parts.last_mut()) {
+            (Some(length), _) => {
+                text[at + 1..=at + length]
+                    .chars()
+                    .for_each(|_| _ = characters.next());
+                word.push(Part::UNKNOWN);
+            }
+            (None, Some(Part::Text(fixed))) => fixed.push(character),
+            (None, _) => word.push(Part::Text(character.into())),
+        }
+    }
+}

@@ -1,0 +1,363 @@
+//! A shell script's structure, cut down to what decides which command runs and what it is given.
+
+use super::builtins::Builtin;
+use super::span::Span;
+
+use super::options::Shell;
+use crate::text::{Mapped, UNKNOWN};
+
+#[derive(Debug, Clone, Default)]
+pub struct Syntax {
+    pub commands: Vec<Command>,
+    pub root: Node,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommandId(pub u32);
+
+#[derive(Debug, Clone)]
+pub enum Node {
+    Command(CommandId),
+    Sequence(Vec<Node>),
+    /// `a && b || c`.
+    List(Box<Node>, Vec<(Operator, Node)>),
+    Not(Box<Node>),
+    Pipeline(Vec<Node>),
+    Background(Box<Node>),
+    Subshell(Box<Node>),
+    If {
+        branches: Vec<(Node, Node)>,
+        otherwise: Box<Node>,
+    },
+    /// The header's words are the items, and its one assignment names the variable.
+    For {
+        header: CommandId,
+        body: Box<Node>,
+    },
+    While {
+        until: bool,
+        condition: Box<Node>,
+        body: Box<Node>,
+    },
+    Case {
+        header: CommandId,
+        arms: Vec<Arm>,
+    },
+    Function {
+        name: String,
+        body: Box<Node>,
+    },
+    /// A compound command with redirections, which `redirects` holds.
+    Redirected {
+        redirects: CommandId,
+        body: Box<Node>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    And,
+    Or,
+}
+
+#[derive(Debug, Clone)]
+pub struct Arm {
+    /// The arm has a `*` pattern.
+    pub catches_all: bool,
+    /// It ends in `;&` or `;;&`.
+    pub continues: bool,
+    pub body: Node,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Command {
+    pub kind: Kind,
+    /// From the first assignment, word or redirection to the last. A heredoc's body is outside it.
+    pub span: Span,
+    pub assignments: Vec<Assignment>,
+    pub words: Vec<Word>,
+    /// What its arguments set: `a` in `export a=1` or `read a`.
+    pub declared: Vec<Assignment>,
+    pub redirects: Vec<Redirect>,
+    /// The `$(...)` in its words, in the order in which they run.
+    pub substitutions: Vec<Substitution>,
+    /// It also runs commands that `substitutions` lacks, as in `${a:-$(b)}` or a heredoc's body.
+    pub hides_commands: bool,
+    /// The script of `sh -c '...'` or `bash <<EOF`.
+    pub inner: Option<Box<InnerScript>>,
+    /// What `trap` was given to run.
+    pub handler: Option<Box<Node>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Simple,
+    /// `[[ ... ]]`, whose operands are its words.
+    Test,
+    /// `(( ... ))`.
+    Arithmetic,
+    ForHeader,
+    CaseHeader,
+    /// The redirections of a compound command.
+    Redirects,
+    /// Text that is not valid shell, or is past the parser's limits.
+    Unparsed,
+}
+
+#[derive(Debug, Clone)]
+pub struct Assignment {
+    pub name: String,
+    pub value: Word,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Word {
+    pub span: Span,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Part {
+    /// With quotes and escapes removed.
+    Text(String),
+    /// `$name` or `${name}`.
+    Variable(String),
+    /// Anything else that expands. `${name:?}` is `required`.
+    Unknown {
+        variable: Option<String>,
+        required: bool,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Redirect {
+    pub stream: Stream,
+    pub target: Target,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdin,
+    Stdout,
+    Stderr,
+    /// `&>`.
+    Both,
+    Other,
+}
+
+#[derive(Debug, Clone)]
+pub enum Target {
+    File(Word),
+    /// `>&2`. `None` stands for any descriptor but 1 and 2.
+    Descriptor(Option<Stream>),
+    /// A heredoc's body, or the word after `<<<`.
+    Text(Span),
+}
+
+#[derive(Debug, Clone)]
+pub struct Substitution {
+    pub body: Node,
+    /// It need not run before the command is traced: `<(...)`, or one in a redirection.
+    pub unordered: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct InnerScript {
+    pub shell: Shell,
+    /// As that shell gets it, mapped to the outermost script's text.
+    pub source: Mapped,
+    pub root: Node,
+    /// The outer shell has already expanded `$name` in it, even inside single quotes.
+    pub expanded: bool,
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self::Sequence(Vec::new())
+    }
+}
+
+impl Node {
+    /// The nodes directly inside this one. What a command's words hold is not among them.
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        let children: Vec<&Node> = match self {
+            Self::Command(_) => Vec::new(),
+            Self::Sequence(nodes) | Self::Pipeline(nodes) => nodes.iter().collect(),
+            Self::List(first, rest) => std::iter::once(&**first)
+                .chain(rest.iter().map(|(_, node)| node))
+                .collect(),
+            Self::If {
+                branches,
+                otherwise,
+            } => branches
+                .iter()
+                .flat_map(|(condition, body)| [condition, body])
+                .chain([&**otherwise])
+                .collect(),
+            Self::While {
+                condition, body, ..
+            } => vec![condition, body],
+            Self::Case { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
+            Self::Not(body)
+            | Self::Background(body)
+            | Self::Subshell(body)
+            | Self::For { body, .. }
+            | Self::Function { body, .. }
+            | Self::Redirected { body, .. } => vec![body],
+        };
+        children.into_iter()
+    }
+}
+
+impl Syntax {
+    /// The command of a script that holds nothing else.
+    pub fn only_command(&self) -> Option<CommandId> {
+        let mut top = self.root.children();
+        match (top.next(), top.next()) {
+            (Some(Node::Command(only)), None) => Some(*only),
+            _ => None,
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (CommandId, &Command)> {
+        (0..).map(CommandId).zip(&self.commands)
+    }
+}
+
+impl std::ops::Index<CommandId> for Syntax {
+    type Output = Command;
+
+    fn index(&self, id: CommandId) -> &Command {
+        &self.commands[id.0 as usize]
+    }
+}
+
+impl Command {
+    /// The first word, when nothing in it expands.
+    pub fn program(&self) -> Option<&str> {
+        self.words
+            .first()
+            .filter(|_| self.kind == Kind::Simple)?
+            .literal()
+    }
+
+    pub fn builtin(&self) -> Option<Builtin> {
+        Builtin::named(self.program()?)
+    }
+
+    pub fn is(&self, builtin: Builtin) -> bool {
+        self.builtin() == Some(builtin)
+    }
+
+    /// The variables that stay set after it. `a=1 make` sets `a` for `make` alone.
+    pub fn assigned(&self) -> impl Iterator<Item = &Assignment> {
+        let lasts = self.words.is_empty() || self.kind == Kind::ForHeader;
+        let plain = self.assignments.iter().filter(move |_| lasts);
+        plain.chain(&self.declared)
+    }
+
+    /// `[`, `test`, `[[` or `((`.
+    pub fn is_test(&self) -> bool {
+        matches!(self.kind, Kind::Test | Kind::Arithmetic) || self.is(Builtin::Test)
+    }
+
+    /// It fails because the script tells it to.
+    pub fn gives_up(&self) -> bool {
+        matches!(
+            self.builtin(),
+            Some(Builtin::Exit | Builtin::Return | Builtin::False)
+        )
+    }
+
+    /// It names `$?`, or is an `exit` or a `return` that passes the last status on.
+    pub fn reads_status(&self) -> bool {
+        self.variables().any(|name| name == "?")
+            || matches!(self.builtin(), Some(Builtin::Exit | Builtin::Return))
+                && self.words.len() == 1
+    }
+
+    /// Every word that the shell expands: arguments, assigned values and redirection targets.
+    pub fn all_words(&self) -> impl Iterator<Item = &Word> {
+        self.words
+            .iter()
+            .chain(self.assignments.iter().map(|assignment| &assignment.value))
+            .chain(self.files())
+    }
+
+    /// The files that it is redirected to or from.
+    pub fn files(&self) -> impl Iterator<Item = &Word> {
+        self.redirects
+            .iter()
+            .filter_map(|redirect| match &redirect.target {
+                Target::File(word) => Some(word),
+                _ => None,
+            })
+    }
+
+    /// The names of the variables that it reads.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.all_words()
+            .flat_map(|word| &word.parts)
+            .filter_map(Part::variable)
+    }
+
+    /// The heredoc on its standard input.
+    pub fn heredoc(&self) -> Option<Span> {
+        match &self
+            .redirects
+            .iter()
+            .rfind(|redirect| redirect.stream == Stream::Stdin)?
+            .target
+        {
+            Target::Text(body) => Some(*body),
+            _ => None,
+        }
+    }
+}
+
+impl Word {
+    pub fn literal(&self) -> Option<&str> {
+        match self.parts.as_slice() {
+            [] => Some(""),
+            [Part::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The fixed text, with [`UNKNOWN`] for each part that expands.
+    pub fn outline(&self) -> String {
+        self.parts
+            .iter()
+            .map(|part| {
+                if let Part::Text(text) = part {
+                    text.clone()
+                } else {
+                    UNKNOWN.to_string()
+                }
+            })
+            .collect()
+    }
+
+    pub(super) fn push(&mut self, part: Part) {
+        match (self.parts.last_mut(), part) {
+            (Some(Part::Text(text)), Part::Text(more)) => text.push_str(&more),
+            (_, part) => self.parts.push(part),
+        }
+    }
+}
+
+impl Part {
+    pub(super) const UNKNOWN: Self = Self::Unknown {
+        variable: None,
+        required: false,
+    };
+
+    pub fn variable(&self) -> Option<&str> {
+        match self {
+            Self::Text(_) => None,
+            Self::Variable(name) => Some(name),
+            Self::Unknown { variable, .. } => variable.as_deref(),
+        }
+    }
+}

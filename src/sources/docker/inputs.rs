@@ -1,0 +1,68 @@
+//! Adds to a log what only the build command knows: the Dockerfile, the arguments and the commit.
+
+use std::process::{Command, Stdio};
+
+use super::Target;
+use crate::log::{Build, Log, Step};
+use crate::sources::project::Project;
+
+/// Each target's name, and a build with no steps that holds its inputs.
+#[derive(Debug, Default)]
+pub struct Inputs(Vec<(Option<String>, Build)>);
+
+impl Inputs {
+    pub fn read(targets: &[Target], project: &Project) -> Self {
+        let read = |target: &Target| Build {
+            dockerfile: target.source(project).ok().flatten(),
+            arguments: target.arguments.clone(),
+            revision: revision(&target.context),
+            ..Build::default()
+        };
+        let named = targets
+            .iter()
+            .map(|target| (target.name.clone(), read(target)));
+        Self(named.collect())
+    }
+
+    /// Steps carry their target's name when there are several.
+    fn owns(&self, name: &Option<String>, step: Option<&Step>) -> bool {
+        self.0.len() == 1 || step.is_some_and(|step| step.name.scope.first() == name.as_ref())
+    }
+
+    /// Gives each build the inputs of the target that failed in it.
+    pub fn add_to_failed(&self, log: &mut Log) {
+        for build in &mut log.builds {
+            let first = build.failures.first().and_then(|failure| failure.step);
+            let step = first.and_then(|at| build.steps.get(at));
+            if let Some((_, inputs)) = self.0.iter().find(|(name, _)| self.owns(name, step)) {
+                build.dockerfile.clone_from(&inputs.dockerfile);
+                build.arguments.clone_from(&inputs.arguments);
+                build.revision.clone_from(&inputs.revision);
+            }
+        }
+    }
+
+    /// One build for each target, from a build that passed and holds the steps of all.
+    pub fn split(&self, whole: &Build) -> Vec<Build> {
+        if self.0.is_empty() {
+            return vec![whole.clone()];
+        }
+        let share = |(name, inputs): &(Option<String>, Build)| Build {
+            outcome: whole.outcome,
+            steps: (whole.steps.iter())
+                .filter(|step| self.owns(name, Some(step)))
+                .cloned()
+                .collect(),
+            ..inputs.clone()
+        };
+        self.0.iter().map(share).collect()
+    }
+}
+
+fn revision(folder: &str) -> Option<String> {
+    let mut git = Command::new("git");
+    git.args(["rev-parse", "--verify", "--quiet", "HEAD"]);
+    git.current_dir(folder).stdin(Stdio::null());
+    let printed = String::from_utf8(git.output().ok()?.stdout).ok()?;
+    Some(printed.trim().to_owned()).filter(|commit| !commit.is_empty())
+}

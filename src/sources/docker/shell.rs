@@ -1,0 +1,207 @@
+//! An image of the moment before a failing command, and a shell in it.
+
+use std::io::{self, Cursor, IsTerminal, Read};
+use std::process::{ExitStatus, Stdio};
+use std::rc::Rc;
+use std::thread;
+
+use super::client::ask;
+use super::rebuild::{Rebuild, Rebuilder};
+use super::{Broken, Client, Error, watch};
+use crate::dockerfile::{Dockerfile, RunForm, Source};
+use crate::probes::{self, Probes, Stop, Trail};
+use crate::script::{Origin, Script};
+use crate::shell::syntax::{CommandId, Node};
+use crate::shell::{Dialect, Shell};
+
+/// The flags of a build that a container takes as well.
+const RUN_FLAGS: [&str; 3] = ["--add-host", "--shm-size", "--ulimit"];
+/// Writes the opening script where an interactive shell will read it. bash reads `ENV` only as `sh`.
+const INTERACTIVE: &str = r#"printf %s "$1" >/dev/shm/runblame; export ENV=/dev/shm/runblame
+case $0 in *bash) exec "$0" --rcfile "$ENV" -i ;; *) exec "$0" -i ;; esac"#;
+const SECRET_CAVEAT: &str = "none of the step's variables or files are saved, because they could carry its secrets into the builder's cache";
+
+/// A temporary image, which is removed when this is dropped.
+pub struct Stopped {
+    client: Client,
+    /// The container has this name too.
+    image: String,
+    flags: Vec<String>,
+    shell: String,
+    command: String,
+    /// It stops at a command of the step, and not before the whole instruction.
+    pub is_inside: bool,
+    /// What differs from the build, one sentence each.
+    pub caveats: Vec<String>,
+}
+
+impl Rebuilder {
+    /// Stops before the run that probes blame, else before the first run of `suspect`, else before
+    /// the instruction. A step that is lent a secret is never stopped part way, since any of its
+    /// variables or files may hold the secret until the step has cleaned up.
+    pub fn stop(
+        &self,
+        broken: &Broken,
+        script: &Script,
+        probed: Option<(&Trail, Option<i32>)>,
+        suspect: Option<CommandId>,
+    ) -> Result<Stopped, Error> {
+        let origin = script.origin().ok_or(Error::NotLocal)?;
+        let written = &origin.instruction().flags;
+        let has_secret = origin
+            .instruction()
+            .mounts()
+            .any(|mount| mount.may_lend_secret());
+        let probes = Probes::new(script).ok().filter(|_| !has_secret);
+        let seen = probed.and_then(|(trail, exit_code)| trail.stop(exit_code, suspect?));
+        let stop: Option<Stop> = seen.or_else(|| probes.as_ref()?.stop(suspect?, 0));
+        let is_inside = probes.is_some() && stop.is_some();
+        let mut caveats = caveats(script, origin, is_inside);
+        let (dockerfile, command) = match probes.zip(stop) {
+            Some((probes, stop)) => (probes.stopping_dockerfile(&stop), stop.text(script)),
+            None => {
+                caveats.extend(has_secret.then(|| SECRET_CAVEAT.to_owned()));
+                (
+                    before_instruction(origin).ok_or(Error::NotReached)?,
+                    whole_command(script, origin),
+                )
+            }
+        };
+        let platforms = &broken.platforms()[..broken.platforms().len().min(1)];
+        let mut flags = self.command.flags.only(&RUN_FLAGS);
+        flags.extend(
+            platforms
+                .iter()
+                .map(|platform| format!("--platform={platform}")),
+        );
+        let network = (written.iter()).find_map(|flag| flag.strip_prefix("--network="));
+        let network = network
+            .filter(|&name| name != "default")
+            .or(broken.target.network.as_deref());
+        flags.extend(network.map(|name| format!("--network={name}")));
+        let stopped = Stopped {
+            client: self.command.client.clone(),
+            image: format!("runblame-shell-{:016x}", fastrand::u64(..)),
+            flags,
+            shell: shell_program(script).to_owned(),
+            command,
+            is_inside,
+            caveats,
+        };
+        let log = self.build(&Rebuild {
+            target: broken.target,
+            dockerfile: &dockerfile,
+            is_probed: true,
+            platforms,
+            image: Some(&stopped.image),
+        })?;
+        match log.failures().next() {
+            Some(_) => Err(Error::NotReached),
+            None => Ok(stopped),
+        }
+    }
+}
+
+/// A name such as `ash` may be only a BusyBox applet, and any `sh` reads the state that it saved.
+fn shell_program(script: &Script) -> &str {
+    let is_sure = |shell: &&Shell| shell.dialect == Dialect::Bash || shell.program.starts_with('/');
+    (script.shell().filter(is_sure)).map_or("/bin/sh", |shell| &shell.program)
+}
+
+fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
+    fn defines_function(node: &Node) -> bool {
+        matches!(node, Node::Function { .. }) || node.children().any(defines_function)
+    }
+    let flags = origin.instruction().flags.iter();
+    let mut caveats: Vec<String> = flags
+        .filter(|flag| flag.starts_with("--mount") || flag.starts_with("--device"))
+        .map(|flag| format!("`{flag}` cannot be reproduced, so what it provides is missing"))
+        .collect();
+    if is_inside
+        && script
+            .shell()
+            .is_some_and(|shell| shell.dialect != Dialect::Bash)
+        && defines_function(&script.syntax.root)
+    {
+        caveats.push("only bash can save functions, so the script's may be missing".to_owned());
+    }
+    caveats
+}
+
+/// A step that does nothing takes the instruction's place, to save the build arguments.
+fn before_instruction(origin: &Origin) -> Option<String> {
+    let source = &origin.dockerfile.source;
+    let start = origin.instruction().span.start;
+    let text = format!(
+        "{}RUN [\"/bin/sh\", \"-c\", \":\"]\n",
+        &source.text[..start]
+    );
+    let dockerfile = Rc::new(Dockerfile::parse(Source {
+        text,
+        ..source.clone()
+    }));
+    let script = Script::from_instruction(&dockerfile, origin.instruction, &[])?;
+    let probes = Probes::new(&script).ok()?;
+    Some(probes.stopping_dockerfile(&probes.stop(CommandId(0), 0)?))
+}
+
+fn whole_command(script: &Script, origin: &Origin) -> String {
+    let quoted = |words: &[&str]| shlex::try_join(words.iter().copied()).unwrap_or_default();
+    match origin.instruction().run_form() {
+        Some(RunForm::Exec(words)) => quoted(&words.iter().map(String::as_str).collect::<Vec<_>>()),
+        Some(RunForm::Shell(written)) => format!("(\n{}\n)", written.text),
+        _ => format!(
+            "{} >/tmp/runblame-script && chmod +x /tmp/runblame-script && /tmp/runblame-script",
+            quoted(&["printf", "%s", script.text()])
+        ),
+    }
+}
+
+impl Stopped {
+    /// Opens the shell on the terminal, or gives it standard input as its script.
+    pub fn enter(&self) -> Result<ExitStatus, Error> {
+        let is_interactive = io::stdin().is_terminal();
+        let mut run = self.client.docker();
+        run.args([
+            "run",
+            "--rm",
+            "--interactive",
+            "--pull=never",
+            "--no-healthcheck",
+        ]);
+        run.arg(format!("--env=RUNBLAME_COMMAND={}", self.command));
+        run.args(["--name", &self.image, "--entrypoint", &self.shell])
+            .args(&self.flags);
+        let opening = probes::opening_script();
+        if is_interactive {
+            run.args([
+                "--tty",
+                &self.image,
+                "-c",
+                INTERACTIVE,
+                &self.shell,
+                &opening,
+            ]);
+            run.stdin(Stdio::inherit());
+        } else {
+            run.args([&self.image, "-s"]).stdin(Stdio::piped());
+        }
+        let (mut child, _forwarding) = watch::start(run)?;
+        if let Some(mut stdin) = child.stdin.take() {
+            thread::spawn(move || {
+                io::copy(&mut Cursor::new(opening).chain(io::stdin()), &mut stdin)
+            });
+        }
+        Ok(child.wait()?)
+    }
+}
+
+impl Drop for Stopped {
+    /// A container outlives a client that was killed.
+    fn drop(&mut self) {
+        for kind in ["container", "image"] {
+            let mut remove = self.client.docker();
+            let _ = ask(remove.args([kind, "rm", "--force", &self.image]), "rm");
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Runs a build as the user's shell would, and reads its log on the way to the screen.
+
+mod relay;
+#[cfg(unix)]
+mod unix;
+
+use std::io::{self, Cursor, IsTerminal, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
+
+use jiff::Timestamp;
+
+use super::{BuildCommand, Error, Piped, client};
+use crate::log::{Log, input};
+use relay::{Relay, Screen};
+
+pub struct Watched {
+    pub started: Timestamp,
+    pub status: ExitStatus,
+    /// `None` when the output could not be read as a log.
+    pub log: Option<Log>,
+    /// The progress was drawn on a terminal, which leaves out the output of the steps that pass.
+    pub was_drawn: bool,
+}
+
+pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
+    let mut command = Command::new(&build.words[0]);
+    command.args(&build.words[1..]);
+    let mut relay = Relay::default();
+    let mut was_drawn = io::stderr().is_terminal();
+    let errors = relay.channel(Screen::Stderr)?;
+    if build.logs_to_stdout() {
+        was_drawn |= io::stdout().is_terminal();
+        // One channel keeps the order of lines that are bound for one place.
+        command.stdout(if streams_are_joined() {
+            errors.try_clone()?
+        } else {
+            relay.channel(Screen::Stdout)?
+        });
+    }
+    command.stderr(errors);
+    if piped.0.is_some() {
+        command.stdin(Stdio::piped());
+    }
+
+    let started = Timestamp::now();
+    let (mut child, _forwarding) = start(command)?;
+    if let Some(mut stdin) = child.stdin.take() {
+        let (start, is_whole) = (Cursor::new(piped.bytes().to_vec()), piped.is_whole());
+        let rest = io::stdin().take(if is_whole { 0 } else { u64::MAX });
+        thread::spawn(move || io::copy(&mut start.chain(rest), &mut stdin).and(stdin.flush()));
+    }
+
+    let (mut output, ending) = relay.follow(child);
+    // Whatever becomes of the log, the build must go on and be seen.
+    let log = panic::catch_unwind(AssertUnwindSafe(|| input::read(&mut output).ok()));
+    io::copy(&mut output, &mut io::sink())?;
+    Ok(Watched {
+        started,
+        status: ending.join().expect("waiting does not panic")?,
+        log: log.ok().flatten(),
+        was_drawn,
+    })
+}
+
+/// Starts a child that gets the signals to stop in our place, for as long as the second value lives.
+pub(super) fn start(mut command: Command) -> Result<(Child, impl Sized), Error> {
+    #[cfg(unix)]
+    let signals = unix::Forwarding::prepare()?;
+    let child = client::spawn(&mut command)?;
+    #[cfg(unix)]
+    let forwarding = signals.to(&child);
+    #[cfg(not(unix))]
+    let forwarding = ();
+    Ok((child, forwarding))
+}
+
+#[cfg(unix)]
+use unix::streams_are_joined;
+
+#[cfg(not(unix))]
+fn streams_are_joined() -> bool {
+    false
+}

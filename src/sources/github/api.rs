@@ -1,0 +1,224 @@
+//! The parts of GitHub's REST API that runblame reads.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::client::{Client, JSON};
+use super::server::Server;
+use super::{Error, Repository, RunAddress};
+use crate::log::{Log, input};
+use crate::secrets::percent_encoded;
+
+/// A matrix has 256 jobs at most, and a page holds 100.
+const MOST_PAGES_OF_JOBS: usize = 20;
+const MOST_FILE_BYTES: u64 = 1 << 20;
+
+pub struct Api {
+    client: Client,
+    repository: Repository,
+}
+
+#[derive(Deserialize)]
+pub struct Run {
+    pub(super) id: u64,
+    name: Option<String>,
+    run_number: u64,
+    workflow_id: u64,
+    pub(super) created_at: Timestamp,
+    pub(super) head_branch: Option<String>,
+    pub(super) head_sha: String,
+    pub(super) conclusion: Option<Conclusion>,
+    pub(super) repository: Named,
+    /// Absent when the fork has been deleted.
+    pub(super) head_repository: Option<Named>,
+    pull_requests: Option<Vec<PullRequest>>,
+}
+
+#[derive(Deserialize)]
+pub struct Job {
+    id: u64,
+    pub name: String,
+    /// Absent until the job ends.
+    pub(super) conclusion: Option<Conclusion>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Conclusion {
+    Success,
+    Failure,
+    TimedOut,
+    Cancelled,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Named {
+    pub full_name: String,
+}
+
+#[derive(Deserialize)]
+struct PullRequest {
+    base: Base,
+}
+
+#[derive(Deserialize)]
+struct Base {
+    r#ref: String,
+}
+
+impl Run {
+    pub fn passed(&self) -> bool {
+        self.conclusion == Some(Conclusion::Success)
+    }
+
+    pub(super) fn comes_from(&self, repository: &str) -> bool {
+        let source = self.head_repository.as_ref();
+        source.is_some_and(|source| source.full_name.eq_ignore_ascii_case(repository))
+    }
+
+    /// `run 41 on main, 3f2a91c`.
+    pub(super) fn label(&self) -> String {
+        let branch = self.head_branch.as_ref().map(|name| format!(" on {name}"));
+        let (number, branch) = (self.run_number, branch.unwrap_or_default());
+        format!("run {number}{branch}, {:.7}", self.head_sha)
+    }
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let workflow = self.name.as_deref().unwrap_or("workflow");
+        write!(formatter, "{workflow}, {}", self.label())
+    }
+}
+
+impl Api {
+    /// Finds the token, and sends nothing yet.
+    pub fn of(repository: Repository) -> Result<Self, Error> {
+        let client = Client::new(Server::at(repository.host.as_deref())?);
+        Ok(Self { client, repository })
+    }
+
+    fn path(&self, rest: fmt::Arguments) -> String {
+        format!("repos/{}{rest}", self.repository)
+    }
+
+    pub fn run(&self, address: &RunAddress) -> Result<Run, Error> {
+        self.client
+            .json(&self.run_path(address.run, address.attempt))
+    }
+
+    fn run_path(&self, run: u64, attempt: Option<u32>) -> String {
+        let attempt = attempt.map(|number| format!("/attempts/{number}"));
+        self.path(format_args!(
+            "/actions/runs/{run}{}",
+            attempt.unwrap_or_default()
+        ))
+    }
+
+    /// Those of the newest attempt, unless another is named.
+    pub(super) fn jobs(&self, run: u64, attempt: Option<u32>) -> Result<Vec<Job>, Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            jobs: Vec<Job>,
+        }
+        let path = self.run_path(run, attempt) + "/jobs?per_page=100";
+        let pages: Vec<Page> = self.client.pages(&path, MOST_PAGES_OF_JOBS)?;
+        Ok(pages.into_iter().flat_map(|page| page.jobs).collect())
+    }
+
+    pub(super) fn job(&self, id: u64) -> Result<Job, Error> {
+        self.client
+            .json(&self.path(format_args!("/actions/jobs/{id}")))
+    }
+
+    pub(super) fn log(&self, job: &Job) -> Result<Log, Error> {
+        let path = self.path(format_args!("/actions/jobs/{}/logs", job.id));
+        match self.client.download(&path, JSON) {
+            Err(Error::NotFound) => Err(Error::Expired),
+            body => Ok(input::read(body?.into_reader())?),
+        }
+    }
+
+    pub(super) fn failed_runs(&self, branch: &str) -> Result<Vec<Run>, Error> {
+        let branch = escaped(branch);
+        self.runs(format_args!(
+            "/actions/runs?branch={branch}&status=failure&per_page=30"
+        ))
+    }
+
+    /// Runs of the same workflow that were made no later than this one.
+    pub(super) fn runs_up_to(
+        &self,
+        run: &Run,
+        branch: &str,
+        only_green: bool,
+    ) -> Result<Vec<Run>, Error> {
+        let (workflow, branch) = (run.workflow_id, escaped(branch));
+        let created = escaped(&format!("<={}", run.created_at));
+        let status = if only_green { "&status=success" } else { "" };
+        self.runs(format_args!(
+            "/actions/workflows/{workflow}/runs?branch={branch}&created={created}{status}&per_page=30"
+        ))
+    }
+
+    /// The first page, newest first.
+    fn runs(&self, path: fmt::Arguments) -> Result<Vec<Run>, Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            workflow_runs: Vec<Run>,
+        }
+        Ok(self.client.json::<Page>(&self.path(path))?.workflow_runs)
+    }
+
+    /// The branch that a pull request's run is to be merged into, or else the default branch.
+    pub(super) fn base_branch(&self, run: &Run) -> Result<String, Error> {
+        #[derive(Deserialize)]
+        struct Settings {
+            default_branch: String,
+        }
+        if let Some(request) = run.pull_requests.iter().flatten().next() {
+            return Ok(request.base.r#ref.clone());
+        }
+        let settings: Settings = self.client.json(&self.path(format_args!("")))?;
+        Ok(settings.default_branch)
+    }
+
+    pub(super) fn file_names(&self, commit: &str) -> Result<Vec<String>, Error> {
+        #[derive(Deserialize)]
+        struct Tree {
+            tree: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            path: String,
+            r#type: String,
+        }
+        let path = self.path(format_args!("/git/trees/{}?recursive=1", escaped(commit)));
+        let entries = self.client.json::<Tree>(&path)?.tree.into_iter();
+        let files = entries.filter(|entry| entry.r#type == "blob");
+        Ok(files.map(|entry| entry.path).collect())
+    }
+
+    pub(super) fn file(&self, commit: &str, name: &str) -> Result<Option<String>, Error> {
+        let (name, commit) = (escaped(name), escaped(commit));
+        let path = self.path(format_args!("/contents/{name}?ref={commit}"));
+        let body = match self
+            .client
+            .download(&path, "application/vnd.github.raw+json")
+        {
+            Err(Error::NotFound) => return Ok(None),
+            body => body?.into_with_config().limit(MOST_FILE_BYTES),
+        };
+        let bytes = body.read_to_vec().map_err(Error::bad_answer)?;
+        Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    }
+}
+
+/// Fit for a URL's path or query.
+fn escaped(text: &str) -> String {
+    percent_encoded(text).replace("%2F", "/")
+}

@@ -1,0 +1,179 @@
+//! HTTP with a token that only the API's own origin ever sees.
+
+use std::cell::OnceCell;
+use std::io::BufReader;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use ureq::http::{Response, Uri};
+use ureq::tls::TlsConfig;
+use ureq::{Agent, Body};
+
+use super::Error;
+use super::server::Server;
+
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(600);
+const MOST_REDIRECTS: usize = 5;
+/// GitHub cuts its largest answer, a repository's tree, at 7 MB.
+const MOST_JSON_BYTES: u64 = 32 << 20;
+pub const JSON: &str = "application/vnd.github+json";
+
+pub struct Client {
+    agent: Agent,
+    server: Server,
+    /// GitHub may ban a client that goes on asking past a rate limit.
+    stopped_by: OnceCell<Error>,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    message: String,
+}
+
+impl Client {
+    pub fn new(server: Server) -> Self {
+        #[expect(deprecated, reason = "the other provider is a long C build")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
+        let agent = Agent::config_builder()
+            .tls_config(tls.build())
+            .user_agent(concat!("runblame/", env!("CARGO_PKG_VERSION")))
+            .http_status_as_error(false)
+            .https_only(server.api.starts_with("https:"))
+            .max_redirects(0)
+            .timeout_resolve(Some(LONGEST_SILENCE))
+            .timeout_connect(Some(LONGEST_SILENCE))
+            .timeout_per_read(Some(LONGEST_SILENCE))
+            .timeout_global(Some(LONGEST_DOWNLOAD))
+            .build()
+            .new_agent();
+        Self {
+            agent,
+            server,
+            stopped_by: OnceCell::new(),
+        }
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T, Error> {
+        parse(self.get(&self.url(path), JSON)?)
+    }
+
+    pub fn pages<T: DeserializeOwned>(&self, path: &str, most: usize) -> Result<Vec<T>, Error> {
+        let (mut pages, mut next) = (Vec::new(), Some(self.url(path)));
+        while let Some(url) = next {
+            if pages.len() == most {
+                return Err(Error::bad_answer(format!("over {most} pages")));
+            }
+            if !self.is_api(&url) {
+                return Err(Error::bad_answer("its next page is on another server"));
+            }
+            let response = self.get(&url, JSON)?;
+            next = header(&response, "link").and_then(next_page);
+            pages.push(parse(response)?);
+        }
+        Ok(pages)
+    }
+
+    pub fn download(&self, path: &str, media_type: &str) -> Result<Body, Error> {
+        Ok(self.get(&self.url(path), media_type)?.into_body())
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("{}/{path}", self.server.api)
+    }
+
+    fn is_api(&self, url: &str) -> bool {
+        url.starts_with(&self.url(""))
+    }
+
+    /// Follows redirects itself, because a renamed repository's needs the token and a log's must
+    /// not get it.
+    fn get(&self, url: &str, media_type: &str) -> Result<Response<Body>, Error> {
+        if let Some(error) = self.stopped_by.get() {
+            return Err(error.clone());
+        }
+        let mut url = url.to_owned();
+        for _ in 0..=MOST_REDIRECTS {
+            let response = self.send(&url, media_type).inspect_err(|error| {
+                if error.is_lasting() && self.is_api(&url) {
+                    self.stopped_by.get_or_init(|| error.clone());
+                }
+            })?;
+            if response.status().is_success() {
+                return Ok(response);
+            }
+            let location = header(&response, "location");
+            url = location
+                .ok_or_else(|| Error::bad_answer("a redirect to nowhere"))?
+                .to_owned();
+        }
+        Err(Error::bad_answer("too many redirects"))
+    }
+
+    fn send(&self, url: &str, media_type: &str) -> Result<Response<Body>, Error> {
+        // A log's address is signed, so messages name only its host.
+        let uri: Uri = url.parse().map_err(Error::bad_answer)?;
+        let host = uri.host().unwrap_or_default().to_owned();
+        let mut request = self.agent.get(uri);
+        if self.is_api(url) {
+            request = request
+                .header("accept", media_type)
+                .header("authorization", format!("Bearer {}", self.server.token));
+        }
+        let response = request.call().map_err(|error| match error {
+            ureq::Error::RequireHttpsOnly(_) => Error::bad_answer("a redirect away from HTTPS"),
+            error => Error::Unreachable {
+                host: host.clone(),
+                reason: error.to_string(),
+            },
+        })?;
+        match response.status().as_u16() {
+            200..=399 => Ok(response),
+            401 if self.is_api(url) => Err(Error::BadToken(host)),
+            403 | 429 if self.is_api(url) => Err(refusal(response)),
+            404 => Err(Error::NotFound),
+            410 => Err(Error::Expired),
+            status => Err(Error::Status { host, status }),
+        }
+    }
+}
+
+/// A rate limit and a missing permission share a status.
+fn refusal(response: Response<Body>) -> Error {
+    let number = |name| header(&response, name)?.parse::<i64>().ok();
+    let until_reset = number("x-ratelimit-reset")
+        .filter(|_| number("x-ratelimit-remaining") == Some(0))
+        .map(|reset| reset.saturating_sub(Timestamp::now().as_second()));
+    let wait = number("retry-after").or(until_reset);
+    let is_too_many = response.status() == 429;
+    let message = parse(response).map_or_else(
+        |_| "HTTP status 403".to_owned(),
+        |Refusal { message }| message,
+    );
+    if wait.is_some() || is_too_many || message.contains("rate limit") {
+        let minutes = wait.unwrap_or(0).max(1).unsigned_abs().div_ceil(60);
+        Error::RateLimited { minutes }
+    } else {
+        Error::Forbidden(message.replace('\n', " "))
+    }
+}
+
+fn parse<T: DeserializeOwned>(response: Response<Body>) -> Result<T, Error> {
+    let body = response.into_body().into_with_config();
+    let reader = BufReader::new(body.limit(MOST_JSON_BYTES).reader());
+    serde_json::from_reader(reader).map_err(Error::bad_answer)
+}
+
+fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn next_page(links: &str) -> Option<String> {
+    let mut links = links.split('<').filter_map(|link| link.split_once('>'));
+    let (url, _) = links.find(|(_, rest)| rest.contains("rel=\"next\""))?;
+    Some(url.to_owned())
+}

@@ -1,0 +1,7 @@
+//! The edge: everything that reads the disk, runs a program or asks a server. What it finds reaches
+//! the earlier layers as values.
+
+pub mod docker;
+pub mod github;
+pub mod history;
+pub mod project;

@@ -1,0 +1,11 @@
+//! Plain text, whatever it came from: patterns, positions, and the sound of an error.
+
+mod error_lines;
+mod mapped;
+mod path;
+mod pattern;
+
+pub use error_lines::{sounds_like_error, speaker};
+pub use mapped::{CI_MASK, Mapped};
+pub use path::base_name;
+pub use pattern::{ByteSet, Pattern, UNKNOWN, tidy};

@@ -1,0 +1,248 @@
+//! What to expect of one call, given its words.
+
+use std::rc::Rc;
+
+use super::Knowledge;
+use super::tool::{Role, Runs, Talks, Tool};
+use crate::text::{UNKNOWN, base_name};
+
+const MAX_WRAPPERS: usize = 6;
+
+#[derive(Debug, Clone)]
+pub struct Profile {
+    /// `apt-get install`.
+    pub name: String,
+    /// What comes before `name` in a wrapped call: `sudo `, `python3 -m `.
+    pub wrappers: String,
+    /// The base names of its wrappers and, last, of the program itself.
+    pub programs: Vec<String>,
+    /// The index of the program among the words.
+    pub program_at: usize,
+    pub tool: Option<Rc<Tool>>,
+    pub risk: f64,
+    pub missing: f64,
+    /// Each code's share of its failures. The rest go to any other code.
+    pub exit_codes: Vec<(i32, f64)>,
+    pub talks: Talks,
+    pub fails_silently: f64,
+    /// The share of its failures that print one of its known errors.
+    pub errors_cover: f64,
+    pub role: Option<Role>,
+    /// It runs scripts or programs that nobody has described, so it can print anything.
+    pub runs_anything: bool,
+    pub voices: Vec<Voice>,
+    /// The tools whose output appears in its own.
+    pub children: Vec<Rc<Tool>>,
+    /// Why this call is riskier or safer than the tool's usual one.
+    pub reasons: Vec<String>,
+}
+
+/// The line patterns of a tool, or of one of its `when` blocks.
+#[derive(Debug, Clone)]
+pub struct Voice {
+    pub tool: Rc<Tool>,
+    pub block: Option<usize>,
+}
+
+impl Voice {
+    pub fn entry(&self) -> &Tool {
+        self.block
+            .map_or(&self.tool, |index| &self.tool.when[index])
+    }
+}
+
+impl PartialEq for Voice {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.tool, &other.tool) && self.block == other.block
+    }
+}
+
+impl Knowledge {
+    /// `words` have [`UNKNOWN`] where the shell fills something in. `context` is the script and the
+    /// names of its base images.
+    pub fn profile(&self, words: &[String], context: &str) -> Profile {
+        self.profile_within(words, context, MAX_WRAPPERS)
+    }
+
+    fn profile_within(&self, words: &[String], context: &str, wrappers: usize) -> Profile {
+        let (path, arguments) = words
+            .split_first()
+            .map_or(("", words), |(path, rest)| (path.as_str(), rest));
+        let mut profile = Profile::unknown(path);
+        let only_asks = matches!(arguments, [question] if matches!(question.as_str(), "--version" | "version" | "-version" | "--help"));
+        if only_asks {
+            (profile.risk, profile.talks) = (0.02, Talks::Always);
+        }
+        // A project's own `./test` or `./service` is not the system's, but its `./configure` is like any other.
+        let is_system_tool = |tool: &Tool| tool.missing.is_some_and(|missing| missing.0 < 0.001);
+        let Some(tool) = self
+            .by_program(base_name(path))
+            .filter(|tool| !(path.starts_with('.') && path.contains('/') && is_system_tool(tool)))
+        else {
+            return profile;
+        };
+
+        let verb_at = tool.operand(arguments, 0);
+        let verb = arguments.get(verb_at).map_or("", String::as_str);
+        let blocks = (0..tool.when.len())
+            .filter(|&index| tool.when[index].applies(verb, arguments, context));
+        profile.voices = [None]
+            .into_iter()
+            .chain(blocks.map(Some))
+            .map(|block| Voice {
+                tool: Rc::clone(&tool),
+                block,
+            })
+            .collect();
+        profile.runs_anything = false;
+        profile.missing = tool.missing.map_or(0.005, |missing| missing.0);
+        let mut inner_at = None;
+        for voice in profile.voices.clone() {
+            let entry = voice.entry();
+            profile.apply(entry);
+            self.add_children(entry, &mut profile);
+            let start = if entry.verb.is_empty() {
+                0
+            } else {
+                verb_at + 1
+            };
+            let after_operands = entry.wraps.map(|skipped| {
+                (0..skipped).fold(tool.operand(arguments, start), |at, _| {
+                    tool.operand(arguments, at + 1)
+                })
+            });
+            let after_option = entry
+                .wraps_after
+                .as_ref()
+                .and_then(|option| Some(arguments.iter().position(|word| word == option)? + 1));
+            inner_at = after_option.or(after_operands).or(inner_at);
+        }
+        if !verb.is_empty()
+            && tool
+                .when
+                .iter()
+                .any(|block| block.verb.iter().any(|known| known == verb))
+        {
+            profile.name = format!("{} {verb}", profile.name);
+        }
+        profile.tool = Some(tool);
+
+        let inner_at =
+            inner_at.and_then(|at| (at..arguments.len()).find(|&at| !arguments[at].contains('=')));
+        match inner_at.filter(|_| wrappers > 0) {
+            Some(at) => profile.wrapping(
+                self.profile_within(&arguments[at..], context, wrappers - 1),
+                at + 1,
+            ),
+            None => profile,
+        }
+    }
+
+    fn add_children(&self, entry: &Tool, profile: &mut Profile) {
+        for child in entry.children().iter().filter_map(|id| self.by_id(id)) {
+            if !profile
+                .children
+                .iter()
+                .any(|known| Rc::ptr_eq(known, &child))
+            {
+                profile.children.push(Rc::clone(&child));
+                self.add_children(&child, profile);
+            }
+        }
+    }
+}
+
+impl Profile {
+    fn unknown(path: &str) -> Self {
+        let program = base_name(path).replace(UNKNOWN, "…");
+        let is_script = path.starts_with('.') || path.ends_with(".sh") || path.ends_with(".py");
+        let builds = ["build", "compile", "test"]
+            .iter()
+            .any(|job| program.contains(job));
+        Self {
+            name: if path.starts_with("./") && !path.contains(UNKNOWN) {
+                path.to_owned()
+            } else {
+                program.clone()
+            },
+            wrappers: String::new(),
+            programs: vec![program],
+            program_at: 0,
+            tool: None,
+            risk: match is_script {
+                true if builds => 0.3,
+                true if path.contains('/') => 0.15,
+                _ => 0.1,
+            },
+            missing: 0.025,
+            exit_codes: Vec::new(),
+            talks: Talks::Sometimes,
+            fails_silently: 0.02,
+            errors_cover: 0.0,
+            role: None,
+            runs_anything: true,
+            voices: Vec::new(),
+            children: Vec::new(),
+            reasons: Vec::new(),
+        }
+    }
+
+    fn apply(&mut self, entry: &Tool) {
+        self.risk = (entry.risk.map_or(self.risk, |risk| risk.0) * entry.risk_times.unwrap_or(1.0))
+            .clamp(1e-6, 0.9);
+        if let Some(codes) = &entry.exit_codes {
+            self.exit_codes = codes
+                .iter()
+                .map(|(code, share)| (code.0, share.0))
+                .collect();
+        }
+        self.talks = entry.talks.unwrap_or(self.talks);
+        self.fails_silently = entry
+            .fails_silently
+            .map_or(self.fails_silently, |share| share.0);
+        let usual_cover = if entry.errors.is_empty() { 0.0 } else { 0.5 };
+        self.errors_cover = entry
+            .errors_cover
+            .map_or(self.errors_cover.max(usual_cover), |share| share.0);
+        self.role = entry.role.or(self.role);
+        self.runs_anything |= matches!(entry.runs, Some(Runs::Anything(_)));
+        self.reasons.extend(entry.why.clone());
+    }
+
+    fn wrapping(self, mut inner: Self, at: usize) -> Self {
+        // `xargs` and `timeout` answer for the command with codes of their own.
+        let own_codes: Vec<_> = self
+            .exit_codes
+            .into_iter()
+            .filter(|&(code, _)| code > 2)
+            .collect();
+        let kept = 1.0
+            - own_codes
+                .iter()
+                .map(|(_, share)| share)
+                .sum::<f64>()
+                .min(0.9);
+        inner.exit_codes = inner
+            .exit_codes
+            .into_iter()
+            .map(|(code, share)| (code, share * kept))
+            .chain(own_codes)
+            .collect();
+        let option = self
+            .voices
+            .iter()
+            .find_map(|voice| voice.entry().wraps_after.as_ref())
+            .map(|option| format!("{option} "));
+        inner.wrappers = format!(
+            "{} {}{}",
+            self.name,
+            option.unwrap_or_default(),
+            inner.wrappers
+        );
+        inner.programs.splice(0..0, self.programs);
+        inner.program_at += at;
+        inner.missing += self.missing;
+        inner.voices.extend(self.voices);
+        inner
+    }
+}

@@ -1,0 +1,167 @@
+//! One entry of a tool file. `grammar/tools/README.md` describes the keys.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::text::Pattern;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolFile {
+    #[serde(default)]
+    pub tool: Vec<Tool>,
+}
+
+/// A tool, or one of its `when` blocks: they share most keys.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tool {
+    pub id: String,
+    pub programs: Vec<String>,
+    pub value_options: Vec<String>,
+    pub missing: Option<Share>,
+    pub when: Vec<Tool>,
+    pub hint: Vec<Hint>,
+
+    pub verb: Vec<String>,
+    pub args: Vec<Pattern>,
+    pub unless: Vec<Pattern>,
+    pub context: Vec<Pattern>,
+    pub risk_times: Option<f64>,
+    pub why: Option<String>,
+
+    pub risk: Option<Share>,
+    pub exit_codes: Option<BTreeMap<ExitCode, Share>>,
+    pub talks: Option<Talks>,
+    pub fails_silently: Option<Share>,
+    pub errors_cover: Option<Share>,
+    pub progress: Vec<Pattern>,
+    pub done: Vec<Pattern>,
+    pub errors: Vec<Pattern>,
+    pub runs: Option<Runs>,
+    pub role: Option<Role>,
+    pub wraps: Option<usize>,
+    pub wraps_after: Option<String>,
+}
+
+/// A number from 0 to 1.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Share(pub f64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ExitCode(pub i32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Talks {
+    Always,
+    Sometimes,
+    Never,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "\"*\" or a list of tool ids")]
+pub enum Runs {
+    Anything(Star),
+    Tools(Vec<String>),
+}
+
+#[derive(Debug, Deserialize)]
+pub enum Star {
+    #[serde(rename = "*")]
+    Star,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Download,
+    UncheckedDownload,
+    ReadDownload,
+    Install,
+    UpdateIndex,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hint {
+    pub output: Vec<Pattern>,
+    pub text: String,
+}
+
+impl TryFrom<f64> for Share {
+    type Error = &'static str;
+
+    fn try_from(value: f64) -> Result<Self, Self::Error> {
+        (0.0..=1.0)
+            .contains(&value)
+            .then_some(Self(value))
+            .ok_or("expected a number from 0 to 1")
+    }
+}
+
+impl TryFrom<String> for ExitCode {
+    type Error = &'static str;
+
+    fn try_from(code: String) -> Result<Self, Self::Error> {
+        code.parse().map(Self).map_err(|_| "expected an exit code")
+    }
+}
+
+impl Tool {
+    /// The index of the first word from `start` on that is not an option or an option's value.
+    pub fn operand(&self, arguments: &[String], mut start: usize) -> usize {
+        while let Some(word) = arguments
+            .get(start)
+            .filter(|word| word.starts_with(['-', '+']) && word.len() > 1)
+        {
+            start += 1 + usize::from(self.value_options.contains(word));
+        }
+        start
+    }
+
+    /// For a `when` block.
+    pub fn applies(&self, verb: &str, arguments: &[String], context: &str) -> bool {
+        let given = |pattern: &Pattern| {
+            arguments
+                .iter()
+                .any(|argument| pattern.matches(argument) || in_cluster(pattern, argument))
+        };
+        (self.verb.is_empty() || self.verb.iter().any(|known| known == verb))
+            && (self.args.is_empty() || self.args.iter().any(given))
+            && !self.unless.iter().any(given)
+            && (self.context.is_empty()
+                || self.context.iter().any(|pattern| {
+                    context.contains(pattern.longest_literal())
+                        && context.lines().any(|line| pattern.matches(line))
+                }))
+    }
+
+    pub fn children(&self) -> &[String] {
+        match &self.runs {
+            Some(Runs::Tools(ids)) => ids,
+            _ => &[],
+        }
+    }
+}
+
+/// `-s` is in `-fsSL` and `-O` in `-qO-`, but `-E` is not in `-DUSE_X=1`.
+fn in_cluster(pattern: &Pattern, argument: &str) -> bool {
+    let letter = pattern
+        .head()
+        .strip_prefix('-')
+        .filter(|letter| letter.len() == 1 && pattern.is_literal());
+    let cluster = argument
+        .strip_prefix('-')
+        .filter(|rest| !rest.contains(['=', '_']))
+        .and_then(|rest| {
+            rest.split(|character: char| !character.is_ascii_alphabetic())
+                .next()
+        });
+    letter
+        .zip(cluster)
+        .is_some_and(|(letter, cluster)| cluster.contains(letter))
+}

@@ -1,0 +1,173 @@
+//! Arguments, exit statuses, pipes and the terminal.
+
+use std::process::Stdio;
+
+use crate::common::{Sandbox, error_line, fixture};
+
+fn stderr(done: &assert_cmd::assert::Assert) -> String {
+    String::from_utf8_lossy(&done.get_output().stderr).into_owned()
+}
+
+#[test]
+fn nothing_recognisable_gets_one_line_and_status_1() {
+    for input in ["", "hello\nworld\n", "FROM debian\nRUN make\n"] {
+        let done = Sandbox::new()
+            .runblame()
+            .write_stdin(input)
+            .assert()
+            .code(1)
+            .stdout("");
+        assert_eq!(stderr(&done).lines().count(), 1);
+    }
+}
+
+#[test]
+fn unreadable_files_and_bad_usage_get_status_2() {
+    let sandbox = Sandbox::new();
+    assert!(
+        stderr(&sandbox.runblame().arg("missing.log").assert().code(2))
+            .starts_with("runblame: cannot read missing.log: ")
+    );
+    assert!(
+        stderr(
+            &sandbox
+                .runblame()
+                .args(["--dockerfile", "nope"])
+                .assert()
+                .code(2)
+        )
+        .contains("cannot read nope")
+    );
+    sandbox
+        .runblame()
+        .args(["--format", "xml"])
+        .assert()
+        .code(2);
+}
+
+#[test]
+fn files_and_standard_input_mix() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", error_line("/bin/sh -c one", 1));
+    let report = sandbox.json(&["a.log", "-"], error_line("/bin/sh -c two", 1));
+    assert_eq!(
+        (
+            &report["failures"][0]["script"]["text"],
+            &report["failures"][1]["script"]["text"]
+        ),
+        (&"one".into(), &"two".into())
+    );
+}
+
+#[test]
+fn script_can_pick_among_failures() {
+    let (sandbox, log) = (
+        Sandbox::new(),
+        format!(
+            "{}\n{}\n",
+            error_line("/bin/sh -c one", 1),
+            error_line("/bin/sh -c two", 1)
+        ),
+    );
+    assert!(
+        stderr(
+            &sandbox
+                .runblame()
+                .arg("script")
+                .write_stdin(log.clone())
+                .assert()
+                .success()
+                .stdout("one")
+        )
+        .contains("first of 2")
+    );
+    assert_eq!(
+        sandbox.text(&["script", "--failure", "2"], log.clone()),
+        "two"
+    );
+    sandbox
+        .runblame()
+        .args(["script", "--failure", "3"])
+        .write_stdin(log)
+        .assert()
+        .code(2);
+}
+
+#[test]
+fn colour_follows_the_option_the_environment_and_the_pipe() {
+    let is_coloured = |arguments: &[&str], variables: &[(&str, &str)]| {
+        let done = Sandbox::new()
+            .runblame()
+            .args(arguments)
+            .envs(variables.iter().copied())
+            .write_stdin(error_line("/bin/sh -c make", 2))
+            .assert()
+            .success();
+        done.get_output().stdout.contains(&0x1b)
+    };
+    assert!(!is_coloured(&[], &[]));
+    assert!(is_coloured(&["--color", "always"], &[("NO_COLOR", "1")]));
+    assert!(is_coloured(&[], &[("CLICOLOR_FORCE", "1")]));
+    assert!(!is_coloured(
+        &[],
+        &[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]
+    ));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let done = Sandbox::new()
+        .process()
+        .arg(fixture("scripts/missing-header/input.log"))
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
+    assert_eq!(
+        (done.status.code(), done.stderr.as_slice()),
+        (Some(0), &b""[..])
+    );
+}
+
+#[test]
+fn completions_and_the_man_page_list_the_options() {
+    for arguments in [&["completions", "bash"][..], &["man"]] {
+        assert!(Sandbox::new().text(arguments, "").contains("baseline"));
+    }
+}
+
+#[test]
+fn the_readme_shows_what_its_example_prints() {
+    let root = fixture("..");
+    let (sandbox, dockerfile) = (Sandbox::new(), "fixtures/scripts/missing-header/Dockerfile");
+    sandbox.write(dockerfile, std::fs::read(root.join(dockerfile)).unwrap());
+    let done = sandbox
+        .runblame()
+        .env("COLUMNS", "80")
+        .arg(fixture("scripts/missing-header/input.log"))
+        .assert()
+        .success();
+    assert!(
+        std::fs::read_to_string(root.join("README.md"))
+            .unwrap()
+            .contains(&*String::from_utf8_lossy(&done.get_output().stdout))
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_terminal_takes_a_pasted_line_of_any_length() {
+    let sandbox = Sandbox::new();
+    let mut terminal = rexpect::session::spawn_command(sandbox.process(), Some(20_000)).unwrap();
+    terminal.exp_string("press Ctrl-D").unwrap();
+    terminal
+        .send(&error_line(
+            &format!("/bin/sh -c {}git fetch", "mkdir -p /a && ".repeat(600)),
+            128,
+        ))
+        .unwrap();
+    terminal.send_control('d').unwrap();
+    terminal.exp_string("perhaps in `git fetch`").unwrap();
+}

@@ -1,0 +1,11 @@
+//! End-to-end tests against a real Docker engine. They are skipped where there is none, unless
+//! `RUNBLAME_REQUIRE_ENGINE=1`.
+#![cfg(unix)]
+
+mod confirm;
+mod last;
+mod plugin;
+mod project;
+mod run;
+mod shell;
+pub mod support;

@@ -1,0 +1,324 @@
+//! What is masked, and what must stay readable.
+
+use clap::ValueEnum;
+use runblame::internals::{Masker, is_secret_name};
+use runblame::render::{Format, Style, render, step_outputs};
+use runblame::report::{Change, ChangeKind, Report};
+
+const SECRETS: &str = include_str!("../../fixtures/reports/secrets.txt");
+const HARMLESS: &str = include_str!("../../fixtures/reports/harmless.txt");
+
+fn assert_masks(masker: &Masker, cases: &str) {
+    let mut wrong = String::new();
+    for case in cases.replace('·', "").split("\n\n") {
+        let parts = case.split(['«', '»']).enumerate();
+        let expected: String = parts
+            .map(|(index, part)| {
+                if index % 2 == 1 {
+                    "*".repeat(part.len())
+                } else {
+                    part.into()
+                }
+            })
+            .collect();
+        let masked = masker.mask(&case.replace(['«', '»'], "")).into_owned();
+        if masked != expected {
+            wrong += &format!("case: {case}\n got: {masked}\n");
+        }
+    }
+    assert!(wrong.is_empty(), "\n{wrong}");
+}
+
+fn taught(lines: &[&str]) -> Masker {
+    let mut masker = Masker::default();
+    lines.iter().for_each(|line| masker.learn(line));
+    masker
+}
+
+fn every_format(mut report: Report) -> String {
+    Masker::default().mask_report(&mut report);
+    let style = Style {
+        verbose: true,
+        diff: true,
+        ..crate::built::PLAIN
+    };
+    let formats = Format::value_variants()
+        .iter()
+        .map(|&format| render(&report, format, &style));
+    formats.chain([step_outputs(&report)]).collect()
+}
+
+#[test]
+fn secrets_are_masked_exactly() {
+    assert_masks(&Masker::default(), SECRETS);
+}
+
+#[test]
+fn harmless_text_is_left_alone() {
+    assert_masks(&taught(&[HARMLESS]), HARMLESS);
+}
+
+#[test]
+fn a_learned_value_is_masked_wherever_it_appears() {
+    let mut masker = taught(&["+ TOKEN=hunter2", r"+ PASSWORD='it'\''s mine'"]);
+    masker.learn_variable("DB_PASSWORD", "p@ss/word");
+    masker.learn_variable("VERSION", "release-7");
+    assert_masks(
+        &masker,
+        "./login «hunter2» -x«hunter2» «it's mine» '«it'\"'\"'s mine»' ?p=«p%40ss%2Fword» release-7",
+    );
+}
+
+#[test]
+fn a_short_or_common_value_does_not_spread() {
+    let masker = taught(&["PASSWORD=root PGPASSWORD=postgres TOKEN=1234 SECRET=swordfish"]);
+    assert_masks(
+        &masker,
+        "su postgres -c 'ls /root' -p 1234 /opt/swordfish/bin swordfish-cli «swordfish»",
+    );
+}
+
+#[test]
+fn context_carries_from_line_to_line() {
+    let last_key_line = "Zm9vYmFyQmF6UXV4MQ==";
+    let masker = taught(&[
+        "+ chpasswd",
+        "+ echo app:hunter2",
+        concat!("-----BEGIN EC PRIV", "ATE KEY-----"),
+        &"Ab3d".repeat(16),
+        last_key_line,
+    ]);
+    assert_masks(
+        &masker,
+        &format!("+ echo app:«hunter2»\n\n«{last_key_line}»"),
+    );
+}
+
+#[test]
+fn names() {
+    for name in [
+        "NPM_TOKEN",
+        "pgpassword",
+        "apiKey",
+        "SECRET_KEY_BASE",
+        "DB_PASS_2",
+        "--auth-token",
+        "SSH_PRIVATE_KEY",
+    ] {
+        assert!(is_secret_name(name), "{name}");
+    }
+    for name in [
+        "",
+        "PWD",
+        "GPG_KEY",
+        "TOKEN_FILE",
+        "TOKENIZERS_PARALLELISM",
+        "AUTHOR",
+        "BYPASS",
+        "PATH",
+        "KEYCLOAK_VERSION",
+    ] {
+        assert!(!is_secret_name(name), "{name}");
+    }
+}
+
+#[test]
+fn no_string_of_a_report_escapes() {
+    let mut report = crate::built::filled_with("see hunter2x here");
+    assert!(every_format(report.clone()).contains("hunter2x"));
+    report.findings[0].message = "TOKEN=hunter2x".into();
+    assert!(!every_format(report).contains("hunter2x"));
+}
+
+#[test]
+fn a_short_secret_stays_masked_when_quoted_apart_from_its_context() {
+    let mut failure = crate::built::failure("echo root:zq1$N | chpasswd\n", "echo root:zq1$N");
+    failure.candidates[0].expanded = Some("echo root:zq12".into());
+    failure.baseline = Some(crate::built::baseline());
+    failure.changes = vec![
+        crate::built::change(ChangeKind::Argument, ["DB_PASSWORD", "zq2", "zq3", "used"]),
+        Change {
+            context: Some("mysql -pzq5 app".into()),
+            ..crate::built::change(ChangeKind::Script, ["mysql", "-pzq4", "-pzq5", "edited"])
+        },
+    ];
+    let printed = every_format(crate::built::report(vec![failure]));
+    assert!(!printed.contains("zq"), "{printed}");
+}
+
+/// The text report on a script whose last command fails with this output.
+fn explained(script: &str, output: &str) -> String {
+    let log = crate::common::failed_step(&format!("/bin/sh -c set -ex; {script}"), output, 1);
+    crate::common::Sandbox::new().text(&[], log)
+}
+
+#[test]
+fn what_a_secret_variable_expanded_to_is_masked() {
+    for (script, output, shown) in [
+        (r#"[ -z "$API_TOKEN" ]"#, "+ [ -z zq1 ]", "[ -z *** ]"),
+        (
+            "get $HOST t/${NPM_TOKEN}/a",
+            "+ get mirror t/zq1hunter/a\nrejected: zq1hunter",
+            "get mirror t/***/a",
+        ),
+        (
+            "login $FLAGS $(cat /run/secrets/a)",
+            "+ cat /run/secrets/a\n+ login zq1hunter\nrejected: zq1hunter",
+            "login ***",
+        ),
+        ("login $REALM$API_TOKEN", "+ login zq1hunter", "login ***"),
+        (
+            r#". /run/secrets/env; pay "$STRIPE" "$PIN" "$HOME""#,
+            "+ . /run/secrets/env\n+ STRIPE=zq1hunter\n+ PIN=zq1\n+ pay zq1hunter zq1 /root\nrejected: zq1hunter",
+            "pay *** *** /root",
+        ),
+        (
+            r#"jq .x "$COMPOSER_AUTH""#,
+            "+ jq .x {\"gitlab\": {\"example.org\": \"zq1hunter\"}}\nexample.org rejected zq1hunter",
+            "example.org rejected ***",
+        ),
+    ] {
+        let printed = explained(script, output);
+        assert!(
+            printed.contains(shown) && !printed.contains("zq1"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn a_variable_named_key_stays_readable() {
+    let fingerprint = "B42F6819007F00F88E364FD4036A9C25BF357DD4";
+    for (script, output) in [
+        (
+            format!(r#"for key in {fingerprint}; do gpg --recv-keys "$key"; done"#),
+            format!("+ gpg --recv-keys {fingerprint}"),
+        ),
+        (
+            r#"key=nginx_signing; cp "/keys/$key.asc" /tmp"#.into(),
+            "+ key=nginx_signing\n+ cp /keys/nginx_signing.asc /tmp".into(),
+        ),
+    ] {
+        let printed = explained(&script, &output);
+        assert!(
+            printed.contains("ran as") && !printed.contains("***"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn a_redirection_does_not_shift_the_mask() {
+    let printed = explained(
+        r#"echo >&2 "error: cannot use $API_TOKEN"; exit 1"#,
+        "+ echo error: cannot use zq1hunter\nerror: cannot use zq1hunter\n+ exit 1",
+    );
+    assert!(printed.contains("= error: cannot use ***"), "{printed}");
+}
+
+#[test]
+fn a_secret_mounted_as_a_variable_is_followed() {
+    let script = r#"set -ex; made=$(echo "$HELD" | rev); login "$made""#;
+    let output = "+ echo zq1hunter\n+ rev\n+ made=retnuh1qz\n+ login retnuh1qz";
+    let log = crate::common::failed_step(&format!("/bin/sh -c {script}"), output, 1).replace(
+        "<<EOF",
+        &format!("--mount=type=secret,id=a,env=HELD {script}"),
+    );
+    let printed = crate::common::Sandbox::new().text(&[], log);
+    assert!(printed.contains("ran as `login ***`"), "{printed}");
+}
+
+fn stored_run(sandbox: &crate::common::Sandbox) -> String {
+    let mut entries = std::fs::read_dir(sandbox.history()).unwrap();
+    std::fs::read_to_string(entries.next().unwrap().unwrap().path()).unwrap()
+}
+
+#[test]
+fn nothing_from_a_mount_reaches_history() {
+    let read = |name: &str| {
+        std::fs::read_to_string(crate::common::fixture("reports/secrets-from-mounts").join(name))
+            .unwrap()
+    };
+    for has_dockerfile in [true, false] {
+        let sandbox = crate::common::Sandbox::new();
+        if has_dockerfile {
+            sandbox.write("Dockerfile", read("Dockerfile"));
+        }
+        sandbox.text(&["--record"], read("input.log"));
+        let stored = stored_run(&sandbox);
+        assert!(
+            !stored.contains("lanted") && !stored.contains("zq"),
+            "{stored}"
+        );
+        for kept in [
+            "+ arch=readable-1",
+            "+ : readable-2",
+            "+ echo readable-3",
+            "+ cp /root/.held",
+        ] {
+            assert!(stored.contains(kept), "{kept}: {stored}");
+        }
+    }
+}
+
+#[test]
+fn a_step_name_cut_at_a_line_break_still_gives_its_secrets_away() {
+    let sandbox = crate::common::Sandbox::new();
+    sandbox.write(
+        "Dockerfile",
+        "FROM base\nARG DB_PASS NOTES\nRUN save \"$DB_PASS\" now; save \"$NOTES\" later\n",
+    );
+    let log = "#5 [2/2] RUN save \"two planted words\" now; save \"first\nsecond\" later\n#5 DONE 0.1s\n\n#6 exporting to image\n#6 DONE 0.1s\n";
+    sandbox.text(&["--record"], log);
+    let stored = stored_run(&sandbox);
+    assert!(stored.contains(r#"save \"***\" now"#), "{stored}");
+}
+
+#[test]
+fn masking_keeps_the_length_and_the_line_breaks_of_any_text() {
+    let all = SECRETS.replace(['«', '»', '·'], "") + HARMLESS;
+    let pieces: Vec<_> = all
+        .split_inclusive(|c: char| !c.is_ascii_alphanumeric())
+        .collect();
+    let breaks = |text: &str| {
+        text.match_indices(['\n', '\r'])
+            .map(|(at, _)| at)
+            .collect::<Vec<_>>()
+    };
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let mut text = String::new();
+        for _ in 0..random.usize(1..5) {
+            let start = random.usize(..pieces.len());
+            text.extend(pieces[start..].iter().take(random.usize(1..8)).copied());
+            text.push_str(
+                random
+                    .choice(["", "", "\n", "\r\n", "é", "\\", "\"", "'", "\\n", "="])
+                    .unwrap(),
+            );
+        }
+        let masked = taught(&[&text]).mask(&text).into_owned();
+        assert_eq!(
+            (masked.len(), breaks(&masked)),
+            (text.len(), breaks(&text)),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn a_real_build_leaks_in_no_format() {
+    let log = std::fs::read_to_string(crate::common::fixture(
+        "reports/secrets-in-a-trace/input.log",
+    ))
+    .unwrap();
+    assert!(log.matches("planted").count() > 10);
+    for format in ["text", "json", "markdown", "github", "gitlab", "sarif"] {
+        let printed =
+            crate::common::Sandbox::new().text(&["--verbose", "--format", format], log.as_str());
+        assert!(
+            !printed.contains("planted") && printed.contains("1.4.2"),
+            "{printed}"
+        );
+    }
+}
