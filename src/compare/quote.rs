@@ -102,7 +102,7 @@ impl<'a> Censor<'a> {
 
     pub fn show(&mut self, quote: &Quote) -> String {
         let masked = self.masked.entry(Rc::clone(&quote.whole));
-        let masked = masked.or_insert_with(|| self.masker.mask(&quote.whole).into_owned());
+        let masked = masked.or_insert_with(|| self.masker.mask_value(&quote.whole).into_owned());
         flat(masked.get(quote.range.clone()).unwrap_or_default())
     }
 }

@@ -7,8 +7,6 @@ mod warnings;
 
 use std::rc::Rc;
 
-pub use secrets::learn_step;
-
 use crate::blame::{self, Case, Verdict};
 use crate::compare::{Baselines, Comparison, Failed};
 use crate::dockerfile::{Dockerfile, substitute};

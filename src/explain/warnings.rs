@@ -1,6 +1,8 @@
 //! Finds commands that failed unnoticed in a build that passed.
 
-use super::{Context, failure, secrets};
+use std::rc::Rc;
+
+use super::{Context, failure};
 use crate::blame::{self, Case};
 use crate::log::{Build, Log, Outcome, Status, Step};
 use crate::report::Warning;
@@ -44,11 +46,9 @@ impl Context {
                 suspicions: &[],
             });
             if !story.swallowed.is_empty() {
-                build
-                    .arguments
-                    .iter()
-                    .for_each(|(name, value)| masker.learn_variable(name, value));
-                secrets::learn_step(masker, Some(step), Some(&script), Some(&story));
+                let dockerfile = script.origin().map(|origin| Rc::clone(&origin.dockerfile));
+                masker.learn_build(build, dockerfile.as_slice());
+                masker.learn_step(step, Some(&script), &self.knowledge);
             }
             warnings.extend(story.swallowed.iter().filter_map(|swallowed| {
                 let location = failure::location(&script, script.syntax[swallowed.command].span);

@@ -5,8 +5,10 @@
 
 mod arguments;
 mod commands;
+mod disclosed;
 mod fields;
 mod imports;
+mod learn;
 mod learned;
 mod mounts;
 mod names;
@@ -20,14 +22,18 @@ mod tokens;
 mod trace;
 mod urls;
 mod values;
+mod withheld;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
+#[allow(unused_imports)]
+pub use disclosed::Disclosed;
 use learned::Learned;
 pub(crate) use learned::percent_encoded;
+use names::is_secret_variable;
 use short::Short;
-pub use trace::Trace;
+use withheld::Withheld;
 
 type Span = Range<usize>;
 
@@ -35,6 +41,7 @@ type Span = Range<usize>;
 pub struct Masker {
     learned: Learned,
     short: Short,
+    withheld: Withheld,
     /// The end of the text last learned from, if it changes how the next text reads. Callers hand
     /// over logs a line at a time.
     lead_in: String,
@@ -78,27 +85,37 @@ impl Masker {
 
     /// Turns each byte of each secret into `*`. The length and the line breaks stay.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut masked = Cow::Borrowed(text);
-        for span in scan::secrets(text.as_bytes())
+        starred(text, self.find(text))
+    }
+
+    /// The same, for a variable's value or a text with variables filled in.
+    pub fn mask_value<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        starred(text, self.find(text).chain(self.withheld.find_short(text)))
+    }
+
+    fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Span> {
+        scan::secrets(text.as_bytes())
             .into_iter()
             .chain(self.learned.find(text))
             .chain(self.short.find(text))
-        {
-            let span = whole_characters(text, span);
-            let stars = "*".repeat(span.len());
-            masked.to_mut().replace_range(span, &stars);
-        }
-        masked
+            .chain(self.withheld.find(text))
     }
+}
+
+fn starred(text: &str, spans: impl Iterator<Item = Span>) -> Cow<'_, str> {
+    let mut masked = Cow::Borrowed(text);
+    for span in spans {
+        let span = whole_characters(text, span);
+        let star = |byte| if byte == b'\n' { '\n' } else { '*' };
+        let stars: String = text[span.clone()].bytes().map(star).collect();
+        masked.to_mut().replace_range(span, &stars);
+    }
+    masked
 }
 
 /// Whether a variable, flag or field of this name is likely to hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
     names::secrecy(name.as_bytes()).is_some()
-}
-
-fn is_secret_variable(name: &str, value: &str) -> bool {
-    names::secrecy(name.as_bytes()).is_some_and(|secrecy| secrecy.covers(value.as_bytes()))
 }
 
 fn whole_characters(text: &str, span: Span) -> Span {

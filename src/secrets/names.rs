@@ -44,6 +44,10 @@ const FORMS: &str = "json config base64 b64";
 const SWITCHES: &str = "no disable disabled enable with without ask skip allow use require show \
     empty generate has";
 
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    secrecy(name.as_bytes()).is_some_and(|secrecy| secrecy.covers(value.as_bytes()))
+}
+
 pub fn secrecy(name: &[u8]) -> Option<Secrecy> {
     // Bundler names a gem server's credentials after its host: `BUNDLE_GEMS__EXAMPLE__ORG`.
     if name.starts_with(b"BUNDLE_") && ends_with_one_of(name, "__com __org __io __net __dev") {

@@ -105,6 +105,7 @@ impl Masker {
             } else if let Some(context) = context {
                 copy_mask(value, &context, &self.mask(&context));
             }
+            *value = self.mask_value(value).into_owned();
         }
     }
 }

@@ -53,6 +53,16 @@ pub fn run_start(text: &[u8], end: usize, accept: impl Fn(u8) -> bool) -> usize 
         .count()
 }
 
+/// Where `value` stands with no letter or digit against it.
+pub fn whole_matches<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = Span> {
+    let spans = text.match_indices(value);
+    let spans = spans.map(|(start, value)| start..start + value.len());
+    spans.filter(|span| {
+        !text[..span.start].ends_with(char::is_alphanumeric)
+            && !text[span.end..].starts_with(char::is_alphanumeric)
+    })
+}
+
 pub fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
