@@ -2,7 +2,7 @@
 
 use crate::shell::Span;
 
-use super::Diagnosis;
+use super::diagnosis::Diagnosis;
 use crate::blame::{Story, Suspect, Swallowed, Verdict};
 use crate::dockerfile::Dockerfile;
 use crate::log::{self, Cause, Exit};
@@ -52,7 +52,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Failure {
         passed_later: logged.passed_later,
         certainty: verdict.map(|verdict| verdict.certainty),
         basis: verdict.map(|verdict| verdict.basis),
-        probed: false,
+        probed: diagnosis.probed,
         step: diagnosis.step().and_then(step),
         location: culprit
             .or_else(|| instruction_location(diagnosis, trouble.and_then(|trouble| trouble.line))),
@@ -95,7 +95,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Dockerfile>) -> Failure {
             },
             |verdict| verdict.hints.clone(),
         ),
-        notes: notes(diagnosis, named),
+        notes: [notes(diagnosis, named), diagnosis.notes.clone()].concat(),
         baseline: None,
         changes: Vec::new(),
     }

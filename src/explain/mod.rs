@@ -1,5 +1,6 @@
 //! Takes a log through the stages: script, blame, comparison, report.
 
+mod diagnosis;
 mod dockerfiles;
 mod failure;
 mod secrets;
@@ -7,8 +8,10 @@ mod warnings;
 
 use std::rc::Rc;
 
-use crate::blame::{self, Case, Verdict};
-use crate::compare::{Baselines, Comparison, Failed};
+pub use diagnosis::Diagnosis;
+
+use crate::blame::{self, Case};
+use crate::compare::{Baselines, Comparison};
 use crate::dockerfile::{Dockerfile, substitute};
 use crate::log::{self, Build, Cause, Log, Outcome, Step};
 use crate::report::{self, Report};
@@ -27,33 +30,6 @@ pub struct Context {
     pub project: Project,
     /// The Dockerfile that the user named.
     pub dockerfile: Option<Rc<Dockerfile>>,
-}
-
-/// One failure, worked out but not yet worded. Nothing in it is masked.
-pub struct Diagnosis<'a> {
-    pub build: &'a Build,
-    pub failure: &'a log::Failure,
-    pub script: Option<Script>,
-    pub dockerfile: Option<Rc<Dockerfile>>,
-    pub verdict: Option<Verdict>,
-    comparison: Option<Comparison>,
-    is_past_limit: bool,
-}
-
-impl<'a> Diagnosis<'a> {
-    pub fn step(&self) -> Option<&'a Step> {
-        self.build.step_of(self.failure)
-    }
-
-    fn failed<'b>(&'b self, knowledge: &'b Knowledge) -> Failed<'b> {
-        Failed {
-            build: self.build,
-            step: self.step(),
-            script: self.script.as_ref(),
-            dockerfile: self.dockerfile.clone(),
-            knowledge,
-        }
-    }
 }
 
 impl Context {
@@ -96,6 +72,8 @@ impl Context {
                 script: None,
                 dockerfile: None,
                 verdict: None,
+                notes: Vec::new(),
+                probed: false,
                 comparison: None,
                 is_past_limit: index >= MAX_BLAMED || effort > MAX_EFFORT,
             };
