@@ -1,19 +1,21 @@
 //! `runblame history`.
 
 use std::fmt::Write;
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::{explain, print, say};
+use crate::compare::GoodRun;
+use crate::compare::Recorded::ArgumentValue;
 use crate::log::{Coverage, Status, Step};
 use crate::render::defuse;
-use crate::sources::history::{Entry, History, Listing, Run, Unreadable};
+use crate::sources::history::{Entry, History, count_runs};
 use crate::sources::project::Project;
+use crate::text::CI_MASK;
 
-const LONGEST_TITLE: usize = 60;
+const MAX_TITLE_BYTES: usize = 60;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -61,39 +63,17 @@ impl Arguments {
 }
 
 pub fn of(project: &Project) -> Result<History> {
-    History::of_project(&project.root)
+    History::of_project(&project.root, say)
         .context("this account has no data folder; name one in RUNBLAME_HISTORY")
 }
 
-pub fn listing(history: &History) -> Result<Listing> {
-    let folder = history.folder.display();
-    let listing = history
-        .list()
-        .with_context(|| format!("cannot read the history in {folder}"))?;
-    if listing.newer > 0 {
-        let newer = runs(listing.newer);
-        say(format_args!(
-            "skipped {newer} in {folder} that a newer runblame recorded"
-        ));
-    }
-    Ok(listing)
-}
-
-/// Warns of a run that cannot be read, unless another job has just removed it.
-pub fn readable(entry: &Entry, run: Result<Run, Unreadable>) -> Option<Run> {
-    match &run {
-        Err(Unreadable::Io(error)) if error.kind() == ErrorKind::NotFound => {}
-        Err(error) => say(format_args!("skipped {}: {error}", entry.path.display())),
-        Ok(_) => {}
-    }
-    run.ok()
+fn read<'a>(history: &History, all: &'a [Entry]) -> impl Iterator<Item = (&'a Entry, GoodRun)> {
+    (all.iter()).filter_map(|entry| Some((entry, history.readable(entry, entry.read())?)))
 }
 
 fn list(history: &History, format: Format) -> Result<String> {
-    let entries = listing(history)?.entries;
-    let found = entries
-        .iter()
-        .filter_map(|entry| Some((entry, readable(entry, entry.read())?)));
+    let entries = history.entries()?;
+    let found = read(history, &entries);
     if let Format::Json = format {
         let summaries: Value = found.map(|(entry, run)| summary(entry, &run)).collect();
         return Ok(format!("{summaries:#}\n"));
@@ -108,22 +88,22 @@ fn list(history: &History, format: Format) -> Result<String> {
     Ok(defuse(&rows).into_owned())
 }
 
-fn row(entry: &Entry, run: &Run) -> String {
-    let names = run.dockerfiles.iter().map(|source| source.name.as_str());
+fn row(entry: &Entry, run: &GoodRun) -> String {
+    let names = run.dockerfiles.iter().map(|file| file.source.name.as_str());
     let names = names.collect::<Vec<_>>().join(", ");
     let row = format!(
-        "{}  {}  {:7}  {} of {} steps ran  {}",
+        "{}  {}  {:7.7}  {} of {} steps ran  {}",
         id(entry),
         entry.recorded_at.strftime("%F %R UTC"),
-        run.short_revision().unwrap_or("-"),
+        run.revision.as_deref().unwrap_or("-"),
         steps_that_ran(run),
         run.steps.len(),
-        &names[..names.floor_char_boundary(LONGEST_TITLE)],
+        &names[..names.floor_char_boundary(MAX_TITLE_BYTES)],
     );
     row.trim_end().to_owned()
 }
 
-fn summary(entry: &Entry, run: &Run) -> Value {
+fn summary(entry: &Entry, run: &GoodRun) -> Value {
     json!({
         "id": id(entry),
         "recorded_at": entry.recorded_at,
@@ -135,14 +115,13 @@ fn summary(entry: &Entry, run: &Run) -> Value {
 }
 
 fn show(history: &History, wanted: Option<&str>, format: Format) -> Result<String> {
-    let mut entries = listing(history)?.entries;
+    let mut entries = history.entries()?;
     entries.retain(|entry| id(entry).starts_with(wanted.unwrap_or_default()));
     let (entry, run) = match (wanted, entries.as_slice()) {
         (Some(wanted), []) => bail!("no run has the id {wanted}; see `runblame history list`"),
         (Some(wanted), [_, _, ..]) => bail!("several ids start with {wanted}; give more of one"),
-        _ => entries
-            .iter()
-            .find_map(|entry| Some((entry, readable(entry, entry.read())?)))
+        _ => read(history, &entries)
+            .next()
             .with_context(|| format!("no run to show in {}", history.folder.display()))?,
     };
     Ok(match format {
@@ -151,10 +130,10 @@ fn show(history: &History, wanted: Option<&str>, format: Format) -> Result<Strin
     })
 }
 
-fn as_text(entry: &Entry, run: &Run) -> Result<String> {
+fn as_text(entry: &Entry, run: &GoodRun) -> Result<String> {
     const GAP: &str = "    [lines not kept]\n";
     let mut text = row(entry, run) + "\n";
-    for (name, value) in run.arguments.iter().flatten() {
+    for (name, value) in arguments(run) {
         writeln!(text, "--build-arg {name}={value}")?;
     }
     text.push('\n');
@@ -173,14 +152,14 @@ fn as_text(entry: &Entry, run: &Run) -> Result<String> {
             text.push_str(GAP);
         }
     }
-    for source in &run.dockerfiles {
+    for source in run.dockerfiles.iter().map(|file| &file.source) {
         writeln!(text, "\n{}:", source.name)?;
         text.extend(source.text.lines().map(|line| format!("    {line}\n")));
     }
     Ok(text)
 }
 
-fn as_json(entry: &Entry, run: &Run) -> Value {
+fn as_json(entry: &Entry, run: &GoodRun) -> Value {
     let steps = run.steps.iter().map(|step| {
         json!({
             "scope": step.name.scope,
@@ -193,9 +172,9 @@ fn as_json(entry: &Entry, run: &Run) -> Value {
             "output": step.output.lines().map(|line| line.text).collect::<Value>(),
         })
     });
-    let dockerfiles = run.dockerfiles.iter();
+    let dockerfiles = run.dockerfiles.iter().map(|file| &file.source);
     let mut whole = summary(entry, run);
-    whole["arguments"] = json!(run.arguments);
+    whole["arguments"] = json!(run.arguments.as_ref().map(|_| arguments(run)));
     whole["steps"] = steps.collect();
     whole["dockerfiles"] = dockerfiles
         .map(|source| json!({ "name": source.name, "text": source.text }))
@@ -207,16 +186,28 @@ fn clear(history: &History) -> Result<String> {
     let cleared = history
         .clear()
         .with_context(|| format!("cannot clear {}", history.folder.display()))?;
-    let mut text = format!("removed {}\n", runs(cleared.removed));
+    let mut text = format!("removed {}\n", count_runs(cleared.removed));
     for (count, whose) in [
         (cleared.kept_newer, "that a newer runblame recorded"),
         (cleared.kept_for_other_projects, "of other projects"),
     ] {
         if count > 0 {
-            writeln!(text, "kept {} {whose}", runs(count))?;
+            writeln!(text, "kept {} {whose}", count_runs(count))?;
         }
     }
     Ok(text)
+}
+
+fn arguments(run: &GoodRun) -> Vec<(&str, &str)> {
+    let shown = run
+        .arguments
+        .iter()
+        .flatten()
+        .map(|(name, value)| match value {
+            ArgumentValue::Shown(value) => (name.as_str(), value.as_str()),
+            ArgumentValue::Digest(_) => (name.as_str(), CI_MASK),
+        });
+    shown.collect()
 }
 
 fn id(entry: &Entry) -> String {
@@ -227,10 +218,6 @@ fn is_cached(step: &Step) -> bool {
     step.status == Status::Cached
 }
 
-fn steps_that_ran(run: &Run) -> usize {
+fn steps_that_ran(run: &GoodRun) -> usize {
     run.steps.iter().filter(|step| !is_cached(step)).count()
-}
-
-fn runs(count: usize) -> String {
-    format!("{count} run{}", if count == 1 { "" } else { "s" })
 }

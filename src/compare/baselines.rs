@@ -1,131 +1,159 @@
-//! The good runs on offer, each read only when a failure asks for it.
+//! A good run, and the good runs on offer.
 
-use std::cell::{Cell, LazyCell, RefCell};
+use std::cell::Cell;
+use std::ops::Deref;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use ring::digest::{SHA256, digest};
 
-use super::align::Bag;
 use super::change::BaselineSource;
 use crate::dockerfile::Dockerfile;
 use crate::log::{Build, Step};
 
 /// Failures past this many in one log are not compared.
-const MOST_COMPARED: usize = 50;
-
-/// A build that passed, from a source outside this module.
-pub struct GoodBuild {
-    pub build: Build,
-    pub source: BaselineSource,
-    pub label: String,
-}
+const MAX_COMPARED: usize = 50;
 
 /// What is known of one good run: its log, its Dockerfile, or both.
 pub struct GoodRun {
     pub source: BaselineSource,
     pub label: String,
     pub known_good: bool,
+    pub revision: Option<String>,
     /// Only the steps that passed.
     pub steps: Vec<Step>,
     pub dockerfiles: Vec<Rc<Dockerfile>>,
     /// `None` when nothing says what they were.
-    pub arguments: Option<Vec<(String, String)>>,
+    pub arguments: Option<Vec<(String, ArgumentValue)>>,
 }
 
-impl From<GoodBuild> for GoodRun {
-    fn from(
-        GoodBuild {
-            build,
-            source,
-            label,
-        }: GoodBuild,
-    ) -> Self {
-        Self {
-            source,
-            label,
-            known_good: true,
-            arguments: build.dockerfile.is_some().then_some(build.arguments),
-            dockerfiles: Vec::from_iter(build.dockerfile.map(Dockerfile::parse).map(Rc::new)),
-            steps: build.steps,
-        }
-    }
+pub enum ArgumentValue {
+    /// The value itself, which may still need masking.
+    Shown(String),
+    Digest(Digest),
 }
 
-type Lazy<'a, T> = LazyCell<T, Box<dyn FnOnce() -> T + 'a>>;
+/// A salt and then 16 bits of a value's hash, in hex. That tells a change, and is too little to
+/// pick the value out of a long list of guesses.
+pub struct Digest(pub String);
 
-/// A run of the history. Its steps' names are cheap to get, and the rest is not.
-pub struct Recorded<'a> {
-    pub(super) outline: Lazy<'a, Vec<(Step, Bag)>>,
-    pub(super) run: Lazy<'a, Option<Rc<GoodRun>>>,
+/// The good runs that cost something to read, so that a failure asks for them one by one.
+pub trait GoodRuns {
+    /// This Dockerfile at the commit that the user named.
+    fn named_version(&self, dockerfile: Option<&Dockerfile>) -> Option<Rc<GoodRun>>;
+    /// This Dockerfile before its last edit.
+    fn previous_version(&self, dockerfile: &Dockerfile) -> Option<Rc<GoodRun>>;
+    /// The history's runs, newest first, without their output or the text of their Dockerfiles.
+    fn outlines(&self) -> Box<dyn Iterator<Item = (usize, &GoodRun)> + '_>;
+    /// The whole of the run that has this number among the outlines.
+    fn recorded(&self, number: usize) -> Option<Rc<GoodRun>>;
 }
 
-impl<'a> Recorded<'a> {
-    pub fn new(
-        outline: impl FnOnce() -> Vec<Step> + 'a,
-        run: impl FnOnce() -> Option<GoodRun> + 'a,
-    ) -> Self {
-        let with_words = |step: Step| {
-            let words = Bag::of(&step.name.instruction);
-            (step, words)
-        };
-        Self {
-            outline: LazyCell::new(Box::new(move || {
-                outline().into_iter().map(with_words).collect()
-            })),
-            run: LazyCell::new(Box::new(|| run().map(Rc::new))),
-        }
-    }
-}
-
-/// Finds an earlier version of the failed build's Dockerfile.
-pub type EarlierVersion<'a> = Box<dyn Fn(Option<&Dockerfile>) -> Option<GoodRun> + 'a>;
-
-/// Where good runs come from, in order of preference.
+#[derive(Default)]
 pub struct Baselines<'a> {
-    /// The commit that the user named. It also supplies the Dockerfile that a given log lacks.
-    pub since: Option<EarlierVersion<'a>>,
-    pub given: Vec<Rc<GoodRun>>,
-    /// Newest first.
-    recorded: Lazy<'a, Vec<Recorded<'a>>>,
-    pub last_resort: Option<EarlierVersion<'a>>,
-    versions: RefCell<FxHashMap<String, Option<Rc<GoodRun>>>>,
+    /// Those that the user named or the command found, newest first.
+    pub(super) given: Vec<Rc<GoodRun>>,
+    pub(super) others: Option<Box<dyn GoodRuns + 'a>>,
     compared: Cell<usize>,
 }
 
-impl Default for Baselines<'_> {
-    fn default() -> Self {
-        Self::with_history(Vec::new)
-    }
-}
-
 impl<'a> Baselines<'a> {
-    pub fn with_history(recorded: impl FnOnce() -> Vec<Recorded<'a>> + 'a) -> Self {
+    pub fn new(given: Vec<GoodRun>, others: impl GoodRuns + 'a) -> Self {
         Self {
-            since: None,
-            given: Vec::new(),
-            recorded: LazyCell::new(Box::new(recorded)),
-            last_resort: None,
-            versions: RefCell::default(),
+            given: given.into_iter().map(Rc::new).collect(),
+            others: Some(Box::new(others)),
             compared: Cell::new(0),
         }
     }
 
-    pub(super) fn recorded(&self) -> &[Recorded<'a>] {
-        &self.recorded
-    }
-
     pub(super) fn admits_another_failure(&self) -> bool {
-        self.compared.replace(self.compared.get() + 1) < MOST_COMPARED
+        self.compared.replace(self.compared.get() + 1) < MAX_COMPARED
+    }
+}
+
+impl Build {
+    /// `None` for a log alone, which does not say what they were.
+    pub fn known_arguments(&self) -> Option<&[(String, String)]> {
+        (self.dockerfile.is_some() || !self.arguments.is_empty()).then_some(&self.arguments)
+    }
+}
+
+impl GoodRun {
+    pub fn of_build(build: Build, source: BaselineSource, label: String) -> Self {
+        // A Dockerfile that was fetched from GitHub comes without arguments.
+        let arguments = (build.known_arguments()).filter(|_| source != BaselineSource::Github);
+        let shown = |(name, value)| (name, ArgumentValue::Shown(value));
+        Self {
+            source,
+            label,
+            known_good: true,
+            arguments: arguments.map(|known| known.iter().cloned().map(shown).collect()),
+            dockerfiles: Vec::from_iter(build.dockerfile.map(Dockerfile::parse).map(Rc::new)),
+            revision: build.revision,
+            steps: build.steps,
+        }
     }
 
-    /// From the named commit, else from the last resort. Asks once for each Dockerfile.
-    pub(super) fn earlier_version(&self, dockerfile: Option<&Dockerfile>) -> Option<Rc<GoodRun>> {
-        let find = self.since.as_ref().or(self.last_resort.as_ref())?;
-        let name = dockerfile.map(|dockerfile| dockerfile.source.name.clone());
-        let mut versions = self.versions.borrow_mut();
-        let version = versions.entry(name.unwrap_or_default());
-        version
-            .or_insert_with(|| find(dockerfile).map(Rc::new))
-            .clone()
+    /// A digest becomes today's value if that has the same digest. Otherwise it becomes its own
+    /// text, which differs from today's value and which no log has shown, so it is masked.
+    pub(super) fn arguments_beside(
+        &self,
+        today: Option<&[(String, String)]>,
+    ) -> Option<Vec<(String, String)>> {
+        let resolve = |(name, stored): &(String, ArgumentValue)| {
+            let now = today.into_iter().flatten().rfind(|(own, _)| own == name);
+            let value = match (stored, now) {
+                (ArgumentValue::Digest(digest), Some((_, now))) if digest.fits(name, now) => now,
+                (ArgumentValue::Shown(text) | ArgumentValue::Digest(Digest(text)), _) => text,
+            };
+            (name.clone(), value.clone())
+        };
+        Some(self.arguments.as_ref()?.iter().map(resolve).collect())
     }
+
+    pub(super) fn salt(&self) -> Option<&str> {
+        let mut arguments = self.arguments.iter().flatten();
+        arguments.find_map(|(_, value)| match value {
+            ArgumentValue::Shown(_) => None,
+            ArgumentValue::Digest(digest) => digest.salt(),
+        })
+    }
+}
+
+impl Digest {
+    /// Histories hold its results, so it can never change.
+    pub fn of(salt: &str, name: &str, value: &str) -> Self {
+        let hash = digest(&SHA256, format!("{salt}\0{name}\0{value}").as_bytes());
+        let hash = hash.as_ref();
+        Self(format!("{salt}{:02x}{:02x}", hash[0], hash[1]))
+    }
+
+    fn salt(&self) -> Option<&str> {
+        self.0.get(..self.0.len().checked_sub(4)?)
+    }
+
+    fn fits(&self, name: &str, value: &str) -> bool {
+        (self.salt()).is_some_and(|salt| Self::of(salt, name, value).0 == self.0)
+    }
+}
+
+// Older entry points.
+
+impl Deref for ArgumentValue {
+    type Target = str;
+    fn deref(&self) -> &str {
+        let (Self::Shown(text) | Self::Digest(Digest(text))) = self;
+        text
+    }
+}
+
+/// The arguments of [`GoodRun::of_build`].
+pub struct GoodBuild {
+    pub build: Build,
+    pub source: BaselineSource,
+    pub label: String,
+}
+
+#[allow(non_snake_case)]
+pub mod Recorded {
+    pub use super::{ArgumentValue, Digest, GoodRuns};
 }

@@ -1,19 +1,16 @@
 //! Finds the failed step in a good run. Numbers and names move, so its content counts most.
 
-use crate::dockerfile::Keyword;
 use std::rc::Rc;
 
 use super::Failed;
-use super::align::{ALIKE, Bag, Pair, align, same};
+use super::align::{Bag, Pair, align, same};
 use super::baselines::GoodRun;
 use super::change::BaselineSource;
 use super::side::{Place, Side, stage_name, with_heredocs};
-use crate::dockerfile::Dockerfile;
+use crate::dockerfile::{Dockerfile, Keyword};
+use crate::grammar::weights::baselines as weights;
 use crate::log::Step;
 use crate::script::Script;
-
-/// How alike an instruction must be when the rest of its Dockerfile does not vouch for it.
-const ALIKE_ALONE: f64 = 0.5;
 
 #[derive(Clone)]
 pub struct Counterpart {
@@ -22,6 +19,8 @@ pub struct Counterpart {
     pub place: Option<Place>,
     /// The failed instruction is new, and `place` is the one that it follows.
     pub is_new: bool,
+    /// With each digest resolved against the failed build's arguments.
+    pub arguments: Option<Vec<(String, String)>>,
 }
 
 /// What a failure is looked up by.
@@ -54,12 +53,11 @@ impl<'a> Wanted<'a> {
     }
 
     pub fn find_in(&self, run: &Rc<GoodRun>) -> Option<Counterpart> {
-        let is_named = matches!(run.source, BaselineSource::File | BaselineSource::Git);
-        let places = run
-            .dockerfiles
-            .iter()
-            .filter_map(|file| self.find_instruction(file, is_named));
-        let found = best(places.map(|(place, is_new, fit)| ((place, is_new), fit)));
+        let found = best(
+            run.dockerfiles
+                .iter()
+                .filter_map(|file| self.find_instruction(run, file)),
+        );
         let (place, is_new) = found.map_or((None, false), |(place, is_new)| (Some(place), is_new));
         let of_place = |step: &Step| {
             place.as_ref().is_some_and(|place| {
@@ -79,6 +77,7 @@ impl<'a> Wanted<'a> {
             step,
             place,
             is_new,
+            arguments: run.arguments_beside(self.side.arguments),
         })
     }
 
@@ -87,16 +86,15 @@ impl<'a> Wanted<'a> {
         let text = &step.name.instruction;
         let is_like = |other: &Step| same(&other.name.instruction, text);
         let is_still_there = || {
-            let mut others = self
-                .side
-                .steps
-                .iter()
-                .filter(|other| other.name.scope == step.name.scope);
+            let others = self.side.steps.iter();
+            let mut others = others.filter(|other| other.name.scope == step.name.scope);
             self.side.step.is_some_and(|own| !is_like(own)) && others.any(is_like)
         };
         let likeness = self.named.likeness(words);
-        (step.name.keyword() == self.keyword && likeness >= ALIKE + 0.1 && !is_still_there())
-            .then(|| likeness + self.nearness(step))
+        (step.name.keyword() == self.keyword
+            && likeness >= weights::least::NAME
+            && !is_still_there())
+        .then(|| likeness + self.nearness(step))
     }
 
     fn nearness(&self, step: &Step) -> f64 {
@@ -105,20 +103,19 @@ impl<'a> Wanted<'a> {
         };
         let [(index, count), (other_index, other_count)] =
             [own, other].map(|name| name.position.unwrap_or_default());
-        let from_end = |index: u32, count: u32| count.saturating_sub(index);
-        0.3 * f64::from(own.platform == other.platform)
-            + 0.2 * f64::from(own.scope == other.scope)
-            + 0.03 * f64::from(index == other_index)
-            + 0.02 * f64::from(from_end(index, count) == from_end(other_index, other_count))
+        let is_as_late = count.saturating_sub(index) == other_count.saturating_sub(other_index);
+        weights::step::SAME_PLATFORM * f64::from(own.platform == other.platform)
+            + weights::step::SAME_SCOPE * f64::from(own.scope == other.scope)
+            + weights::step::SAME_POSITION * f64::from(index == other_index)
+            + weights::step::SAME_POSITION_FROM_END * f64::from(is_as_late)
     }
 
-    /// Also says whether the failed instruction is new, and how well the Dockerfile fits.
-    /// `is_named` when the Dockerfile was given as this one's earlier version.
+    /// The failed instruction's place and whether it is new, with how well the Dockerfile fits.
     fn find_instruction(
         &self,
+        run: &GoodRun,
         dockerfile: &Rc<Dockerfile>,
-        is_named: bool,
-    ) -> Option<(Place, bool, f64)> {
+    ) -> Option<((Place, bool), f64)> {
         let place = |index| Place {
             dockerfile: Rc::clone(dockerfile),
             index,
@@ -129,44 +126,40 @@ impl<'a> Wanted<'a> {
         let likeness = |at: usize| self.written.likeness(&Bag::of(&texts[at]));
         let (Some(own), Some(words)) = (self.side.place, &self.dockerfile) else {
             let alike = of_kind.map(|at| (at, likeness(at)));
-            let index = best(alike.filter(|(_, likeness)| *likeness >= ALIKE + 0.1))?;
-            return Some((place(index), false, likeness(index)));
+            let index = best(alike.filter(|(_, likeness)| *likeness >= weights::least::NAME))?;
+            return Some(((place(index), false), likeness(index)));
         };
 
         let is_namesake = own.dockerfile.source.name == dockerfile.source.name;
-        let fit = words.likeness(&Bag::of(&dockerfile.source.text)) + 0.1 * f64::from(is_namesake);
-        let own_texts: Vec<String> = own
-            .dockerfile
-            .instructions
-            .iter()
-            .map(with_heredocs)
-            .collect();
+        let fit = words.likeness(&Bag::of(&dockerfile.source.text))
+            + weights::dockerfile::SAME_NAME * f64::from(is_namesake);
+        let own_texts = Vec::from_iter(own.dockerfile.instructions.iter().map(with_heredocs));
         let pairs = align(&texts, &own_texts);
-        let at = pairs
-            .iter()
-            .position(|pair| pair.sides().1 == Some(own.index))?;
+        let at = (pairs.iter()).position(|pair| pair.sides().1 == Some(own.index))?;
         let own_stage = stage_name(&own.dockerfile, own.instruction());
         let scored = of_kind.filter_map(|index| {
             let is_like = |text: &String| same(text, &texts[index]);
             let is_aligned = pairs[at].sides().0 == Some(index);
             let is_still_there = !is_like(&own_texts[own.index]) && own_texts.iter().any(is_like);
             let is_in_stage = stage_name(dockerfile, &dockerfile.instructions[index]) == own_stage;
-            let score =
-                likeness(index) + 0.2 * f64::from(is_aligned) + 0.1 * f64::from(is_in_stage);
-            (score >= ALIKE + 0.2 && (is_aligned || !is_still_there)).then_some((index, score))
+            let score = likeness(index)
+                + weights::instruction::ALIGNED * f64::from(is_aligned)
+                + weights::instruction::SAME_STAGE * f64::from(is_in_stage);
+            let fits = score >= weights::least::INSTRUCTION && (is_aligned || !is_still_there);
+            fits.then_some((index, score))
         });
-        let is_kept = |pair: &&Pair| matches!(pair, Pair::Kept(at, _) if dockerfile.instructions[*at].keyword != Keyword::From);
-        let is_mostly_kept = 2 * pairs.iter().filter(is_kept).count() >= texts.len();
-        match best(scored) {
-            Some(index) if is_named || is_mostly_kept || likeness(index) >= ALIKE_ALONE => {
-                Some((place(index), false, fit))
-            }
-            _ if !is_named && !is_mostly_kept => None,
-            _ => {
-                let before = pairs[..=at].iter().rev().find_map(|pair| pair.sides().0)?;
-                Some((place(before), true, fit - 0.1))
-            }
+        let is_from = |at: usize| dockerfile.instructions[at].keyword == Keyword::From;
+        let is_kept = |pair: &&Pair| matches!(pair, Pair::Kept(at, _) if !is_from(*at));
+        // The user or git named it as this Dockerfile's earlier version, or it is mostly the same.
+        let is_earlier_version = matches!(run.source, BaselineSource::File | BaselineSource::Git)
+            || 2 * pairs.iter().filter(is_kept).count() >= texts.len();
+        let is_alike = |&index: &usize| likeness(index) >= weights::least::INSTRUCTION_ALONE;
+        if let Some(index) = best(scored).filter(|index| is_earlier_version || is_alike(index)) {
+            return Some(((place(index), false), fit));
         }
+        let before = pairs[..=at].iter().rev().find_map(|pair| pair.sides().0)?;
+        let fit = fit + weights::dockerfile::LACKS_INSTRUCTION;
+        is_earlier_version.then(|| ((place(before), true), fit))
     }
 }
 
@@ -186,14 +179,14 @@ impl Counterpart {
             steps: &self.run.steps,
             step: self.step(),
             place: self.place.as_ref(),
-            arguments: self.run.arguments.as_deref(),
+            arguments: self.arguments.as_deref(),
         }
     }
 
     /// The step's script as the good run's Dockerfile has it.
     pub fn script(&self) -> Option<Script> {
         let place = self.place.as_ref().filter(|_| !self.is_new)?;
-        let arguments = self.run.arguments.as_deref().unwrap_or_default();
+        let arguments = self.arguments.as_deref().unwrap_or_default();
         Script::from_instruction(&place.dockerfile, place.index, arguments)
     }
 }

@@ -1,7 +1,9 @@
 //! The edge: everything that reads the disk, runs a program or asks a server. What it finds reaches
 //! the earlier layers as values.
 
+pub mod baselines;
 pub mod docker;
+pub mod git;
 pub mod github;
 pub mod history;
 pub mod project;

@@ -235,8 +235,8 @@ fn damaged_and_newer_runs_are_skipped_with_a_warning_and_left_alone() {
     let [_, damaged, newer] = files(&sandbox).try_into().unwrap();
     let half = fs::read(&damaged).unwrap()[..900].to_vec();
     fs::write(&damaged, &half).unwrap();
-    fs::write(&newer, "{\"version\":2}\n").unwrap();
-    fs::write(sandbox.history().join("run-v2-anything"), "").unwrap();
+    fs::write(&newer, "{\"version\":3}\n").unwrap();
+    fs::write(sandbox.history().join("run-v3-anything"), "").unwrap();
     fs::write(sandbox.history().join("notes.txt"), "").unwrap();
 
     let said = stderr(&sandbox, &[], read("package-moved", "input.log"));

@@ -1,9 +1,10 @@
 //! Adds to a log what only the build command knows: the Dockerfile, the arguments and the commit.
 
-use std::process::{Command, Stdio};
+use std::path::Path;
 
-use super::Target;
+use super::target::Target;
 use crate::log::{Build, Log, Step};
+use crate::sources::git::Commit;
 use crate::sources::project::Project;
 
 /// Each target's name, and a build with no steps that holds its inputs.
@@ -32,8 +33,10 @@ impl Inputs {
     /// Gives each build the inputs of the target that failed in it.
     pub fn add_to_failed(&self, log: &mut Log) {
         for build in &mut log.builds {
-            let first = build.failures.first().and_then(|failure| failure.step);
-            let step = first.and_then(|at| build.steps.get(at));
+            let step = build
+                .failures
+                .first()
+                .and_then(|first| build.step_of(first));
             if let Some((_, inputs)) = self.0.iter().find(|(name, _)| self.owns(name, step)) {
                 build.dockerfile.clone_from(&inputs.dockerfile);
                 build.arguments.clone_from(&inputs.arguments);
@@ -60,9 +63,6 @@ impl Inputs {
 }
 
 fn revision(folder: &str) -> Option<String> {
-    let mut git = Command::new("git");
-    git.args(["rev-parse", "--verify", "--quiet", "HEAD"]);
-    git.current_dir(folder).stdin(Stdio::null());
-    let printed = String::from_utf8(git.output().ok()?.stdout).ok()?;
-    Some(printed.trim().to_owned()).filter(|commit| !commit.is_empty())
+    let head = Commit::named(Path::new(folder), "HEAD").ok()?;
+    Some(head.id().to_owned())
 }

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ureq::http::Uri;
-
-use super::Error;
+use super::error::Error;
+use crate::sources::git::Remote;
 
 #[derive(Debug, Clone)]
 pub struct Repository {
@@ -38,14 +37,9 @@ impl Repository {
 
     /// From an HTTPS or SSH remote, whose port and credentials say nothing about the API.
     pub(super) fn of_remote(remote: &str) -> Option<Self> {
-        let uri: Uri = if remote.contains("://") {
-            remote.parse()
-        } else {
-            format!("ssh://{}", remote.replacen(':', "/", 1)).parse()
-        }
-        .ok()?;
-        let (owner, name) = uri.path().trim_matches('/').split_once('/')?;
-        Self::new(uri.host(), owner, name.trim_end_matches(".git"))
+        let Remote { host, path } = Remote::parse(remote);
+        let (owner, name) = path.split_once('/')?;
+        Self::new(Some(&host), owner, name)
     }
 }
 

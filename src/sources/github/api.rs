@@ -5,15 +5,17 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::address::{Repository, RunAddress};
 use super::client::{Client, JSON};
+use super::error::Error;
 use super::server::Server;
-use super::{Error, Repository, RunAddress};
 use crate::log::{Log, input};
 use crate::secrets::percent_encoded;
 
 /// A matrix has 256 jobs at most, and a page holds 100.
-const MOST_PAGES_OF_JOBS: usize = 20;
-const MOST_FILE_BYTES: u64 = 1 << 20;
+const MAX_PAGES_OF_JOBS: usize = 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const RAW: &str = "application/vnd.github.raw+json";
 
 pub struct Api {
     client: Client,
@@ -53,6 +55,11 @@ pub(super) enum Conclusion {
     Cancelled,
     #[serde(other)]
     Other,
+}
+
+pub(super) enum Ended {
+    Anyhow,
+    Green,
 }
 
 #[derive(Deserialize)]
@@ -107,16 +114,13 @@ impl Api {
     }
 
     pub fn run(&self, address: &RunAddress) -> Result<Run, Error> {
-        self.client
-            .json(&self.run_path(address.run, address.attempt))
+        let path = self.run_path(address.run, address.attempt);
+        self.client.json(&path)
     }
 
     fn run_path(&self, run: u64, attempt: Option<u32>) -> String {
         let attempt = attempt.map(|number| format!("/attempts/{number}"));
-        self.path(format_args!(
-            "/actions/runs/{run}{}",
-            attempt.unwrap_or_default()
-        ))
+        self.path(format_args!("/actions/runs/{run}")) + &attempt.unwrap_or_default()
     }
 
     /// Those of the newest attempt, unless another is named.
@@ -126,7 +130,7 @@ impl Api {
             jobs: Vec<Job>,
         }
         let path = self.run_path(run, attempt) + "/jobs?per_page=100";
-        let pages: Vec<Page> = self.client.pages(&path, MOST_PAGES_OF_JOBS)?;
+        let pages: Vec<Page> = self.client.pages(&path, MAX_PAGES_OF_JOBS)?;
         Ok(pages.into_iter().flat_map(|page| page.jobs).collect())
     }
 
@@ -155,11 +159,14 @@ impl Api {
         &self,
         run: &Run,
         branch: &str,
-        only_green: bool,
+        wanted: Ended,
     ) -> Result<Vec<Run>, Error> {
         let (workflow, branch) = (run.workflow_id, escaped(branch));
         let created = escaped(&format!("<={}", run.created_at));
-        let status = if only_green { "&status=success" } else { "" };
+        let status = match wanted {
+            Ended::Anyhow => "",
+            Ended::Green => "&status=success",
+        };
         self.runs(format_args!(
             "/actions/workflows/{workflow}/runs?branch={branch}&created={created}{status}&per_page=30"
         ))
@@ -206,12 +213,9 @@ impl Api {
     pub(super) fn file(&self, commit: &str, name: &str) -> Result<Option<String>, Error> {
         let (name, commit) = (escaped(name), escaped(commit));
         let path = self.path(format_args!("/contents/{name}?ref={commit}"));
-        let body = match self
-            .client
-            .download(&path, "application/vnd.github.raw+json")
-        {
+        let body = match self.client.download(&path, RAW) {
             Err(Error::NotFound) => return Ok(None),
-            body => body?.into_with_config().limit(MOST_FILE_BYTES),
+            body => body?.into_with_config().limit(MAX_FILE_BYTES),
         };
         let bytes = body.read_to_vec().map_err(Error::bad_answer)?;
         Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))

@@ -1,11 +1,14 @@
 //! The repository and the run that are meant when none is named.
 
-use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use serde::Deserialize;
 
-use super::{Api, Error, Repository, RunAddress};
+use super::address::{Repository, RunAddress};
+use super::api::Api;
+use super::error::Error;
+use super::server::{trimmed, variable};
+use crate::sources::git;
 
 #[derive(Deserialize)]
 struct Event {
@@ -35,7 +38,7 @@ pub fn choose_run(api: &Api) -> Result<RunAddress, Error> {
     if variable("GITHUB_EVENT_NAME").is_some_and(|name| name == "workflow_run") {
         return triggering_run();
     }
-    let branch = git(&["symbolic-ref", "--quiet", "--short", "HEAD"])
+    let branch = ask_git(&["symbolic-ref", "--quiet", "--short", "HEAD"])
         .or_else(|| variable("GITHUB_HEAD_REF"))
         .or_else(|| variable("GITHUB_REF_NAME"))
         .ok_or(Error::NoBranch)?;
@@ -66,23 +69,9 @@ fn triggering_run() -> Result<RunAddress, Error> {
 
 /// The current branch's remote, or `origin`. `--get-url` only reads git's settings.
 fn remote() -> Option<Repository> {
-    Repository::of_remote(&git(&["ls-remote", "--get-url"])?)
+    Repository::of_remote(&ask_git(&["ls-remote", "--get-url"])?)
 }
 
-fn git(arguments: &[&str]) -> Option<String> {
-    output(Command::new("git").args(arguments))
-}
-
-pub(super) fn output(command: &mut Command) -> Option<String> {
-    let done = command.stdin(Stdio::null()).output().ok()?;
-    trimmed(&String::from_utf8(done.stdout).ok()?).filter(|_| done.status.success())
-}
-
-/// A workflow sets a variable to nothing where it means to leave it out.
-pub(super) fn variable(name: &str) -> Option<String> {
-    trimmed(&env::var(name).ok()?)
-}
-
-fn trimmed(text: &str) -> Option<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+fn ask_git(arguments: &[&str]) -> Option<String> {
+    trimmed(&git::ask(&env::current_dir().ok()?, arguments).ok()?)
 }

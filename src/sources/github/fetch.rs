@@ -1,21 +1,23 @@
 //! Gathers what is needed to explain a run's failed jobs.
 
-use super::api::Conclusion;
+use super::address::RunAddress;
+use super::api::{Api, Conclusion, Job, Run};
 use super::dockerfiles::Dockerfiles;
+use super::error::Error;
 use super::gaps::Gaps;
-use super::good_runs::GoodRuns;
-use super::{Api, Error, Job, Run, RunAddress};
-use crate::compare::GoodBuild;
+use super::good_runs::EarlierRuns;
+use crate::compare::{BaselineSource, GoodBuild};
 use crate::explain::Context;
 use crate::log::{Build, Log, Outcome, Status};
-use crate::report::BaselineSource;
+use crate::secrets::Masker;
 
-const MOST_JOBS: usize = 40;
+const MAX_JOBS: usize = 40;
 /// A good run that took the step from its cache has no output to compare, so older ones are read too.
-const MOST_GOOD_LOGS: usize = 3;
+const MAX_GOOD_LOGS: usize = 3;
 const NO_DOCKERFILE: &str = "cannot fetch the Dockerfile for";
 
 pub struct FailedJob {
+    /// Masked, since it joins a report that has been masked already.
     pub name: String,
     pub log: Log,
     /// Newest first.
@@ -24,7 +26,7 @@ pub struct FailedJob {
 
 pub struct Fetched {
     pub jobs: Vec<FailedJob>,
-    /// What could not be had, a line each.
+    /// What could not be had, a masked line each.
     pub gaps: Vec<String>,
 }
 
@@ -37,47 +39,55 @@ pub fn failed_jobs(api: &Api, address: &RunAddress) -> Result<Vec<Job>, Error> {
             None => Err(Error::StillRunning),
         };
     }
-    let (failed, mut others): (Vec<_>, Vec<_>) = api
-        .jobs(address.run, address.attempt)?
-        .into_iter()
-        .partition(|job| {
-            matches!(
-                job.conclusion,
-                Some(Conclusion::Failure | Conclusion::TimedOut)
-            )
-        });
+    let has_failed = |job: &Job| {
+        matches!(
+            job.conclusion,
+            Some(Conclusion::Failure | Conclusion::TimedOut)
+        )
+    };
+    let jobs = api.jobs(address.run, address.attempt)?;
+    let (failed, mut others): (Vec<_>, Vec<_>) = jobs.into_iter().partition(has_failed);
     others.retain(|job| job.conclusion == Some(Conclusion::Cancelled));
     Ok(if failed.is_empty() { others } else { failed })
 }
 
 /// Every failed log comes before any extra, so that a rate limit costs only the comparison.
 pub fn fetch(api: &Api, context: &Context, run: &Run, jobs: &[Job]) -> Fetched {
-    let mut search = Search {
+    let mut fetcher = Fetcher {
         api,
-        good_runs: GoodRuns::before(api, run),
+        good_runs: EarlierRuns::before(api, run),
         dockerfiles: Dockerfiles::new(api, context, &run.head_sha),
         gaps: Gaps::default(),
     };
     let mut logs = Vec::new();
-    for job in jobs.iter().take(MOST_JOBS) {
+    for job in jobs.iter().take(MAX_JOBS) {
         match api.log(job) {
             Ok(log) => logs.push((job, log)),
-            Err(error) => search.gaps.add("cannot read the log of", job, error),
+            Err(error) => fetcher.gaps.add("cannot read the log of", job, error),
         }
     }
+    // A matrix puts its values in the names of its jobs.
+    let mut masker = Masker::default();
+    for build in logs.iter().flat_map(|(_, log)| &log.builds) {
+        masker.learn_build(build, &[]);
+        for failure in &build.failures {
+            masker.learn_failed_step(build.step_of(failure), None, None);
+        }
+    }
+    let mask = |text: &String| masker.mask(text).into_owned();
     let complete = |(job, mut log): (&Job, Log)| {
-        search.add_dockerfiles(job, &mut log);
+        fetcher.add_dockerfiles(job, &mut log);
         FailedJob {
-            name: job.name.clone(),
-            good_builds: search.good_builds(job, &log),
+            name: mask(&job.name),
+            good_builds: fetcher.good_builds(job, &log),
             log,
         }
     };
     let fetched = logs.into_iter().map(complete).collect();
-    let mut gaps = search.gaps.lines();
-    if jobs.len() > MOST_JOBS {
+    let mut gaps = Vec::from_iter(fetcher.gaps.lines().iter().map(mask));
+    if jobs.len() > MAX_JOBS {
         gaps.push(format!(
-            "only the first {MOST_JOBS} of {} jobs were read; give a job's URL for another",
+            "only the first {MAX_JOBS} of {} jobs were read; give a job's URL for another",
             jobs.len()
         ));
     }
@@ -87,14 +97,14 @@ pub fn fetch(api: &Api, context: &Context, run: &Run, jobs: &[Job]) -> Fetched {
     }
 }
 
-struct Search<'a> {
+struct Fetcher<'a> {
     api: &'a Api,
-    good_runs: GoodRuns<'a>,
+    good_runs: EarlierRuns<'a>,
     dockerfiles: Dockerfiles<'a>,
     gaps: Gaps,
 }
 
-impl Search<'_> {
+impl Fetcher<'_> {
     fn add_dockerfiles(&mut self, job: &Job, log: &mut Log) {
         for build in &mut log.builds {
             match self.dockerfiles.of_failed(build, &job.name) {
@@ -110,7 +120,7 @@ impl Search<'_> {
             return good_builds;
         }
         let mut reason = "it passed in no recent run of this branch or its base".to_owned();
-        for found in self.good_runs.of_job(&job.name).take(MOST_GOOD_LOGS) {
+        for found in self.good_runs.of_job(&job.name).take(MAX_GOOD_LOGS) {
             let (run, log) = match found.and_then(|(run, job)| Ok((run, self.api.log(job)?))) {
                 Ok(found) => found,
                 Err(error) => {
@@ -123,14 +133,10 @@ impl Search<'_> {
             builds.retain(|build| build.outcome == Outcome::Passed);
             let is_enough = !builds.is_empty() && !skipped_a_failed_step(&builds, failed);
             for mut build in builds.into_iter().rev() {
-                let paths = failed
-                    .builds
-                    .iter()
-                    .filter_map(|build| build.dockerfile.as_ref());
-                let mut sources = paths.map(|source| {
-                    self.dockerfiles
-                        .of_good(&build, &run.head_sha, &source.name)
-                });
+                let known = failed.builds.iter().flat_map(|build| &build.dockerfile);
+                let commit = &run.head_sha;
+                let mut sources =
+                    known.map(|file| self.dockerfiles.of_good(&build, commit, &file.name));
                 match sources.find_map(Result::transpose).transpose() {
                     Ok(source) => build.dockerfile = source,
                     Err(error) => self.gaps.add(NO_DOCKERFILE, job, error),
@@ -155,14 +161,10 @@ impl Search<'_> {
 }
 
 fn skipped_a_failed_step(good: &[Build], failed: &Log) -> bool {
-    let mut cached = good
-        .iter()
-        .flat_map(|build| &build.steps)
-        .filter(|step| step.status == Status::Cached);
-    cached.any(|cached| {
-        let mut steps = failed
-            .failures()
-            .filter_map(|(build, failure)| build.steps.get(failure.step?));
-        steps.any(|step| step.name.instruction == cached.name.instruction)
-    })
+    let steps = failed
+        .failures()
+        .filter_map(|(build, failure)| build.step_of(failure));
+    let failed = Vec::from_iter(steps.map(|step| &step.name.instruction));
+    let mut steps = good.iter().flat_map(|build| &build.steps);
+    steps.any(|step| step.status == Status::Cached && failed.contains(&&step.name.instruction))
 }

@@ -1,8 +1,8 @@
 //! What could not be fetched, with one line for all the jobs that share a cause.
 
-use super::Job;
+use super::api::Job;
 
-const MOST_NAMED: usize = 3;
+const MAX_NAMED: usize = 3;
 
 #[derive(Default)]
 pub struct Gaps(Vec<Gap>);
@@ -37,10 +37,10 @@ impl Gaps {
 
 /// "job `a`", "jobs `a`, `b`, `c` and 2 more".
 pub fn name_jobs(names: &[String]) -> String {
-    let listed = names[..names.len().min(MOST_NAMED)].join("`, `");
+    let listed = names[..names.len().min(MAX_NAMED)].join("`, `");
     match names.len() {
         1 => format!("job `{listed}`"),
-        ..=MOST_NAMED => format!("jobs `{listed}`"),
-        count => format!("jobs `{listed}` and {} more", count - MOST_NAMED),
+        ..=MAX_NAMED => format!("jobs `{listed}`"),
+        count => format!("jobs `{listed}` and {} more", count - MAX_NAMED),
     }
 }

@@ -6,17 +6,17 @@
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 
-use super::api::Conclusion;
-use super::{Api, Error, Job, Run};
+use super::api::{Api, Conclusion, Ended, Job, Run};
+use super::error::Error;
 
 /// A red run can hold a green job, so this many of a branch's runs count however they ended.
-const RECENT_RUNS: usize = 10;
+const MAX_RECENT_RUNS: usize = 10;
 /// These reach back past a long row of red runs.
-const OLDER_GREEN_RUNS: usize = 3;
+const MAX_OLDER_GREEN_RUNS: usize = 3;
 
 type Lazy<T> = OnceCell<Result<Vec<T>, Error>>;
 
-pub struct GoodRuns<'a> {
+pub struct EarlierRuns<'a> {
     api: &'a Api,
     failed: &'a Run,
     on_same_branch: Lazy<Earlier>,
@@ -28,7 +28,7 @@ struct Earlier {
     jobs: Lazy<Job>,
 }
 
-impl<'a> GoodRuns<'a> {
+impl<'a> EarlierRuns<'a> {
     pub fn before(api: &'a Api, failed: &'a Run) -> Self {
         Self {
             api,
@@ -74,21 +74,18 @@ impl<'a> GoodRuns<'a> {
     /// The API matches a branch by name alone, so the runs of a stranger's fork are left out here.
     fn list(&self, branch: &str, source: &str) -> Result<Vec<Earlier>, Error> {
         let order = |run: &Run| (run.created_at, run.id);
-        let runs_before = |limit, only_green| -> Result<Vec<Run>, Error> {
-            let mut runs = self.api.runs_up_to(self.failed, branch, only_green)?;
+        let runs_before = |limit, ended| -> Result<Vec<Run>, Error> {
+            let mut runs = self.api.runs_up_to(self.failed, branch, ended)?;
             runs.retain(|run| order(run) < limit && run.comes_from(source));
             runs.sort_by_key(|run| Reverse(order(run)));
             Ok(runs)
         };
-        let mut runs = runs_before(order(self.failed), false)?;
-        runs.truncate(RECENT_RUNS);
-        if runs.iter().filter(|run| run.passed()).count() < OLDER_GREEN_RUNS {
+        let mut runs = runs_before(order(self.failed), Ended::Anyhow)?;
+        runs.truncate(MAX_RECENT_RUNS);
+        if runs.iter().filter(|run| run.passed()).count() < MAX_OLDER_GREEN_RUNS {
             let oldest = order(runs.last().unwrap_or(self.failed));
-            runs.extend(
-                runs_before(oldest, true)?
-                    .into_iter()
-                    .take(OLDER_GREEN_RUNS),
-            );
+            let older = runs_before(oldest, Ended::Green)?;
+            runs.extend(older.into_iter().take(MAX_OLDER_GREEN_RUNS));
         }
         let unread = |run| Earlier {
             run,

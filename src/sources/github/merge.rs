@@ -4,7 +4,7 @@ use super::gaps::name_jobs;
 use crate::log::Outcome;
 use crate::report::{self, Change, Failure, Report};
 
-/// `reports` has each job's name with its report.
+/// `reports` has each job's masked name with its report.
 pub fn merge(reports: Vec<(String, Report)>) -> Report {
     let (mut failures, mut findings) = (Vec::new(), Vec::new());
     let (mut warnings, mut outcomes) = (Vec::new(), Vec::new());
@@ -13,9 +13,8 @@ pub fn merge(reports: Vec<(String, Report)>) -> Report {
             add(&mut failures, failure, &job, is_same_failure);
         }
         for finding in report.findings {
-            if let Some((first, again)) =
-                add(&mut findings, finding, &job, |a, b| a.message == b.message)
-            {
+            let repeat = add(&mut findings, finding, &job, |a, b| a.message == b.message);
+            if let Some((first, again)) = repeat {
                 first.count += again.count;
             }
         }
@@ -66,17 +65,10 @@ fn add<'a, T>(
 fn is_same_failure(one: &Failure, other: &Failure) -> bool {
     fn essence(failure: &Failure) -> impl PartialEq {
         let related = failure.changes.iter().filter(|change| change.related);
+        let platform = failure.step.as_ref().map(|step| &step.platform);
         (
-            (
-                failure.kind,
-                &failure.message,
-                failure.exit_code,
-                failure.passed_later,
-            ),
-            (
-                &failure.location,
-                failure.step.as_ref().map(|step| &step.platform),
-            ),
+            (failure.kind, &failure.message, failure.exit_code),
+            (&failure.location, platform, failure.passed_later),
             failure.script.as_ref().map(|script| &script.text),
             failure.candidates.first().map(|culprit| culprit.offset),
             &failure.output,

@@ -17,7 +17,7 @@ mod merge;
 mod server;
 
 pub use address::{Repository, RunAddress};
-pub use api::{Api, Job, Run};
+pub use api::Api;
 pub use environment::{choose_run, current_repository};
 pub use error::Error;
 pub use fetch::{Fetched, failed_jobs, fetch};

@@ -3,12 +3,12 @@
 //! The token in the environment belongs to one server: `GITHUB_API_URL`, or else github.com. Any
 //! other host, which a pasted URL can name, gets only what `gh` has stored for that very host.
 
-use std::process::Command;
+use std::env;
+use std::process::{Command, Stdio};
 
 use ureq::http::Uri;
 
-use super::Error;
-use super::environment::{output, variable};
+use super::error::Error;
 
 const GITHUB: &str = "github.com";
 const TOKEN_VARIABLES: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
@@ -71,5 +71,16 @@ fn stored_token(host: &str) -> Option<String> {
     for name in [TOKEN_VARIABLES, ENTERPRISE_TOKEN_VARIABLES].concat() {
         gh.env_remove(name);
     }
-    output(gh.args(["auth", "token", "--hostname", host]))
+    gh.args(["auth", "token", "--hostname", host]);
+    let done = gh.stdin(Stdio::null()).output().ok()?;
+    trimmed(&String::from_utf8(done.stdout).ok()?).filter(|_| done.status.success())
+}
+
+/// A workflow sets a variable to nothing where it means to leave it out.
+pub fn variable(name: &str) -> Option<String> {
+    trimmed(&env::var(name).ok()?)
+}
+
+pub fn trimmed(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::stored::{Details, Header, Outline, VERSION};
-use crate::dockerfile::Source;
-use crate::log::Step;
+use crate::compare::GoodRun;
 
 /// Far above what a recording writes.
-const LONGEST_FILE: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
@@ -23,7 +22,7 @@ pub enum Unreadable {
     Io(#[from] io::Error),
 }
 
-/// `run-v1-<microseconds>-<project>-<family>-<id>.jsonl`. A search picks its files by name alone.
+/// `run-v<format>-<microseconds>-<project>-<family>-<id>.jsonl`. A search picks its files by name alone.
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub path: PathBuf,
@@ -33,19 +32,6 @@ pub struct Entry {
     /// Runs of one family have the same steps, and ran the same ones.
     pub(super) family: u64,
     pub id: u32,
-}
-
-pub(super) enum Named {
-    Entry(Entry),
-    Newer,
-}
-
-/// A run as it was recorded.
-pub struct Run {
-    pub revision: Option<String>,
-    pub arguments: Option<Vec<(String, String)>>,
-    pub steps: Vec<Step>,
-    pub dockerfiles: Vec<Source>,
 }
 
 impl Entry {
@@ -63,13 +49,13 @@ impl Entry {
     }
 
     /// `None` for a file that runblame did not write.
-    pub(super) fn named(folder: &Path, name: &str) -> Option<Named> {
+    pub(super) fn named(folder: &Path, name: &str) -> Option<Result<Self, Unreadable>> {
         let (version, rest) = name.strip_prefix("run-v")?.split_once('-')?;
         if version.parse::<u32>().ok()? > VERSION {
-            return Some(Named::Newer);
+            return Some(Err(Unreadable::Newer));
         }
         let mut fields = rest.strip_suffix(".jsonl")?.splitn(4, '-');
-        Some(Named::Entry(Self {
+        Some(Ok(Self {
             recorded_at: Timestamp::from_microsecond(fields.next()?.parse().ok()?).ok()?,
             project: u64::from_str_radix(fields.next()?, 16).ok()?,
             family: u64::from_str_radix(fields.next()?, 16).ok()?,
@@ -78,24 +64,27 @@ impl Entry {
         }))
     }
 
-    /// The run without its output and its Dockerfiles.
-    pub fn outline(&self) -> Result<Run, Unreadable> {
-        let details = Details {
-            dockerfiles: Vec::new(),
-            outputs: Vec::new(),
-        };
-        Ok(Run::new(self.open()?.0, details))
+    /// The run without its output and the text of its Dockerfiles.
+    pub fn outline(&self) -> Result<GoodRun, Unreadable> {
+        let (outline, _) = self.open()?;
+        Ok(outline.restore(Details::default(), String::new()))
     }
 
-    pub fn read(&self) -> Result<Run, Unreadable> {
+    pub fn read(&self) -> Result<GoodRun, Unreadable> {
         let (outline, mut file) = self.open()?;
         let mut rest = Vec::new();
         file.read_to_end(&mut rest)?;
-        Ok(Run::new(outline, serde_json::from_slice(&rest)?))
+        let revision = outline.revision.as_ref().map(|id| format!(", {id:.7}"));
+        let label = self.age() + &revision.unwrap_or_default();
+        Ok(outline.restore(serde_json::from_slice(&rest)?, label))
     }
 
-    fn open(&self) -> Result<(Outline, impl Read + use<>), Unreadable> {
-        let mut file = BufReader::new(File::open(&self.path)?.take(LONGEST_FILE));
+    pub(super) fn open(&self) -> Result<(Outline, impl Read + use<>), Unreadable> {
+        // Opening a named pipe would wait for a writer.
+        if !self.path.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a regular file").into());
+        }
+        let mut file = BufReader::new(File::open(&self.path)?.take(MAX_FILE_BYTES));
         let mut line = Vec::new();
         file.read_until(b'\n', &mut line)?;
         match serde_json::from_slice::<Outline>(&line) {
@@ -108,7 +97,7 @@ impl Entry {
     }
 
     /// "2 days ago".
-    pub fn age(&self) -> String {
+    fn age(&self) -> String {
         let seconds = Timestamp::now().as_second() - self.recorded_at.as_second();
         let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
         match units.iter().find(|(length, _)| seconds >= *length) {
@@ -116,26 +105,5 @@ impl Entry {
             Some((length, unit)) if seconds / length == 1 => format!("1 {unit} ago"),
             Some((length, unit)) => format!("{} {unit}s ago", seconds / length),
         }
-    }
-}
-
-impl Run {
-    fn new(outline: Outline, details: Details) -> Self {
-        let output = |index: usize| details.outputs.get(index)?.as_deref();
-        let steps = outline.steps.into_iter().enumerate();
-        let dockerfiles = details.dockerfiles.into_iter();
-        Self {
-            revision: outline.revision,
-            arguments: outline.arguments,
-            steps: steps
-                .map(|(index, step)| step.restore(output(index)))
-                .collect(),
-            dockerfiles: dockerfiles.map(|stored| stored.restore()).collect(),
-        }
-    }
-
-    pub fn short_revision(&self) -> Option<&str> {
-        let revision = self.revision.as_deref()?;
-        Some(&revision[..revision.floor_char_boundary(7)])
     }
 }

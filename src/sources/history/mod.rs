@@ -1,12 +1,10 @@
-//! The good runs of a project on disk, and its Dockerfiles in git.
+//! The good runs of a project on disk.
 //!
 //! Each run is a file of its own, written once under a fresh name. There is no index and no lock,
 //! so jobs can record at the same time, die at any moment, and have their folders merged.
 
 mod entry;
-pub mod git;
 mod recording;
-mod remote;
 mod stored;
 
 use std::cmp::Reverse;
@@ -15,17 +13,23 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use entry::Named;
-pub use entry::{Entry, Run, Unreadable};
-pub use recording::Recording;
+use anyhow::{Context as _, Result};
+pub use entry::Entry;
+use entry::Unreadable;
+use recording::Recording;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-const MOST_RUNS: usize = 1000;
-const MOST_BYTES: u64 = 512 << 20;
+use super::git::Remote;
+use crate::compare::GoodRun;
+use crate::explain::Context;
+use crate::log::Build;
+
+const MAX_RUNS: usize = 1000;
+const MAX_BYTES: u64 = 512 << 20;
 /// A search reads this many runs of a family, which is enough to see what varies among them.
-const SEARCHED_IN_FAMILY: usize = 3;
-const MOST_SEARCHED: usize = 300;
+const MAX_SEARCHED_IN_FAMILY: usize = 3;
+const MAX_SEARCHED: usize = 300;
 const UNFINISHED_PREFIX: &str = ".runblame-unfinished-";
 /// No job takes this long to write a file, so its writer was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
@@ -34,14 +38,15 @@ pub struct History {
     pub folder: PathBuf,
     /// Tells projects apart in a folder that they share. 0 when there is no remote to go by.
     project: u64,
+    warn: fn(String),
 }
 
 #[derive(Default)]
-pub struct Listing {
+struct Contents {
     /// Newest first.
-    pub entries: Vec<Entry>,
+    entries: Vec<Entry>,
     /// How many files have the name of a later format.
-    pub newer: usize,
+    newer: usize,
     unfinished: Vec<PathBuf>,
 }
 
@@ -54,82 +59,140 @@ pub struct Cleared {
 
 impl History {
     /// `None` when the platform has no data folder and none is named.
-    pub fn of_project(root: &Path) -> Option<Self> {
-        let remote = remote::address(root);
-        let project = remote
-            .as_ref()
-            .map_or(0, |address| xxh3_64(address.as_bytes()));
+    pub fn of_project(root: &Path, warn: fn(String)) -> Option<Self> {
+        let remote = Remote::of_checkout(root);
+        let remote = remote.map(|Remote { host, path }| format!("{host}/{path}").to_lowercase());
+        let project = remote.as_ref().map_or(0, |key| xxh3_64(key.as_bytes()));
         let named = env::var_os("RUNBLAME_HISTORY").filter(|folder| !folder.is_empty());
         let folder = named.map(PathBuf::from).or_else(|| {
             let key = remote.unwrap_or_else(|| root.to_string_lossy().into_owned());
             let name = format!("{:016x}", xxh3_64(key.as_bytes()));
             Some(dirs::data_local_dir()?.join("runblame").join(name))
         })?;
-        Some(Self { folder, project })
+        Some(Self {
+            folder,
+            project,
+            warn,
+        })
+    }
+
+    /// Newest first.
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let (contents, folder) = (self.contents(), self.folder.display());
+        let contents = contents.with_context(|| format!("cannot read the history in {folder}"))?;
+        if contents.newer > 0 {
+            let newer = count_runs(contents.newer);
+            (self.warn)(format!(
+                "skipped {newer} in {folder} that a newer runblame recorded"
+            ));
+        }
+        Ok(contents.entries)
+    }
+
+    /// The runs that a search needs to look at, newest first. Trouble is only a warning.
+    pub fn worth_searching(&self) -> Vec<Entry> {
+        let mut counts = FxHashMap::<u64, usize>::default();
+        let is_wanted = |entry: &Entry| {
+            let count = counts.entry(entry.family).or_default();
+            *count += 1;
+            *count <= MAX_SEARCHED_IN_FAMILY
+        };
+        let entries = self
+            .entries()
+            .inspect_err(|error| (self.warn)(format!("{error:#}")));
+        let entries = entries.into_iter().flatten();
+        entries.filter(is_wanted).take(MAX_SEARCHED).collect()
+    }
+
+    /// Warns of a run that cannot be read, unless another job has just removed it.
+    pub fn readable(&self, entry: &Entry, run: Result<GoodRun, Unreadable>) -> Option<GoodRun> {
+        match &run {
+            Err(Unreadable::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => (self.warn)(format!("skipped {}: {error}", entry.path.display())),
+            Ok(_) => {}
+        }
+        run.ok()
     }
 
     /// Leaves out the runs that are known to be another project's.
-    pub fn list(&self) -> io::Result<Listing> {
-        let mut listing = Listing::default();
+    fn contents(&self) -> io::Result<Contents> {
+        let mut contents = Contents::default();
         let files = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(listing),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(contents),
             files => files?,
         };
         for file in files {
             let name = file?.file_name();
             let name = name.to_str().unwrap_or_default();
             match Entry::named(&self.folder, name) {
-                Some(Named::Entry(entry)) if self.project == 0 || self.owns(&entry) => {
-                    listing.entries.push(entry);
+                Some(Ok(entry)) if self.project == 0 || self.owns(&entry) => {
+                    contents.entries.push(entry);
                 }
-                Some(Named::Newer) => listing.newer += 1,
+                Some(Err(_)) => contents.newer += 1,
                 None if name.starts_with(UNFINISHED_PREFIX) => {
-                    listing.unfinished.push(self.folder.join(name));
+                    contents.unfinished.push(self.folder.join(name));
                 }
                 _ => {}
             }
         }
         let newest_first = |entry: &Entry| Reverse((entry.recorded_at, entry.id));
-        listing.entries.sort_unstable_by_key(newest_first);
-        Ok(listing)
+        contents.entries.sort_unstable_by_key(newest_first);
+        Ok(contents)
     }
 
     fn owns(&self, entry: &Entry) -> bool {
         entry.project == self.project || entry.project == 0
     }
 
-    pub fn record(&self, recording: &Recording) -> io::Result<()> {
+    /// `builds` have passed, and come oldest first.
+    pub fn record(&self, context: &Context, builds: &[&Build]) -> io::Result<()> {
         let mut folders = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         folders.recursive(true).create(&self.folder)?;
 
-        // A temporary file is private to its owner, and stays so when it is renamed.
-        let mut file = tempfile::Builder::new()
-            .prefix(UNFINISHED_PREFIX)
-            .tempfile_in(&self.folder)?;
-        file.write_all(&recording.to_bytes()?)?;
-        file.as_file().sync_all()?;
-        file.persist(Entry::new(&self.folder, self.project, recording.family()).path)?;
+        if builds.len() > MAX_RUNS {
+            let count = builds.len();
+            (self.warn)(format!(
+                "recording only the last {MAX_RUNS} of {count} builds"
+            ));
+        }
+        let salt = self.salt()?;
+        for build in &builds[builds.len().saturating_sub(MAX_RUNS)..] {
+            let recording = Recording::new(context, build, &salt);
+            // A temporary file is private to its owner, and stays so when it is renamed.
+            let mut file =
+                tempfile::NamedTempFile::with_prefix_in(UNFINISHED_PREFIX, &self.folder)?;
+            file.write_all(&recording.to_bytes()?)?;
+            file.as_file().sync_all()?;
+            file.persist(Entry::new(&self.folder, self.project, recording.family()).path)?;
+        }
         self.prune()
+    }
+
+    /// Each run hands its random salt on to the next. With a fresh salt, each would give away 16
+    /// more bits of a value that stays the same, and a few runs would confirm any guess.
+    fn salt(&self) -> io::Result<String> {
+        let newest = self.contents()?.entries.into_iter().take(MAX_SEARCHED);
+        let mut outlines = newest.filter_map(|entry| entry.open().ok());
+        let inherited = outlines.find_map(|(outline, _)| outline.salt);
+        Ok(inherited.unwrap_or_else(|| format!("{:032x}", fastrand::u128(..))))
     }
 
     /// The newest run of each family goes last, since it may be the only one in which a step ran.
     fn prune(&self) -> io::Result<()> {
-        let mut listing = self.list()?;
-        listing.remove_abandoned();
-        listing
-            .entries
-            .retain(|entry| entry.project == self.project);
-        let mut seen = FxHashSet::default();
-        let (newest, others): (Vec<_>, Vec<_>) = listing
+        let contents = self.contents()?;
+        contents.remove_abandoned();
+        let own = contents
             .entries
             .iter()
-            .partition(|entry| seen.insert(entry.family));
+            .filter(|entry| entry.project == self.project);
+        let mut seen = FxHashSet::default();
+        let (newest, others): (Vec<_>, Vec<_>) = own.partition(|entry| seen.insert(entry.family));
         let mut bytes = 0;
         for (index, entry) in newest.into_iter().chain(others).enumerate() {
             bytes += fs::metadata(&entry.path).map_or(0, |metadata| metadata.len());
-            if (index >= MOST_RUNS || bytes > MOST_BYTES) && entry.read().is_ok() {
+            if (index >= MAX_RUNS || bytes > MAX_BYTES) && entry.read().is_ok() {
                 remove(&entry.path)?;
             }
         }
@@ -137,16 +200,16 @@ impl History {
     }
 
     pub fn clear(&self) -> io::Result<Cleared> {
-        let listing = self.list()?;
-        listing.remove_abandoned();
+        let contents = self.contents()?;
+        contents.remove_abandoned();
         let mut cleared = Cleared {
-            kept_newer: listing.newer,
+            kept_newer: contents.newer,
             ..Cleared::default()
         };
-        for entry in &listing.entries {
+        for entry in &contents.entries {
             if !self.owns(entry) {
                 cleared.kept_for_other_projects += 1;
-            } else if matches!(entry.outline(), Err(Unreadable::Newer)) {
+            } else if matches!(entry.open(), Err(Unreadable::Newer)) {
                 cleared.kept_newer += 1;
             } else {
                 remove(&entry.path)?;
@@ -157,19 +220,7 @@ impl History {
     }
 }
 
-impl Listing {
-    /// The runs that a search needs to look at, newest first.
-    pub fn worth_searching(self) -> impl Iterator<Item = Entry> {
-        let mut counts = FxHashMap::<u64, usize>::default();
-        let is_wanted = move |entry: &Entry| {
-            let count = counts.entry(entry.family).or_default();
-            *count += 1;
-            *count <= SEARCHED_IN_FAMILY
-        };
-        let entries = self.entries.into_iter();
-        entries.filter(is_wanted).take(MOST_SEARCHED)
-    }
-
+impl Contents {
     fn remove_abandoned(&self) {
         let age = |path: &PathBuf| fs::metadata(path).ok()?.modified().ok()?.elapsed().ok();
         for path in &self.unfinished {
@@ -179,6 +230,11 @@ impl Listing {
             }
         }
     }
+}
+
+/// "1 run", "2 runs".
+pub fn count_runs(count: usize) -> String {
+    format!("{count} run{}", if count == 1 { "" } else { "s" })
 }
 
 /// Another job may have removed it first.

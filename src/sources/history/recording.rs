@@ -1,26 +1,27 @@
 //! Makes a build that passed fit for disk: masked, and cut to size.
 
-use std::cell::LazyCell;
+use std::env;
 use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::stored::{self, Details, Outline};
-use crate::compare::{
-    fingerprint, is_trace, learn_dockerfile, learn_run_step, learn_step_name, names_a_version,
-};
-use crate::dockerfile::Dockerfile;
+use super::stored::{Details, Outline, StoredDockerfile, StoredStep, StoredValue, VERSION};
+use crate::compare::Recorded::Digest;
+use crate::compare::names_a_version;
+use crate::dockerfile::{Dockerfile, Keyword};
 use crate::explain::Context;
 use crate::log::{Build, Coverage, Line, Output, Status, Step};
 use crate::script::Script;
-use crate::secrets::Masker;
+use crate::secrets::{Disclosed, Masker};
+use crate::shell::xtrace::TraceLine;
+use crate::text::CI_MASK;
 
 /// Shared among the steps of a run.
-const OUTPUT_BYTES: usize = 400 << 10;
-const LONGEST_LINE: usize = 4096;
+const MAX_OUTPUT_BYTES: usize = 400 << 10;
+const MAX_LINE_BYTES: usize = 4096;
 /// The quotes and the comma around a stored line.
 const BYTES_PER_LINE: usize = 3;
-const MOST_DOCKERFILES: usize = 16;
+const MAX_DOCKERFILES: usize = 16;
 
 pub struct Recording {
     outline: Outline,
@@ -28,21 +29,28 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(context: &Context, build: &Build) -> Self {
+    pub fn new(context: &Context, build: &Build, salt: &str) -> Self {
         let steps = build.steps.iter();
         let steps: Vec<&Step> = steps.filter(|step| step.name.position.is_some()).collect();
         let dockerfiles = dockerfiles(context, build, &steps);
-        let masker = masker(context, build, &steps, &dockerfiles);
+        let public_steps = public_steps(build);
+        let disclosed = Disclosed::of(&public_steps, &dockerfiles);
+        let mut masker = Masker::default();
+        masker.learn_build_parts(&public_steps, &build.arguments, &dockerfiles);
+        teach(&mut masker, context, build, &dockerfiles);
         let hide = |text: &str| hidden(text, &masker.mask(text));
-        let hide_value = |name: &str, value: &str| {
-            let masked = masker.mask(&format!("{name}='{value}'")).into_owned();
-            hidden(value, &masked[name.len() + 2..masked.len() - 1])
-        };
 
-        let arguments = build.arguments.iter();
-        let arguments = arguments.map(|(name, value)| (name.clone(), hide_value(name, value)));
-        let knows_arguments = build.dockerfile.is_some() || !build.arguments.is_empty();
-        let stored_step = |step: &&Step| stored::Step {
+        let stored_argument = |(name, value): &(String, String)| {
+            let written = format!("{name}='{value}'");
+            let value = if disclosed.allows(name, value) && masker.mask(&written) == written {
+                StoredValue::Shown(value.clone())
+            } else {
+                let Digest(digest) = Digest::of(salt, name, value);
+                StoredValue::Digest { digest }
+            };
+            (name.clone(), value)
+        };
+        let stored_step = |step: &&Step| StoredStep {
             scope: step.name.scope.clone(),
             platform: step.name.platform.clone(),
             position: step.name.position,
@@ -51,7 +59,7 @@ impl Recording {
             seconds: step.seconds,
             image_digest: step.image_digest.clone(),
         };
-        let stored_dockerfile = |dockerfile: &Rc<Dockerfile>| stored::Dockerfile {
+        let stored_dockerfile = |dockerfile: &Rc<Dockerfile>| StoredDockerfile {
             name: dockerfile.source.name.clone(),
             text: hide(&dockerfile.source.text),
         };
@@ -60,11 +68,15 @@ impl Recording {
             (step.status != Status::Cached && step.output.coverage() != Coverage::Absent)
                 .then(|| kept_lines(&step.output, room, &masker))
         };
+        let names = dockerfiles.iter().map(|file| file.source.name.clone());
+        let arguments = build.known_arguments();
         Self {
             outline: Outline {
-                version: stored::VERSION,
+                version: VERSION,
                 revision: build.revision.as_deref().map(hide),
-                arguments: knows_arguments.then(|| arguments.collect()),
+                salt: Some(salt.to_owned()),
+                arguments: arguments.map(|known| known.iter().map(stored_argument).collect()),
+                dockerfile_names: names.collect(),
                 steps: steps.iter().map(stored_step).collect(),
             },
             details: Details {
@@ -81,25 +93,34 @@ impl Recording {
 
     /// Blind to the order of steps, which parallel stages shuffle, and to commit ids and dates.
     pub(super) fn family(&self) -> u64 {
-        let outputs = self.details.outputs.iter();
-        let steps = self
-            .outline
-            .steps
-            .iter()
-            .zip(outputs)
-            .map(|(step, output)| {
-                let (place, ran) = ((&step.scope, &step.platform), output.is_some());
-                format!("{place:?} {ran} {}", fingerprint(&step.instruction))
-            });
+        let steps = self.outline.steps.iter().zip(&self.details.outputs);
+        let steps = steps.map(|(step, output)| {
+            let (scope, platform) = (step.scope.join(" "), step.platform.as_deref().unwrap_or(""));
+            let (ran, words) = (output.is_some(), without_stamps(&step.instruction));
+            format!("{scope} {platform} {ran} {words}")
+        });
         let arguments = self.outline.arguments.iter().flatten();
-        let names = self.details.dockerfiles.iter().map(|file| &file.name);
-        let mut parts: Vec<String> = steps
-            .chain(arguments.map(|(name, value)| format!("{name} {}", fingerprint(value))))
-            .chain(names.cloned())
-            .collect();
+        let arguments = arguments.map(|(name, value)| match value {
+            StoredValue::Shown(value) => format!("{name} {}", without_stamps(value)),
+            StoredValue::Digest { .. } => format!("{name} "),
+        });
+        let mut parts = self.outline.dockerfile_names.clone();
+        parts.extend(steps.chain(arguments));
         parts.sort_unstable();
         xxh3_64(parts.join("\n").as_bytes())
     }
+}
+
+/// Leaves out `3f2a91c`, `1700000000` and `2025-03-04T10:20:30Z`. File names depend on this rule,
+/// so it is kept apart from the comparison's idea of noise, which is free to change.
+fn without_stamps(text: &str) -> String {
+    let is_date = |word: &str| matches!(word.as_bytes(), [b'2', _, _, _, b'-', _, _, b'-', ..]);
+    let is_id = |part: &str| part.len() >= 7 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let words = text
+        .split([' ', '=', '"', '\'', '/'])
+        .filter(|word| !is_date(word));
+    let parts = words.flat_map(|word| word.split(|letter: char| !letter.is_alphanumeric()));
+    Vec::from_iter(parts.filter(|part| !is_id(part))).join(" ")
 }
 
 /// A log does not say where its Dockerfiles are, so each one that holds a whole stage of it is kept.
@@ -109,9 +130,7 @@ fn dockerfiles(context: &Context, build: &Build, steps: &[&Step]) -> Vec<Rc<Dock
         return candidates.take(1).collect();
     }
     let names = steps.iter().map(|step| &step.name);
-    let mut runs: Vec<_> = names
-        .filter(|name| name.instruction.starts_with("RUN "))
-        .collect();
+    let mut runs = Vec::from_iter(names.filter(|name| name.keyword() == Keyword::Run));
     runs.sort_by_key(|name| &name.scope);
     let holds_a_stage = |dockerfile: &Rc<Dockerfile>| {
         let mut stages = runs.chunk_by(|one, other| one.scope == other.scope);
@@ -120,59 +139,53 @@ fn dockerfiles(context: &Context, build: &Build, steps: &[&Step]) -> Vec<Rc<Dock
             names.all(|name| dockerfile.instruction_of(name).is_some())
         })
     };
-    candidates
-        .filter(holds_a_stage)
-        .take(MOST_DOCKERFILES)
-        .collect()
+    Vec::from_iter(candidates.filter(holds_a_stage).take(MAX_DOCKERFILES))
 }
 
-fn masker(
-    context: &Context,
-    build: &Build,
-    steps: &[&Step],
-    dockerfiles: &[Rc<Dockerfile>],
-) -> Masker {
-    let mut masker = Masker::default();
-    for (name, value) in &build.arguments {
-        masker.learn_variable(name, value);
-    }
-    for dockerfile in dockerfiles {
-        learn_dockerfile(&mut masker, dockerfile);
-    }
-    let nearby =
-        LazyCell::new(|| Vec::from_iter(context.dockerfiles(build, None).take(MOST_DOCKERFILES)));
-    for step in steps {
+/// The steps whose text anyone who reads the log has seen. A CI system hides its secrets in the
+/// job's log, but not in what the builder tells us, so there only the names of images count.
+fn public_steps(build: &Build) -> Vec<Step> {
+    let is_in_ci = env::var_os("CI").is_some_and(|value| !value.is_empty());
+    let is_public = |step: &&Step| !is_in_ci || step.name.keyword() == Keyword::From;
+    build.steps.iter().filter(is_public).cloned().collect()
+}
+
+fn teach(masker: &mut Masker, context: &Context, build: &Build, kept: &[Rc<Dockerfile>]) {
+    let mut is_explained = true;
+    for step in &build.steps {
         let written = |dockerfile| Script::of_step(dockerfile, &step.name, &build.arguments);
-        let script = dockerfiles.iter().find_map(written);
-        if script.is_none() && step.name.instruction.starts_with("RUN ") {
-            for dockerfile in nearby.iter() {
-                learn_step_name(&mut masker, dockerfile, step);
-            }
-        }
+        let script = kept.iter().find_map(written);
+        is_explained &= script.is_some() || step.name.keyword() != Keyword::Run;
         let script = script.or_else(|| Script::from_step_name(&step.name));
-        learn_run_step(&mut masker, step, script.as_ref(), &context.knowledge);
+        masker.learn_step(step, script.as_ref(), &context.knowledge);
     }
-    masker
+    // A step that a secret's line break cut short fits no Dockerfile, so none was kept for it.
+    if !is_explained {
+        let nearby = context.dockerfiles(build, None).take(MAX_DOCKERFILES);
+        masker.learn_build(build, &Vec::from_iter(nearby.chain(kept.iter().cloned())));
+    }
 }
 
 /// Writes each masked stretch as `***`, which hides its length and is never taken for a change.
 fn hidden(text: &str, masked: &str) -> String {
     let mut result = String::with_capacity(text.len());
     let mut at = 0;
-    for run in masked
-        .as_bytes()
-        .chunk_by(|a, b| (*a == b'*') == (*b == b'*'))
-    {
+    let is_alike = |one: &u8, other: &u8| (*one == b'*') == (*other == b'*');
+    for run in masked.as_bytes().chunk_by(is_alike) {
         let range = at..at + run.len();
         at = range.end;
         let is_unchanged = text.as_bytes()[range.clone()] == *run;
-        result.push_str(if is_unchanged { &masked[range] } else { "***" });
+        result.push_str(if is_unchanged {
+            &masked[range]
+        } else {
+            CI_MASK
+        });
     }
     result
 }
 
 fn cost(line: &Line) -> usize {
-    line.text.len().min(LONGEST_LINE) + BYTES_PER_LINE
+    line.text.len().min(MAX_LINE_BYTES) + BYTES_PER_LINE
 }
 
 /// Short outputs stay whole, and the long ones share what is left.
@@ -180,7 +193,7 @@ fn room_per_step(steps: &[&Step]) -> usize {
     let size = |step: &&Step| step.output.lines().map(|line| cost(&line)).sum();
     let mut sizes: Vec<usize> = steps.iter().map(size).collect();
     sizes.sort_unstable();
-    let mut left = OUTPUT_BYTES;
+    let mut left = MAX_OUTPUT_BYTES;
     for (index, &size) in sizes.iter().enumerate() {
         let share = left / (sizes.len() - index);
         if size > share {
@@ -188,7 +201,7 @@ fn room_per_step(steps: &[&Step]) -> usize {
         }
         left -= size;
     }
-    OUTPUT_BYTES
+    MAX_OUTPUT_BYTES
 }
 
 /// Versions and the trace are kept first, then both ends.
@@ -198,7 +211,7 @@ fn kept_lines(output: &Output, mut room: usize, masker: &Masker) -> Vec<Option<S
     let mut kept = vec![!is_long; count];
     if is_long {
         let versions = (0..count).filter(|&index| names_a_version(lines[index].text));
-        let trace = (0..count).filter(|&index| is_trace(lines[index].text));
+        let trace = (0..count).filter(|&index| TraceLine::parse(lines[index].text).is_some());
         let ends = (0..count).flat_map(|index| [count - 1 - index, index]);
         for index in versions.chain(trace).chain(ends) {
             if !kept[index] {
@@ -219,8 +232,8 @@ fn kept_lines(output: &Output, mut room: usize, masker: &Masker) -> Vec<Option<S
         stored.extend((line.after_gap || !is_kept).then_some(None));
         if is_kept {
             let mut text = hidden(line.text, &masked[at..at + line.text.len()]);
-            if text.len() > LONGEST_LINE {
-                text.replace_range(text.floor_char_boundary(LONGEST_LINE).., "***");
+            if text.len() > MAX_LINE_BYTES {
+                text.replace_range(text.floor_char_boundary(MAX_LINE_BYTES).., CI_MASK);
             }
             stored.push(Some(text));
         }

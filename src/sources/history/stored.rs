@@ -1,14 +1,23 @@
-//! Format 1 of a recorded run. It is released: every later version must read it, so these types
-//! are tied to no others, and their fields never change.
+//! A recorded run as it is on disk: two lines of JSON, an [`Outline`] and its [`Details`], so that
+//! a search reads only the first.
 //!
-//! A file is two lines of JSON, an [`Outline`] and its [`Details`], so that a search reads only the first.
+//! Every later release must read these formats, so a field is never changed or removed. A field
+//! with a default can be added without a new version, since readers skip those they do not know.
+
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::dockerfile::{Source, StepName};
-use crate::log::{self, Coverage, Output, Status};
+use crate::compare::Recorded::{ArgumentValue, Digest};
+use crate::compare::{BaselineSource, GoodRun};
+use crate::dockerfile::{Dockerfile, Source, StepName};
+use crate::log::{Coverage, Line, Output, Status, Step};
+use crate::secrets::Disclosed;
+use crate::text::CI_MASK;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+/// For the digests that stand in for format 1's values. They are never written.
+const FORMAT_1_SALT: &str = "00000000000000000000000000000000";
 
 /// All that any version is sure to have on its first line.
 #[derive(Deserialize)]
@@ -20,13 +29,28 @@ pub struct Header {
 pub struct Outline {
     pub version: u32,
     pub revision: Option<String>,
+    /// For the next run to take over. Not in format 1.
+    pub salt: Option<String>,
     /// `None` when the log did not say.
-    pub arguments: Option<Vec<(String, String)>>,
-    pub steps: Vec<Step>,
+    pub arguments: Option<Vec<(String, StoredValue)>>,
+    /// Not in format 1.
+    #[serde(default)]
+    pub dockerfile_names: Vec<String>,
+    pub steps: Vec<StoredStep>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Step {
+#[serde(untagged)]
+pub enum StoredValue {
+    Shown(String),
+    /// Not in format 1.
+    Digest {
+        digest: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredStep {
     pub scope: Vec<String>,
     pub platform: Option<String>,
     pub position: Option<(u32, u32)>,
@@ -36,47 +60,82 @@ pub struct Step {
     pub image_digest: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Details {
     /// Several when the log fits more than one.
-    pub dockerfiles: Vec<Dockerfile>,
+    pub dockerfiles: Vec<StoredDockerfile>,
     /// One for each step, or `None` where the log had none. A `None` line stands for missing lines.
     pub outputs: Vec<Option<Vec<Option<String>>>>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Dockerfile {
+pub struct StoredDockerfile {
     pub name: String,
     pub text: String,
 }
 
-impl Step {
-    pub fn restore(self, lines: Option<&[Option<String>]>) -> log::Step {
-        log::Step {
+impl Outline {
+    pub fn restore(self, details: Details, label: String) -> GoodRun {
+        let mut outputs = details.outputs.into_iter();
+        let restore_step = |step: StoredStep| step.restore(outputs.next().flatten());
+        let steps = Vec::from_iter(self.steps.into_iter().map(restore_step));
+        let whole = (details.dockerfiles.into_iter()).map(|file| (file.name, file.text));
+        let unread = self.dockerfile_names.into_iter().skip(whole.len());
+        let sources = whole.chain(unread.map(|name| (name, String::new())));
+        let dockerfiles = Vec::from_iter(sources.map(|(name, text)| {
+            Rc::new(Dockerfile::parse(Source {
+                name,
+                first_line: 1,
+                text,
+            }))
+        }));
+        let disclosed = Disclosed::of(&steps, &dockerfiles);
+        let restore_value = |(name, value): (String, StoredValue)| {
+            let value = match value {
+                StoredValue::Digest { digest } => ArgumentValue::Digest(Digest(digest)),
+                // Format 1 kept every value that did not look like a secret, and masked the rest.
+                StoredValue::Shown(value)
+                    if self.version > 1 || disclosed.allows(&name, &value) =>
+                {
+                    ArgumentValue::Shown(value)
+                }
+                StoredValue::Shown(value) if value.contains(CI_MASK) => {
+                    ArgumentValue::Shown(CI_MASK.to_owned())
+                }
+                StoredValue::Shown(value) => {
+                    ArgumentValue::Digest(Digest::of(FORMAT_1_SALT, &name, &value))
+                }
+            };
+            (name, value)
+        };
+        GoodRun {
+            source: BaselineSource::History,
+            label,
+            known_good: true,
+            revision: self.revision,
+            arguments: (self.arguments).map(|all| all.into_iter().map(restore_value).collect()),
+            steps,
+            dockerfiles,
+        }
+    }
+}
+
+impl StoredStep {
+    fn restore(self, lines: Option<Vec<Option<String>>>) -> Step {
+        Step {
             name: StepName {
                 scope: self.scope,
                 platform: self.platform,
                 position: self.position,
                 instruction: self.instruction,
             },
-            status: if self.cached {
-                Status::Cached
-            } else {
-                Status::Done
+            status: match self.cached {
+                true => Status::Cached,
+                false => Status::Done,
             },
             seconds: self.seconds,
-            output: lines.map(restore_output).unwrap_or_default(),
+            output: lines.as_deref().map(restore_output).unwrap_or_default(),
             image_digest: self.image_digest,
-        }
-    }
-}
-
-impl Dockerfile {
-    pub fn restore(self) -> Source {
-        Source {
-            name: self.name,
-            first_line: 1,
-            text: self.text,
         }
     }
 }
@@ -87,7 +146,7 @@ fn restore_output(lines: &[Option<String>]) -> Output {
         _ => Coverage::Whole,
     };
     let lines = lines.iter().enumerate().filter_map(|(index, line)| {
-        Some(log::Line {
+        Some(Line {
             text: line.as_deref()?,
             seconds: None,
             after_gap: index > 0 && lines[index - 1].is_none(),

@@ -1,6 +1,5 @@
 //! Reads the files given with `--baseline`, telling logs from Dockerfiles by content.
 
-use crate::dockerfile::Keyword;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,16 +8,22 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
 
-use crate::cli::{read, say};
-use crate::compare::{GoodBuild, GoodRun};
-use crate::dockerfile::Dockerfile;
+use crate::compare::{BaselineSource, GoodRun};
+use crate::dockerfile::{Dockerfile, Keyword};
 use crate::log::{Build, Log, Outcome, Status, Step};
-use crate::report::BaselineSource;
 use crate::sources::project::Project;
 
+/// Reads a log, and shows its progress.
+pub type ReadLog = fn(&Path) -> Result<Log>;
+
 /// The Dockerfiles go with each log that has none of its own.
-pub fn good_runs(project: &Project, paths: &[PathBuf]) -> Result<Vec<GoodRun>> {
-    let (mut runs, mut dockerfiles) = (Vec::new(), Vec::new());
+pub fn good_runs(
+    project: &Project,
+    paths: &[PathBuf],
+    read_log: ReadLog,
+    warn: fn(String),
+) -> Result<Vec<GoodRun>> {
+    let (mut runs, mut dockerfiles, mut first_dockerfile) = (Vec::new(), Vec::new(), None);
     for path in paths {
         // A pipe can be read only once, and a Dockerfile's comments can quote a log.
         let mut copy = None;
@@ -28,32 +33,19 @@ pub fn good_runs(project: &Project, paths: &[PathBuf]) -> Result<Vec<GoodRun>> {
             }
             _ => path,
         };
-        match as_dockerfile(project, readable) {
-            Some(dockerfile) => dockerfiles.push((path, dockerfile)),
-            None => runs.extend(logged_runs(path, read::log(readable)?)?),
+        if let Some(dockerfile) = as_dockerfile(project, readable) {
+            dockerfiles.push(dockerfile);
+            first_dockerfile.get_or_insert(path);
+        } else {
+            runs.extend(logged_runs(path, read_log(readable)?, warn)?);
         }
     }
-    let Some((first, _)) = dockerfiles.first() else {
-        return Ok(runs);
-    };
-    if runs.iter().all(|run| !run.dockerfiles.is_empty()) {
-        let (build, label) = (Build::default(), label(first));
-        runs.insert(
-            0,
-            GoodBuild {
-                build,
-                source: BaselineSource::File,
-                label,
-            }
-            .into(),
-        );
+    let lacks_dockerfile = |run: &GoodRun| run.dockerfiles.is_empty();
+    if let Some(path) = first_dockerfile.filter(|_| !runs.iter().any(lacks_dockerfile)) {
+        runs.insert(0, good_run(Build::default(), path));
     }
-    for run in runs.iter_mut().filter(|run| run.dockerfiles.is_empty()) {
-        run.dockerfiles.extend(
-            dockerfiles
-                .iter()
-                .map(|(_, dockerfile)| Rc::clone(dockerfile)),
-        );
+    for run in runs.iter_mut().filter(|run| lacks_dockerfile(run)) {
+        run.dockerfiles.clone_from(&dockerfiles);
     }
     Ok(runs)
 }
@@ -70,16 +62,13 @@ fn spooled(path: &Path) -> Result<NamedTempFile> {
 /// Only `ARG` can come before the first `FROM`.
 fn as_dockerfile(project: &Project, path: &Path) -> Option<Rc<Dockerfile>> {
     let dockerfile = project.read_dockerfile(path).ok()?;
-    let mut keywords = dockerfile
-        .instructions
-        .iter()
-        .map(|instruction| instruction.keyword);
-    (keywords.find(|keyword| *keyword != Keyword::Arg)? == Keyword::From)
-        .then(|| Rc::clone(&dockerfile))
+    let mut keywords = dockerfile.instructions.iter().map(|line| line.keyword);
+    let first = keywords.find(|keyword| *keyword != Keyword::Arg)?;
+    (first == Keyword::From).then_some(dockerfile)
 }
 
 /// The last build of a log comes first.
-fn logged_runs(path: &Path, log: Log) -> Result<Vec<GoodRun>> {
+fn logged_runs(path: &Path, log: Log, warn: fn(String)) -> Result<Vec<GoodRun>> {
     let name = path.display();
     if log.builds.is_empty() {
         bail!("--baseline {name} is not a build log, a Dockerfile or a .dockerbuild record");
@@ -93,9 +82,8 @@ fn logged_runs(path: &Path, log: Log) -> Result<Vec<GoodRun>> {
     };
     for build in &mut builds {
         let is_good = |step: &Step| matches!(step.status, Status::Done | Status::Cached);
-        build
-            .steps
-            .retain(|step| step.name.position.is_some() && (has_passed || is_good(step)));
+        let is_kept = |step: &Step| step.name.position.is_some() && (has_passed || is_good(step));
+        build.steps.retain(is_kept);
         // It would vouch for the instruction that failed.
         build.dockerfile.take_if(|_| !has_passed);
     }
@@ -103,26 +91,15 @@ fn logged_runs(path: &Path, log: Log) -> Result<Vec<GoodRun>> {
         if builds.iter().all(|build| build.steps.is_empty()) {
             bail!("--baseline {name} {ending}, and shows no step that passed");
         }
-        say(format_args!(
+        warn(format!(
             "--baseline {name} {ending}, so only the steps that passed in it are compared"
         ));
     }
-    let good = |build| GoodBuild {
-        build,
-        source: BaselineSource::File,
-        label: label(path),
-    };
-    Ok(builds
-        .into_iter()
-        .rev()
-        .map(good)
-        .map(GoodRun::from)
-        .collect())
+    let newest_first = builds.into_iter().rev();
+    Ok(newest_first.map(|build| good_run(build, path)).collect())
 }
 
-fn label(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or(path.as_os_str())
-        .to_string_lossy()
-        .into_owned()
+fn good_run(build: Build, path: &Path) -> GoodRun {
+    let name = path.file_name().unwrap_or(path.as_os_str());
+    GoodRun::of_build(build, BaselineSource::File, name.display().to_string())
 }

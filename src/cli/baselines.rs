@@ -1,0 +1,70 @@
+//! The options that say where good runs come from.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+
+use super::{history, read, say};
+use crate::compare::{Baselines, GoodBuild, GoodRun};
+use crate::explain::Context;
+use crate::log::{Build, Log, Outcome};
+use crate::sources::baselines::{self, Request};
+use crate::sources::history::History;
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Good runs")]
+pub struct Options {
+    /// A good run's log, Dockerfile or .dockerbuild record (repeatable)
+    #[arg(long, value_name = "PATH")]
+    baseline: Vec<PathBuf>,
+    /// Compare with the Dockerfile at this commit
+    #[arg(long, value_name = "GIT_REV")]
+    since: Option<String>,
+    /// Neither read nor write the history of good runs
+    #[arg(long)]
+    pub no_history: bool,
+}
+
+impl Options {
+    /// `found` are the good builds that the calling command has found, newest first.
+    pub fn load<'a>(&self, context: &'a Context, found: Vec<GoodBuild>) -> Result<Baselines<'a>> {
+        let (project, keeps_history) = (&context.project, !self.no_history);
+        let run = |good: GoodBuild| GoodRun::of_build(good.build, good.source, good.label);
+        let history = keeps_history.then(|| History::of_project(&project.root, say));
+        baselines::load(Request {
+            project,
+            files: &self.baseline,
+            found: found.into_iter().map(run).collect(),
+            since: self.since.as_deref(),
+            history: history.flatten(),
+            read_log: read::log,
+            warn: say,
+        })
+    }
+
+    /// Keeps the builds of this log that passed, unless `--no-history` is given.
+    pub fn record(&self, context: &Context, log: &Log) -> Result<()> {
+        if self.no_history {
+            return Ok(());
+        }
+        let has_steps = |build: &Build| build.steps.iter().any(|step| step.name.position.is_some());
+        let any_ended = |outcome| log.builds.iter().any(|build| build.outcome == outcome);
+        let is_good = |build: &&Build| build.outcome == Outcome::Passed && has_steps(build);
+        let passed = Vec::from_iter(log.builds.iter().filter(is_good));
+        if passed.is_empty() {
+            let reason = if any_ended(Outcome::Failed) {
+                "the build failed"
+            } else if any_ended(Outcome::Unfinished) {
+                "the log stops before the build ends"
+            } else {
+                "the log shows no build steps"
+            };
+            say(format_args!("nothing was recorded: {reason}"));
+            return Ok(());
+        }
+        let history = history::of(&context.project)?;
+        let recorded = history.record(context, &passed);
+        recorded.with_context(|| format!("cannot record in {}", history.folder.display()))
+    }
+}

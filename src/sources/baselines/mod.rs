@@ -1,0 +1,142 @@
+//! Offers the comparison its good runs. The history and git are read only when a failure asks.
+
+mod files;
+
+use std::cell::{OnceCell, RefCell};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context as _, Result};
+use rustc_hash::FxHashMap;
+
+use super::git::Commit;
+use super::history::{Entry, History};
+use super::project::Project;
+use crate::compare::Recorded::GoodRuns;
+use crate::compare::{BaselineSource, Baselines, GoodRun};
+use crate::dockerfile::{Dockerfile, Source};
+
+/// Where the user wants good runs to come from.
+pub struct Request<'a, 'b> {
+    pub project: &'a Project,
+    pub files: &'b [PathBuf],
+    /// Those that the command has found, newest first.
+    pub found: Vec<GoodRun>,
+    pub since: Option<&'b str>,
+    pub history: Option<History>,
+    pub read_log: files::ReadLog,
+    pub warn: fn(String),
+}
+
+struct OnDisk<'a> {
+    project: &'a Project,
+    since: Option<Commit>,
+    may_guess_commit: bool,
+    history: Option<History>,
+    recorded: OnceCell<Vec<RecordedRun>>,
+    /// From git, by the name of the Dockerfile.
+    versions: RefCell<FxHashMap<String, Option<Rc<GoodRun>>>>,
+    warn: fn(String),
+}
+
+struct RecordedRun {
+    entry: Entry,
+    outline: OnceCell<Option<GoodRun>>,
+    whole: OnceCell<Option<Rc<GoodRun>>>,
+}
+
+pub fn load<'a>(request: Request<'a, '_>) -> Result<Baselines<'a>> {
+    let Request { project, warn, .. } = request;
+    let mut given = files::good_runs(project, request.files, request.read_log, warn)?;
+    given.extend(request.found);
+    let since = request.since.map(|name| Commit::named(&project.root, name));
+    let is_unguided = since.is_none() && request.files.is_empty();
+    let on_disk = OnDisk {
+        project,
+        since: since.transpose().context("cannot use --since")?,
+        may_guess_commit: is_unguided && project.root.join(".git").exists(),
+        history: request.history,
+        recorded: OnceCell::new(),
+        versions: RefCell::default(),
+        warn,
+    };
+    Ok(Baselines::new(given, on_disk))
+}
+
+impl GoodRuns for OnDisk<'_> {
+    fn named_version(&self, dockerfile: Option<&Dockerfile>) -> Option<Rc<GoodRun>> {
+        let commit = self.since.as_ref()?;
+        let find = || {
+            // A Dockerfile that has been edited since the build is still the one to ask git about.
+            let nearest = self.project.dockerfiles().next();
+            let there = dockerfile.filter(|file| self.project.path_of(file).is_file());
+            let missing = "no Dockerfile was found here; name it with --dockerfile";
+            self.version(there.or(nearest.as_deref()).context(missing)?, commit)
+        };
+        let warn = |error| (self.warn)(format!("cannot use --since: {error:#}"));
+        self.once_for(dockerfile, || find().map_err(warn).ok())
+    }
+
+    fn previous_version(&self, dockerfile: &Dockerfile) -> Option<Rc<GoodRun>> {
+        self.may_guess_commit.then_some(())?;
+        self.once_for(Some(dockerfile), || {
+            // A build record's Dockerfile has a name too, but need not be the file of that name here.
+            let (path, text) = (self.project.path_of(dockerfile), &dockerfile.source.text);
+            let on_disk = path
+                .is_file()
+                .then(|| self.project.read_dockerfile(&path))?;
+            on_disk.ok().filter(|file| file.source.text == *text)?;
+            self.version(dockerfile, &Commit::before(&path, text)?).ok()
+        })
+    }
+
+    fn outlines(&self) -> Box<dyn Iterator<Item = (usize, &GoodRun)> + '_> {
+        let unread = |entry| RecordedRun {
+            entry,
+            outline: OnceCell::new(),
+            whole: OnceCell::new(),
+        };
+        let entries = self.history.iter().flat_map(History::worth_searching);
+        let runs = self.recorded.get_or_init(|| entries.map(unread).collect());
+        Box::new(runs.iter().enumerate().filter_map(|(number, run)| {
+            let read = || (self.history.as_ref()?).readable(&run.entry, run.entry.outline());
+            Some((number, run.outline.get_or_init(read).as_ref()?))
+        }))
+    }
+
+    fn recorded(&self, number: usize) -> Option<Rc<GoodRun>> {
+        let (history, run) = (self.history.as_ref()?, self.recorded.get()?.get(number)?);
+        let read = || history.readable(&run.entry, run.entry.read()).map(Rc::new);
+        run.whole.get_or_init(read).clone()
+    }
+}
+
+impl OnDisk<'_> {
+    fn once_for(
+        &self,
+        dockerfile: Option<&Dockerfile>,
+        find: impl FnOnce() -> Option<GoodRun>,
+    ) -> Option<Rc<GoodRun>> {
+        let name = dockerfile.map(|dockerfile| dockerfile.source.name.clone());
+        let mut versions = self.versions.borrow_mut();
+        let version = versions.entry(name.unwrap_or_default());
+        version.or_insert_with(|| find().map(Rc::new)).clone()
+    }
+
+    fn version(&self, current: &Dockerfile, commit: &Commit) -> Result<GoodRun> {
+        let source = Source {
+            name: current.source.name.clone(),
+            first_line: 1,
+            text: commit.text_of(&self.project.path_of(current))?,
+        };
+        Ok(GoodRun {
+            source: BaselineSource::Git,
+            label: format!("commit {:.7}", commit.id()),
+            known_good: self.since.is_some(),
+            revision: Some(commit.id().to_owned()),
+            steps: Vec::new(),
+            dockerfiles: vec![Rc::new(Dockerfile::parse(source))],
+            arguments: None,
+        })
+    }
+}
