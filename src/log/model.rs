@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Output;
-use crate::dockerfile::{Source, StepName};
+use super::output::Output;
+use crate::dockerfile::{Dockerfile, Source, StepName};
 
 #[derive(Debug, Clone, Default)]
 pub struct Log {
@@ -21,12 +21,6 @@ impl Log {
     }
 }
 
-impl Build {
-    pub fn step_of(&self, failure: &Failure) -> Option<&Step> {
-        self.steps.get(failure.step?)
-    }
-}
-
 #[derive(Debug, Clone, Default)]
 pub struct Build {
     pub outcome: Outcome,
@@ -35,12 +29,19 @@ pub struct Build {
     /// The step that the final error names comes first. A failure that an earlier build of the
     /// same log already holds is counted there instead.
     pub failures: Vec<Failure>,
-    /// The whole Dockerfile, which only build records hold.
+    /// The whole Dockerfile. Text logs lack this and the next two: they come from a build record,
+    /// or from whoever ran the build or fetched its log.
     pub dockerfile: Option<Source>,
-    /// Values given with `--build-arg`, which only build records hold.
+    /// Values given with `--build-arg`.
     pub arguments: Vec<(String, String)>,
-    /// The commit that was built, which only build records hold.
+    /// The commit that was built.
     pub revision: Option<String>,
+}
+
+impl Build {
+    pub fn step_of(&self, failure: &Failure) -> Option<&Step> {
+        self.steps.get(failure.step?)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -159,6 +160,21 @@ pub struct Snippet {
     pub source: Source,
     /// The lines marked `>>>`.
     pub marked: std::ops::RangeInclusive<u32>,
+}
+
+impl Snippet {
+    /// The marked lines alone, under their own numbers. Those around them can be the end of
+    /// another instruction.
+    pub fn marked_lines(&self) -> Dockerfile {
+        let lines = self.source.text.split_inclusive('\n');
+        let numbered = (self.source.first_line..=u32::MAX).zip(lines);
+        let marked = numbered.filter(|(number, _)| self.marked.contains(number));
+        Dockerfile::parse(Source {
+            name: self.source.name.clone(),
+            first_line: *self.marked.start(),
+            text: marked.map(|(_, line)| line).collect(),
+        })
+    }
 }
 
 /// Trouble around the build that is not a build step.

@@ -1,4 +1,7 @@
-//! A bounded digest of what one step printed.
+//! The lines that one step printed, as far as the log holds them.
+
+/// No terminal is so narrow that it would break a line after fewer bytes of text.
+const MIN_ROW_BYTES: u32 = 40;
 
 #[derive(Debug, Clone, Default)]
 pub struct Output {
@@ -56,6 +59,18 @@ impl Output {
                 after_gap: entry.after_gap,
             })
         })
+    }
+
+    /// Whether the line at this index of [`Self::lines`] may be only a piece of what was printed.
+    /// A terminal breaks a line at the screen's edge, and the rest has no time of its own:
+    ///
+    /// ```text
+    /// 0.868 + rm -rf /var/lib/apt/lists/lock /va
+    /// r/lib/apt/lists/partial
+    /// ```
+    pub fn may_be_cut(&self, index: usize) -> bool {
+        matches!(self.entries.get(index..), Some([row, below, ..])
+            if row.seconds.is_some() && row.length >= MIN_ROW_BYTES && below.seconds.is_none())
     }
 
     pub fn from_lines<'a>(coverage: Coverage, lines: impl IntoIterator<Item = Line<'a>>) -> Self {
