@@ -1,20 +1,24 @@
 //! `runblame [FILE...]`, and the options that every command with a report shares.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 
-use super::{NOTHING_RECOGNISED, baselines, output, read, say};
+use super::read::{self, cannot_read};
+use super::streams::{NOTHING_RECOGNISED, say};
+use super::{baselines, output};
 use crate::compare::GoodBuild;
 use crate::explain::Context;
 use crate::log::Log;
 use crate::report::Report;
+use crate::secrets::Masker;
 use crate::sources::project::Project;
 use crate::tools::Knowledge;
 
 const PROJECT_TOOLS: &str = ".runblame.toml";
+const NO_LOG: &str = "no build log or error in this input; give the output of `docker build` with its stderr (2>&1), or the line with \"did not complete successfully\"";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -49,9 +53,7 @@ impl Arguments {
         let context = self.options.context()?;
         let log = read::logs(&self.files)?;
         if log.builds.is_empty() && log.findings.is_empty() {
-            say(
-                "no build log or error in this input; give the output of `docker build` with its stderr (2>&1), or the line with \"did not complete successfully\"",
-            );
+            say(NO_LOG);
             return Ok(ExitCode::from(NOTHING_RECOGNISED));
         }
         let report = self.options.report(&context, &log, Vec::new())?;
@@ -65,22 +67,17 @@ impl Arguments {
 
 impl Options {
     pub fn context(&self) -> Result<Context> {
-        let mut context = context(
-            self.dockerfile.as_deref(),
-            self.output.names_files_from_root(),
-        )?;
-        let nearby = || {
-            [
-                PathBuf::from(PROJECT_TOOLS),
-                context.project.root.join(PROJECT_TOOLS),
-            ]
-            .into_iter()
-            .find(|path| path.is_file())
-        };
-        if let Some(path) = self.tools.clone().or_else(nearby) {
-            let read = || anyhow::Ok(Knowledge::with_project(&fs::read_to_string(&path)?)?);
-            context.knowledge =
-                read().with_context(|| format!("cannot read {}", path.display()))?;
+        let from_root = self.output.names_files_from_root();
+        let mut context = context(self.dockerfile.as_deref(), from_root)?;
+        if let Some(path) = &self.tools {
+            let read = || {
+                anyhow::Ok(Knowledge::with_project(
+                    &context.project.read_source(path)?.text,
+                )?)
+            };
+            context.knowledge = read().with_context(|| cannot_read(path))?;
+        } else if let Some(knowledge) = project_tools(&context.project)? {
+            context.knowledge = knowledge;
         }
         Ok(context)
     }
@@ -98,20 +95,42 @@ impl Options {
 }
 
 pub fn context(dockerfile: Option<&Path>, names_from_root: bool) -> Result<Context> {
-    let project = Project::at(
-        env::current_dir().context("cannot find the working directory")?,
-        names_from_root,
-    );
-    let dockerfile = dockerfile
-        .map(|path| {
-            project
-                .read_dockerfile(path)
-                .with_context(|| format!("cannot read {}", path.display()))
+    let here = env::current_dir().context("cannot find the working directory")?;
+    let project = Project::at(here, names_from_root);
+    let named = dockerfile.map(|path| project.read_source(path).with_context(|| cannot_read(path)));
+    let named = named.transpose()?;
+    Ok(Context::new(project, named))
+}
+
+/// Nobody asked for this file, and it can be a link to a secret, so an error leaves the line out.
+fn project_tools(project: &Project) -> Result<Option<Knowledge>> {
+    let places = [
+        PathBuf::from(PROJECT_TOOLS),
+        project.root.join(PROJECT_TOOLS),
+    ];
+    let Some(path) = places.iter().find(|path| path.is_file()) else {
+        return Ok(None);
+    };
+    let name = path.display();
+    let Some(real) = project.own_file(path) else {
+        say(format_args!(
+            "{name} is not read, as it leads out of the project"
+        ));
+        return Ok(None);
+    };
+    let read = || {
+        let text = project.read_source(&real)?.text;
+        Knowledge::with_project(&text).map_err(|error| {
+            let mut masker = Masker::default();
+            masker.learn(&text);
+            let before = error.span().and_then(|span| text.get(..span.start));
+            let line = before.map(|before| format!("line {}: ", before.split('\n').count()));
+            anyhow!(
+                "{}{}",
+                line.unwrap_or_default(),
+                masker.mask(error.message())
+            )
         })
-        .transpose()?;
-    Ok(Context {
-        knowledge: Knowledge::default(),
-        project,
-        dockerfile,
-    })
+    };
+    read().map(Some).with_context(|| cannot_read(path))
 }

@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -14,15 +13,15 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<ExitCode> {
-        let (mut command, mut text) = (super::Arguments::command(), Vec::new());
+    pub fn run(self, mut command: clap::Command) -> Result<ExitCode> {
+        let mut text = Vec::new();
         match self {
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut command, "runblame", &mut text)
             }
             Self::Man => clap_mangen::Man::new(command).render(&mut text)?,
         }
-        super::print(text)?;
+        super::streams::print(text)?;
         Ok(ExitCode::SUCCESS)
     }
 }

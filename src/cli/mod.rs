@@ -9,15 +9,12 @@ mod manual;
 mod output;
 mod read;
 mod script;
+mod streams;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
-use crate::render::defuse;
-use clap::{Parser, Subcommand};
-
-const NOTHING_RECOGNISED: u8 = 1;
-const TROUBLE: u8 = 2;
+use clap::{CommandFactory, Parser, Subcommand};
+use streams::{NOTHING_RECOGNISED, TROUBLE, print, say};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,32 +60,10 @@ pub fn main() -> ExitCode {
         Some(Command::Docker(command)) => command.run(),
         Some(Command::Github(arguments)) => arguments.run(),
         Some(Command::History(arguments)) => arguments.run(),
-        Some(Command::Manual(command)) => command.run(),
+        Some(Command::Manual(command)) => command.run(Arguments::command()),
     };
     result.unwrap_or_else(|error| {
         say(format_args!("{error:#}"));
         ExitCode::from(TROUBLE)
     })
-}
-
-/// Writes a message of runblame's own to standard error.
-fn say(message: impl std::fmt::Display) {
-    let lines: Vec<String> = message
-        .to_string()
-        .lines()
-        .map(|line| defuse(line).into_owned())
-        .collect();
-    let _ = writeln!(io::stderr(), "runblame: {}", lines.join("\n  "));
-}
-
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
-fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout
-        .write_all(bytes.as_ref())
-        .and_then(|()| stdout.flush())
-    {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
 }

@@ -1,13 +1,17 @@
 //! How a report is drawn, and where it goes.
 
+use std::env;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::{env, path::PathBuf};
 
-use crate::render::{self, Format, Style};
-use crate::report::Report;
+use anstream::{AutoStream, ColorChoice as Detected};
 use anyhow::{Context, Result};
 use clap::ColorChoice;
+use terminal_size::{Height, Width, terminal_size_of};
+
+use super::streams::{print, say};
+use crate::render::{self, Format, Style};
+use crate::report::Report;
 
 const USUAL_WIDTH: usize = 100;
 
@@ -35,74 +39,54 @@ impl Options {
     }
 
     pub fn print(&self, report: &Report) -> Result<()> {
+        let stream = io::stdout();
         let drawn = self.draw(
             report,
-            anstream::AutoStream::choice(&io::stdout()),
-            terminal_size::terminal_size_of(io::stdout()),
+            AutoStream::choice(&stream),
+            terminal_size_of(&stream),
         );
-        super::print(drawn).context("cannot write the report")
+        print(drawn).context("cannot write the report")
     }
 
     /// For commands whose standard output belongs to the build.
     pub fn print_to_stderr(&self, report: &Report) -> Result<()> {
+        let mut stream = io::stderr();
         let drawn = self.draw(
             report,
-            anstream::AutoStream::choice(&io::stderr()),
-            terminal_size::terminal_size_of(io::stderr()),
+            AutoStream::choice(&stream),
+            terminal_size_of(&stream),
         );
-        io::stderr()
-            .write_all(drawn.as_bytes())
-            .context("cannot write the report")
+        write!(stream, "{drawn}").context("cannot write the report")
     }
 
-    fn draw(
-        &self,
-        report: &Report,
-        detected: anstream::ColorChoice,
-        terminal: Option<(terminal_size::Width, terminal_size::Height)>,
-    ) -> String {
+    fn draw(&self, report: &Report, detected: Detected, size: Option<(Width, Height)>) -> String {
         let color = self.color == ColorChoice::Always
-            || self.color == ColorChoice::Auto && detected != anstream::ColorChoice::Never;
-        let columns = env::var("COLUMNS")
-            .ok()
-            .and_then(|columns| columns.parse().ok());
-        let width = terminal
-            .map(|(width, _)| usize::from(width.0))
-            .or(columns)
-            .unwrap_or(USUAL_WIDTH);
+            || self.color == ColorChoice::Auto && detected != Detected::Never;
+        let measured = size.map(|(Width(width), _)| usize::from(width));
+        let width = measured.or_else(|| env::var("COLUMNS").ok()?.parse().ok());
         let style = Style {
             color,
-            width,
+            width: width.unwrap_or(USUAL_WIDTH),
             verbose: self.verbose,
             diff: self.diff,
         };
         if matches!(self.format, Format::Github) {
-            append("GITHUB_STEP_SUMMARY", || {
-                render::step_summary(report, &style)
-            });
-            append("GITHUB_OUTPUT", || render::step_outputs(report));
+            append("GITHUB_STEP_SUMMARY", &render::step_summary(report, &style));
+            append("GITHUB_OUTPUT", &render::step_outputs(report));
         }
         render::render(report, self.format, &style)
     }
 }
 
-/// Adds to the file that the runner names in a variable. The report itself matters more, so trouble here is only mentioned.
-fn append(variable: &str, text: impl FnOnce() -> String) {
-    let Some(path) = env::var_os(variable)
-        .filter(|path| !path.is_empty())
-        .map(PathBuf::from)
-    else {
+/// Adds to the file that the runner names in a variable. The report matters more, so trouble here
+/// is only mentioned.
+fn append(variable: &str, text: &str) {
+    let Some(path) = env::var_os(variable).filter(|path| !path.is_empty()) else {
         return;
     };
-    if let Err(error) = OpenOptions::new()
-        .create(true)
-        .append(true)
-        .open(&path)
-        .and_then(|mut file| file.write_all(text().as_bytes()))
-    {
-        super::say(format_args!(
-            "cannot write to {} (${variable}): {error}",
-            path.display()
-        ));
+    let file = OpenOptions::new().create(true).append(true).open(&path);
+    if let Err(error) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
+        let path = path.display();
+        say(format!("cannot write to {path} (${variable}): {error}"));
     }
 }

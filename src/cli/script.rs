@@ -7,10 +7,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
-use super::{NOTHING_RECOGNISED, print, read, say};
+use super::streams::{NOTHING_RECOGNISED, print, say};
+use super::{explain, read};
 use crate::log::Cause;
 use crate::render::defuse;
 use crate::script::Extent;
+
+const MISSING: &str = "the log does not hold this heredoc's text: pass --dockerfile";
+const EXPANDED: &str = "the heredoc's name is not quoted, so an outer shell replaced each $variable before this script ran";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -28,60 +32,43 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let context = super::explain::context(self.dockerfile.as_deref(), false)?;
+        let context = explain::context(self.dockerfile.as_deref(), false)?;
         let log = read::log(&self.file)?;
-        let runs: Vec<_> = log
-            .failures()
-            .filter(|(_, failure)| matches!(failure.cause, Cause::Process(_)))
-            .collect();
-        let wanted = self.failure.map_or(1, NonZeroUsize::get);
-        let script = match runs
-            .get(wanted - 1)
-            .and_then(|(build, failure)| context.script(build, failure))
-        {
+        let failures = log.failures();
+        let runs = Vec::from_iter(failures.filter(|(_, it)| matches!(it.cause, Cause::Process(_))));
+        let (wanted, count) = (self.failure.map_or(1, NonZeroUsize::get), runs.len());
+        let run = runs.get(wanted - 1);
+        let script = match run.and_then(|(build, failure)| context.script(build, failure)) {
             Some(script) if script.extent != Extent::Missing => script,
-            Some(_) => {
-                return nothing("the log does not hold this heredoc's text: pass --dockerfile");
-            }
-            None if runs.is_empty() => return nothing("no failed RUN step in this input"),
-            None => bail!(
-                "--failure {wanted} is past the last failed RUN step, number {}",
-                runs.len()
-            ),
+            Some(_) => return nothing(MISSING),
+            None if count == 0 => return nothing("no failed RUN step in this input"),
+            None => bail!("--failure {wanted} is past the last failed RUN step, number {count}"),
         };
-        if runs.len() > 1 && self.failure.is_none() {
+        if count > 1 && self.failure.is_none() {
             say(format_args!(
-                "this is the first of {} scripts; choose another with --failure N",
-                runs.len()
+                "this is the first of {count} scripts; choose another with --failure N"
             ));
         }
         if script.extent == Extent::Cut {
             say("the error is cut short, so the end of the script is missing");
         }
         if script.expanded && script.text().contains('$') {
-            say(
-                "the heredoc's name is not quoted, so an outer shell replaced each $variable before this script ran",
-            );
+            say(EXPANDED);
         }
-        if io::stdout().is_terminal() {
-            let shown = script.text().split_inclusive(['\n', '\t']).map(|piece| {
-                let text = piece.trim_end_matches(['\n', '\t']);
-                format!("{}{}", defuse(text), &piece[text.len()..])
-            });
-            print(
-                shown.collect::<String>()
-                    + if script.text().ends_with('\n') {
-                        ""
-                    } else {
-                        "\n"
-                    },
-            )
+        let printed = if io::stdout().is_terminal() {
+            print(defused(script.text()))
         } else {
             print(script.bytes())
-        }
-        .context("cannot write the script")?;
+        };
+        printed.context("cannot write the script")?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Whole lines, with every control character but the tab made visible.
+fn defused(text: &str) -> String {
+    let shown = |line: &str| Vec::from_iter(line.split('\t').map(defuse)).join("\t") + "\n";
+    text.split_terminator('\n').map(shown).collect()
 }
 
 fn nothing(message: &str) -> Result<ExitCode> {

@@ -1,106 +1,46 @@
 //! Takes a log through the stages: script, blame, comparison, report.
 
+mod clues;
+mod context;
 mod diagnosis;
 mod dockerfiles;
 mod failure;
-mod secrets;
+mod no_good_runs;
 mod warnings;
 
-use std::rc::Rc;
-
+pub use clues::{Clues, holds_a_stage};
+pub use context::{Context, ProjectFiles};
 pub use diagnosis::Diagnosis;
+pub use no_good_runs::NoGoodRuns;
 
-use crate::blame::{self, Case};
+use crate::blame::{self, Case, Verdict};
 use crate::compare::{Baselines, Comparison};
-use crate::dockerfile::{Dockerfile, substitute};
-use crate::log::{self, Build, Cause, Log, Outcome, Step};
+use crate::dockerfile::substitute;
+use crate::log::{Build, Cause, Failure, Log, Outcome};
 use crate::report::{self, Report};
-use crate::script::{Evidence, Script};
+use crate::script::Script;
 use crate::secrets::Masker;
-use crate::sources::project::Project;
-use crate::tools::Knowledge;
 
 /// Failures past this many, or past about two seconds' work, are listed with no command blamed.
 const MAX_BLAMED: usize = 500;
 const MAX_EFFORT: usize = 8_000_000;
 
-/// What is known besides the log.
-pub struct Context {
-    pub knowledge: Knowledge,
-    pub project: Project,
-    /// The Dockerfile that the user named.
-    pub dockerfile: Option<Rc<Dockerfile>>,
-}
-
-impl Context {
+impl<Files: ProjectFiles> Context<Files> {
     /// The script of a failure in which a process ran.
-    pub fn script(&self, build: &Build, failure: &log::Failure) -> Option<Script> {
-        self.script_from(
-            build,
-            failure,
-            self.dockerfiles(build, failure.snippet.as_ref()),
-        )
-    }
-
-    fn script_from(
-        &self,
-        build: &Build,
-        failure: &log::Failure,
-        dockerfiles: impl Iterator<Item = Rc<Dockerfile>>,
-    ) -> Option<Script> {
-        let Cause::Process(process) = &failure.cause else {
-            return None;
-        };
-        let step = build.step_of(failure).map(|step| &step.name);
-        Some(Script::rebuild(
-            Evidence {
-                process,
-                snippet: failure.snippet.as_ref(),
-                step,
-                arguments: &build.arguments,
-            },
-            dockerfiles,
-        ))
+    pub fn script(&self, build: &Build, failure: &Failure) -> Option<Script> {
+        self.locate(&Clues::of_failure(build, failure)).script
     }
 
     pub fn diagnose<'a>(&self, log: &'a Log, baselines: &Baselines) -> Vec<Diagnosis<'a>> {
         let mut effort = 0;
         let diagnose = |(index, (build, failure))| {
-            let mut diagnosis = Diagnosis {
-                build,
-                failure,
-                script: None,
-                dockerfile: None,
-                verdict: None,
-                notes: Vec::new(),
-                probed: false,
-                comparison: None,
-                is_past_limit: index >= MAX_BLAMED || effort > MAX_EFFORT,
-            };
-            if diagnosis.is_past_limit {
-                diagnosis.script = self.script_from(build, failure, std::iter::empty());
-                return diagnosis;
+            let clues = Clues::of_failure(build, failure);
+            if index >= MAX_BLAMED || effort > MAX_EFFORT {
+                return Diagnosis::unblamed(build, failure, clues.script(None));
             }
-            diagnosis.script = self.script(build, failure);
-            let origin = diagnosis.script.as_ref().and_then(|script| script.origin());
-            diagnosis.dockerfile = origin
-                .map(|origin| Rc::clone(&origin.dockerfile))
-                .or_else(|| self.dockerfile_around(build, failure.snippet.as_ref()));
+            let mut diagnosis = Diagnosis::new(build, failure, self.locate(&clues));
             diagnosis.comparison = Comparison::new(&diagnosis.failed(&self.knowledge), baselines);
-            if let (Some(script), Cause::Process(process)) = (&diagnosis.script, &failure.cause) {
-                diagnosis.verdict = blame::blame(&Case {
-                    script,
-                    output: diagnosis.step().map(|step| &step.output),
-                    exit: Some(process.exit),
-                    base_images: &base_images(build, diagnosis.step(), script),
-                    knowledge: &self.knowledge,
-                    suspicions: &diagnosis
-                        .comparison
-                        .as_ref()
-                        .map(Comparison::suspicions)
-                        .unwrap_or_default(),
-                });
-            }
+            diagnosis.verdict = self.blame(&diagnosis);
             effort += diagnosis
                 .verdict
                 .as_ref()
@@ -110,24 +50,38 @@ impl Context {
         log.failures().enumerate().map(diagnose).collect()
     }
 
+    fn blame(&self, diagnosis: &Diagnosis) -> Option<Verdict> {
+        let (Some(script), Cause::Process(process)) = (&diagnosis.script, &diagnosis.failure.cause)
+        else {
+            return None;
+        };
+        let suspicions = diagnosis.comparison.as_ref().map(Comparison::suspicions);
+        blame::blame(&Case {
+            script,
+            output: diagnosis.step().map(|step| &step.output),
+            exit: Some(process.exit),
+            base_images: &base_images(diagnosis, script),
+            knowledge: &self.knowledge,
+            suspicions: &suspicions.unwrap_or_default(),
+        })
+    }
+
     /// The report, with its secrets masked.
     pub fn report(&self, log: &Log, diagnoses: &[Diagnosis]) -> Report {
         let mut masker = Masker::default();
         let mut failures = Vec::new();
         for diagnosis in diagnoses {
-            secrets::learn_failure(&mut masker, diagnosis);
-            let mut failure = failure::describe(diagnosis, self.dockerfile.as_deref());
+            let verdict = diagnosis.verdict.as_ref();
+            masker.learn_build(diagnosis.build, diagnosis.dockerfile.as_slice());
+            masker.learn_failed_step(diagnosis.step(), diagnosis.script.as_ref(), verdict);
+            let mut failure = failure::describe(diagnosis, self.dockerfile.as_ref());
             if let Some(comparison) = &diagnosis.comparison {
-                let (baseline, changes) = comparison.changes(
-                    &diagnosis.failed(&self.knowledge),
-                    diagnosis.verdict.as_ref(),
-                    &mut masker,
-                );
+                let failed = diagnosis.failed(&self.knowledge);
+                let (baseline, changes) = comparison.changes(&failed, verdict, &mut masker);
                 (failure.baseline, failure.changes) = (Some(baseline), changes);
             }
             failures.push(failure);
         }
-        let warnings = self.warnings(log, &mut masker);
         let outcome = if failures.iter().any(|failure| !failure.passed_later) {
             Some(Outcome::Failed)
         } else {
@@ -137,7 +91,7 @@ impl Context {
             version: report::VERSION,
             outcome,
             failures,
-            warnings,
+            warnings: self.warnings(log, &mut masker),
             findings: log.findings.clone(),
         };
         masker.mask_report(&mut report);
@@ -146,28 +100,13 @@ impl Context {
 }
 
 /// The images that a step's container is made from, as far as the Dockerfile or the log tells.
-fn base_images(build: &Build, step: Option<&Step>, script: &Script) -> Vec<String> {
-    let written = script
-        .origin()
-        .into_iter()
-        .flat_map(|origin| origin.dockerfile.ancestry(origin.instruction))
-        .filter_map(|instruction| instruction.base_image());
-    let in_stage = build
-        .steps
-        .iter()
-        .filter(|other| step.is_none_or(|step| other.name.scope == step.name.scope));
-    let logged = in_stage
-        .filter_map(|other| {
-            other
-                .name
-                .instruction
-                .strip_prefix("FROM ")?
-                .split(['@', ' '])
-                .next()
-        })
-        .take(4);
+fn base_images(diagnosis: &Diagnosis, script: &Script) -> Vec<String> {
+    let origin = script.origin().into_iter();
+    let ancestry = origin.flat_map(|origin| origin.dockerfile.ancestry(origin.instruction));
+    let written = ancestry
+        .filter_map(|instruction| Some(substitute(instruction.base_image()?, &script.variables)));
+    let logged = clues::logged_bases(diagnosis.build, diagnosis.step().map(|step| &step.name));
     written
-        .map(|image| substitute(image, &script.variables))
-        .chain(logged.map(str::to_owned))
+        .chain(logged.into_iter().map(str::to_owned))
         .collect()
 }

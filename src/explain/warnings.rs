@@ -1,12 +1,11 @@
 //! Finds commands that failed unnoticed in a build that passed.
 
-use std::rc::Rc;
-
-use super::{Context, failure};
+use super::clues::Clues;
+use super::context::{Context, ProjectFiles};
+use super::failure;
 use crate::blame::{self, Case};
-use crate::log::{Build, Log, Outcome, Status, Step};
+use crate::log::{Log, Outcome, Status, Step};
 use crate::report::Warning;
-use crate::script::Script;
 use crate::secrets::Masker;
 use crate::text::sounds_like_error;
 
@@ -14,7 +13,7 @@ use crate::text::sounds_like_error;
 const MAX_STEPS: usize = 30;
 const MAX_LINES: usize = 100_000;
 
-impl Context {
+impl<Files: ProjectFiles> Context<Files> {
     pub(super) fn warnings(&self, log: &Log, masker: &mut Masker) -> Vec<Warning> {
         let passed = log
             .builds
@@ -23,22 +22,20 @@ impl Context {
         let steps = passed.flat_map(|build| build.steps.iter().map(move |step| (build, step)));
         let mut lines_left = MAX_LINES;
         let mut complains = |step: &Step| {
-            step.output
-                .lines()
-                .take(lines_left)
+            let lines = step.output.lines().take(lines_left);
+            lines
                 .inspect(|_| lines_left -= 1)
                 .any(|line| sounds_like_error(line.text))
         };
+        let suspect = steps.filter(|(_, step)| step.status == Status::Done && complains(step));
         let mut warnings = Vec::new();
-        for (build, step) in steps
-            .filter(|(_, step)| step.status == Status::Done && complains(step))
-            .take(MAX_STEPS)
-        {
-            let Some(script) = self.script_of_step(build, step) else {
+        for (build, step) in suspect.take(MAX_STEPS) {
+            let located = self.locate(&Clues::of_passed(build, &step.name));
+            let Some(script) = &located.script else {
                 continue;
             };
             let story = blame::replay(&Case {
-                script: &script,
+                script,
                 output: Some(&step.output),
                 exit: None,
                 base_images: &[],
@@ -46,27 +43,17 @@ impl Context {
                 suspicions: &[],
             });
             if !story.swallowed.is_empty() {
-                let dockerfile = script.origin().map(|origin| Rc::clone(&origin.dockerfile));
-                masker.learn_build(build, dockerfile.as_slice());
-                masker.learn_step(step, Some(&script), &self.knowledge);
+                masker.learn_build(build, located.dockerfile.as_slice());
+                masker.learn_step(step, Some(script), &self.knowledge);
             }
             warnings.extend(story.swallowed.iter().filter_map(|swallowed| {
-                let location = failure::location(&script, script.syntax[swallowed.command].span);
                 Some(Warning {
                     step: failure::step(step)?,
-                    location,
-                    failure: failure::earlier_failure(&script, swallowed),
+                    location: failure::location(script, script.syntax[swallowed.command].span),
+                    failure: failure::earlier_failure(script, swallowed),
                 })
             }));
         }
         warnings
-    }
-
-    /// A step that passed has no error to hold its script, only its name.
-    fn script_of_step(&self, build: &Build, step: &Step) -> Option<Script> {
-        let written = self
-            .dockerfiles(build, None)
-            .find_map(|dockerfile| Script::of_step(&dockerfile, &step.name, &build.arguments));
-        written.or_else(|| Script::from_step_name(&step.name))
     }
 }

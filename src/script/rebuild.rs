@@ -1,180 +1,113 @@
-//! From a failed process, or from a `RUN` instruction, to the script that the innermost shell ran.
+//! From a `RUN` instruction to the script that the innermost shell ran.
 
-use crate::dockerfile::Keyword;
-use crate::text::CI_MASK;
 use std::rc::Rc;
 
-use super::SourceText;
-use super::reported::{Reported, one_instruction};
-use super::{Extent, Origin, Script};
-use crate::dockerfile::{Dockerfile, Instruction, RunForm};
-use crate::dockerfile::{Source, StepName, Variables, from_step_name};
-use crate::log::{Invocation, Process, Snippet};
-use crate::shell::Span;
-use crate::shell::invocation::{self, Interpreter};
+use super::model::{Extent, Origin, Script, SourceText};
+use crate::dockerfile::{Dockerfile, Instruction, Keyword, RunForm, Source};
+use crate::dockerfile::{StepName, Variables, from_step_name, quoted_words};
 use crate::shell::parse::{self, Condition};
 use crate::shell::syntax::{
     Command, CommandId, Kind, Node, Part, Redirect, Stream, Syntax, Target, Word,
 };
-use crate::shell::{Feed, Shell};
+use crate::shell::{Feed, Interpreter, Shell, Span, invocation};
 use crate::text::Mapped;
 
-/// What a log says of a failed process.
-#[derive(Debug, Clone, Copy)]
-pub struct Evidence<'a> {
-    pub process: &'a Process,
-    pub snippet: Option<&'a Snippet>,
-    pub step: Option<&'a StepName>,
-    /// The build's `--build-arg` values.
-    pub arguments: &'a [(String, String)],
-}
+/// A build's `--build-arg` values.
+type Arguments = [(String, String)];
 
 impl Script {
-    /// Takes positions from the first of `dockerfiles` that holds the script, else from the snippet.
-    pub fn rebuild(
-        evidence: Evidence,
-        dockerfiles: impl IntoIterator<Item = Rc<Dockerfile>>,
-    ) -> Self {
-        let reported = Reported::new(evidence.process);
-        let excerpt = evidence
-            .snippet
-            .map(|snippet| Rc::new(marked_lines(snippet)));
-        let found = dockerfiles
-            .into_iter()
-            .chain(excerpt.clone())
-            .find_map(|dockerfile| {
-                Some((
-                    reported.find_in(&dockerfile, excerpt.as_deref(), evidence.step)?,
-                    dockerfile,
-                ))
-            });
-        let mut script = match found {
-            Some((index, dockerfile)) => {
-                Self::of_instruction(&dockerfile, index, evidence.arguments, Some(&reported))
-            }
-            None => None,
-        }
-        .unwrap_or_else(|| {
-            Self::unwrap(
-                reported.interpreter.clone(),
-                Mapped::new(&reported.command, 0),
-                reported.extent(),
-            )
-            .0
-        });
-
-        let written = script
-            .origin()
-            .map(|origin| origin.instruction().step_name());
-        if let Some(step) = evidence.step {
-            script.variables.extend(from_step_name(
-                written.as_ref().unwrap_or(&reported.command),
-                &step.instruction,
-            ));
-        }
-        if let Invocation::Joined(bytes) = &evidence.process.invocation {
-            script.raw = raw_bytes(bytes, script.text());
-        }
-        script
-    }
-
     /// The script of a `RUN` instruction. `None` for any other instruction.
     pub fn from_instruction(
-        dockerfile: &Rc<Dockerfile>,
+        file: &Rc<Dockerfile>,
         index: usize,
-        arguments: &[(String, String)],
+        arguments: &Arguments,
     ) -> Option<Self> {
-        Self::of_instruction(dockerfile, index, arguments, None)
+        let (form, shell) = (
+            file.instructions[index].run_form()?,
+            declared_shell(file, index),
+        );
+        Some(Self::of_run(file, index, form, shell, arguments))
     }
 
     /// The script of the `RUN` instruction behind a step, with the values that the step's name shows.
-    pub fn of_step(
-        dockerfile: &Rc<Dockerfile>,
-        step: &StepName,
-        arguments: &[(String, String)],
-    ) -> Option<Self> {
-        let index = dockerfile.instruction_of(step)?;
-        let mut script = Self::from_instruction(dockerfile, index, arguments)?;
-        script.variables.extend(from_step_name(
-            &dockerfile.instructions[index].step_name(),
-            &step.instruction,
-        ));
+    pub fn of_step(file: &Rc<Dockerfile>, step: &StepName, arguments: &Arguments) -> Option<Self> {
+        let index = file.instruction_of(step)?;
+        let mut script = Self::from_instruction(file, index, arguments)?;
+        let shown = from_step_name(&file.instructions[index].step_name(), &step.instruction);
+        script.variables.extend(shown);
         Some(script)
     }
 
     /// The script in a step's name, for a log that has no more of it. Variables are already substituted.
     pub fn from_step_name(step: &StepName) -> Option<Self> {
-        let dockerfile = Rc::new(one_instruction(&step.instruction));
-        dockerfile
-            .instructions
+        let file = Rc::new(one_instruction(&step.instruction));
+        file.instructions
             .first()
-            .filter(|instruction| instruction.heredocs.is_empty())?;
-        let mut script = Self::from_instruction(&dockerfile, 0, &[])?;
-        script.sources[0].origin = None;
-        Some(script)
+            .filter(|run| run.heredocs.is_empty())?;
+        Self::from_instruction(&file, 0, &[]).map(Self::without_origin)
     }
 
-    fn of_instruction(
-        dockerfile: &Rc<Dockerfile>,
+    /// For a step that several Dockerfiles hold: its script from the log, with whatever all of
+    /// the scripts from those files agree on.
+    pub fn agreed(logged: Option<Self>, mut written: impl Iterator<Item = Self>) -> Option<Self> {
+        let Some(mut first) = written.next() else {
+            return logged;
+        };
+        let mut is_same = true;
+        for other in written {
+            is_same &= other.text() == first.text() && other.interpreter == first.interpreter;
+            first
+                .variables
+                .retain(|name, value| other.variables.get(name) == Some(value));
+        }
+        if is_same && logged.as_ref().and_then(Self::origin).is_none() {
+            return Some(first.without_origin());
+        }
+        let mut logged = logged?;
+        logged.variables.extend(first.variables);
+        Some(logged)
+    }
+
+    fn without_origin(mut self) -> Self {
+        self.sources[0].origin = None;
+        self
+    }
+
+    /// `shell` is what runs the shell form.
+    pub(super) fn of_run(
+        file: &Rc<Dockerfile>,
         index: usize,
-        arguments: &[(String, String)],
-        reported: Option<&Reported>,
-    ) -> Option<Self> {
-        let instruction = &dockerfile.instructions[index];
-        let (interpreter, command) = match instruction.run_form()? {
+        form: RunForm,
+        shell: Interpreter,
+        arguments: &Arguments,
+    ) -> Self {
+        let (interpreter, text) = match form {
+            RunForm::Shell(written) => (shell, written),
             RunForm::Shebang(body) => (invocation::from_shebang(&body.text), body),
             RunForm::Exec(words) => {
-                let Reported {
-                    interpreter,
-                    command,
-                    ..
-                } = Reported::from_arguments(&words);
-                let start = instruction.arguments.origin(0);
-                let at = instruction
-                    .arguments
-                    .text
-                    .find(&command)
-                    .map(|at| instruction.arguments.slice(at..at + command.len()));
-                (
-                    interpreter,
-                    at.unwrap_or_else(|| {
-                        Mapped::new(&command, 0).through(&Mapped::new("[", start))
-                    }),
-                )
-            }
-            RunForm::Shell(written) => {
-                let interpreter = match reported.map(|reported| &reported.interpreter) {
-                    Some(known @ (Interpreter::Shell(_) | Interpreter::Other(_)))
-                        if !reported?.lacks_body =>
-                    {
-                        known.clone()
-                    }
-                    _ => declared_shell(dockerfile, index),
+                let (interpreter, command) = invocation::split_words(&words);
+                let json = &file.instructions[index].arguments;
+                // Text that JSON escaped is not there to point into, so it all maps to the bracket.
+                let text = match json.text.find(&command) {
+                    Some(at) => json.slice(at..at + command.len()),
+                    None => Mapped::new(&command, 0).through(&Mapped::new("[", json.origin(0))),
                 };
-                // The error is exact unless it lost something on its way here.
-                let exact = reported.filter(|reported| !reported.cut && !reported.lacks_body);
-                let copy = exact.and_then(|reported| written.trace_copy(&reported.command, false));
-                let collapsed = |copy: &Mapped| {
-                    copy.text.len() < written.text.len() && !copy.text.contains(CI_MASK)
-                };
-                (
-                    interpreter,
-                    copy.filter(|copy| !collapsed(copy)).unwrap_or(written),
-                )
+                (interpreter, text)
             }
         };
-        let (mut script, text) = Self::unwrap(interpreter, command, Extent::Whole);
-        script.variables = dockerfile.variables_at(index, arguments);
-        script.sources[0].origin = Some(Origin {
-            dockerfile: Rc::clone(dockerfile),
-            instruction: index,
-            text,
-        });
-        Some(script)
+        Self {
+            variables: file.variables_at(index, arguments),
+            ..Self::parse(interpreter, text, Extent::Whole, Some((file, index)))
+        }
     }
 
     /// Parses the text, and steps into it while it is nothing but a heredoc fed to another shell.
-    fn unwrap(mut interpreter: Interpreter, mut text: Mapped, extent: Extent) -> (Self, Mapped) {
+    pub(super) fn parse(
+        mut interpreter: Interpreter,
+        mut text: Mapped,
+        extent: Extent,
+        written: Option<(&Rc<Dockerfile>, usize)>,
+    ) -> Self {
         let mut condition = Condition {
             cut: extent == Extent::Cut,
             ..Condition::default()
@@ -183,61 +116,52 @@ impl Script {
             let syntax = match &interpreter {
                 _ if extent == Extent::Missing => break Syntax::default(),
                 Interpreter::Shell(_) => parse::parse(&text.text, condition),
-                Interpreter::Other(program) => break foreign_program(program, &text.text),
-                Interpreter::None => break direct_call(&text.text),
+                Interpreter::Other(program) => break single(foreign_call(program, &text.text)),
+                Interpreter::None => break single(direct_call(&text.text)),
             };
-            let Some(inner) = syntax
+            let inner = syntax
                 .only_command()
-                .map(|id| &syntax[id])
-                .and_then(|only| only.inner.as_ref())
-                .filter(|inner| inner.shell.feed == Feed::Stdin)
-            else {
+                .and_then(|id| syntax[id].inner.as_ref());
+            let Some(inner) = inner.filter(|inner| inner.shell.feed == Feed::Stdin) else {
                 break syntax;
             };
             condition.expanded |= inner.expanded;
             interpreter = Interpreter::Shell(inner.shell.clone());
             text = inner.source.clone().through(&text);
         };
-        (
-            Self {
-                sources: vec![SourceText::new(text.text.clone())],
-                interpreter,
-                syntax,
-                extent,
-                expanded: condition.expanded,
-                variables: Variables::new(),
-                raw: None,
-            },
+        let mut source = SourceText::new(text.text.clone());
+        source.origin = written.map(|(file, instruction)| Origin {
+            dockerfile: Rc::clone(file),
+            instruction,
             text,
-        )
+        });
+        Self {
+            sources: vec![source],
+            interpreter,
+            syntax,
+            extent,
+            expanded: condition.expanded,
+            variables: Variables::new(),
+            raw: None,
+        }
     }
 }
 
-/// The lines around the marked ones can be the end of another instruction.
-fn marked_lines(snippet: &Snippet) -> Dockerfile {
-    let numbered = (snippet.source.first_line..).zip(snippet.source.text.split_inclusive('\n'));
-    let text = numbered
-        .filter(|(number, _)| snippet.marked.contains(number))
-        .map(|(_, line)| line)
-        .collect();
+pub(super) fn one_instruction(text: &str) -> Dockerfile {
     Dockerfile::parse(Source {
-        name: snippet.source.name.clone(),
-        first_line: *snippet.marked.start(),
-        text,
+        name: String::new(),
+        first_line: 1,
+        text: text.strip_prefix("ONBUILD ").unwrap_or(text).to_owned(),
     })
 }
 
-fn declared_shell(dockerfile: &Dockerfile, index: usize) -> Interpreter {
-    let declared = dockerfile
-        .ancestry(index)
-        .into_iter()
-        .rfind(|instruction| instruction.keyword == Keyword::Shell);
-    match declared
-        .and_then(Instruction::json_arguments)
-        .map(|words| invocation::split(&words.join(" ")).0)
-    {
-        Some(Interpreter::None) | None => Interpreter::Shell(Shell::named("/bin/sh")),
-        Some(interpreter) => interpreter,
+pub(super) fn declared_shell(dockerfile: &Dockerfile, index: usize) -> Interpreter {
+    let mut ancestry = dockerfile.ancestry(index).into_iter();
+    let declared = ancestry.rfind(|instruction| instruction.keyword == Keyword::Shell);
+    let words = declared.and_then(Instruction::json_arguments);
+    match invocation::split(&words.unwrap_or_default().join(" ")) {
+        (Interpreter::None, _) => Interpreter::Shell(Shell::named("/bin/sh")),
+        (interpreter, _) => interpreter,
     }
 }
 
@@ -248,65 +172,31 @@ fn single(command: Command) -> Syntax {
     }
 }
 
-fn plain_words(text: &str) -> Vec<Word> {
-    let ranges = crate::dockerfile::quoted_words(text);
-    ranges
-        .map(|span| Word {
-            parts: vec![Part::Text(text[span.clone()].to_owned())],
-            span: Span::in_step(span),
-        })
-        .collect()
-}
-
-fn direct_call(text: &str) -> Syntax {
-    single(Command {
+fn direct_call(text: &str) -> Command {
+    let words = quoted_words(text).map(|span| Word {
+        parts: vec![Part::Text(text[span.clone()].to_owned())],
+        span: Span::in_step(span),
+    });
+    Command {
         span: Span::in_step(0..text.len()),
-        words: plain_words(text),
+        words: words.collect(),
         ..Command::default()
-    })
+    }
 }
 
 /// A `#!` line is the call, and the whole text is what it reads. PowerShell and cmd have no such line.
-fn foreign_program(program: &str, text: &str) -> Syntax {
-    let Some(first_line) = text.lines().next().filter(|line| line.starts_with("#!")) else {
-        return single(Command {
-            kind: Kind::Unparsed,
-            span: Span::in_step(0..text.len()),
-            ..Command::default()
-        });
-    };
-    let span = Span::in_step(0..first_line.len());
-    let words = plain_words(program)
-        .into_iter()
-        .map(|word| Word { span, ..word })
-        .collect();
-    single(Command {
-        span,
-        words,
-        redirects: vec![Redirect {
-            stream: Stream::Stdin,
-            target: Target::Text(Span::in_step(0..text.len())),
-        }],
-        ..Command::default()
-    })
-}
-
-/// The bytes of `joined` that were read as `text`, when they are not valid UTF-8.
-fn raw_bytes(joined: &[u8], text: &str) -> Option<Vec<u8>> {
-    if !text.contains(char::REPLACEMENT_CHARACTER) {
-        return None;
+fn foreign_call(program: &str, text: &str) -> Command {
+    let (mut call, whole) = (Command::default(), Span::in_step(0..text.len()));
+    match text.lines().next().filter(|line| line.starts_with("#!")) {
+        None => (call.kind, call.span) = (Kind::Unparsed, whole),
+        Some(line) => {
+            (call.words, call.span) = (direct_call(program).words, Span::in_step(0..line.len()));
+            call.words.iter_mut().for_each(|word| word.span = call.span);
+            call.redirects.push(Redirect {
+                stream: Stream::Stdin,
+                target: Target::Text(whole),
+            });
+        }
     }
-    let mut invalid = joined.utf8_chunks().flat_map(|chunk| {
-        let genuine = chunk
-            .valid()
-            .matches(char::REPLACEMENT_CHARACTER)
-            .map(str::as_bytes);
-        genuine.chain(Some(chunk.invalid()).filter(|bytes| !bytes.is_empty()))
-    });
-    let mut pieces = text.split(char::REPLACEMENT_CHARACTER);
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        bytes.extend(invalid.next()?.iter().chain(piece.as_bytes()));
-    }
-    Some(bytes)
+    call
 }

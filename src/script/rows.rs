@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::Script;
+use super::model::Script;
+use crate::grammar::lists::script::OPENERS;
 use crate::shell::syntax::Node;
 
 impl Script {
@@ -18,23 +19,12 @@ impl Script {
         for line in self.source_lines() {
             let inside = &starts[starts.partition_point(|&start| start < line.start)
                 ..starts.partition_point(|&start| start < line.end)];
-            let cuts = if joined {
-                inside.get(1..).unwrap_or_default()
-            } else {
-                &[]
-            };
+            let cuts = inside.iter().skip(1).filter(|_| joined);
             let mut start = line.start;
-            for end in cuts
-                .iter()
-                .map(|&cut| self.before_openers(cut))
-                .chain([line.end])
-            {
+            for end in cuts.map(|&cut| self.before_openers(cut)).chain([line.end]) {
                 let text = self.text().get(start..end).unwrap_or_default();
-                let indent = if joined {
-                    text.len() - text.trim_start().len()
-                } else {
-                    0
-                };
+                let kept = if joined { text.trim_start() } else { text };
+                let indent = text.len() - kept.len();
                 if !text.trim().is_empty() {
                     rows.push(start + indent..start + text.trim_end_matches([' ', '\t']).len());
                 }
@@ -53,16 +43,9 @@ impl Script {
                 (start, previous) = (at + 1, None);
             } else if let Some(origin) = self.origin().filter(|_| !character.is_whitespace()) {
                 let offset = origin.text.origin(at);
-                let broke = previous.is_some_and(|previous: usize| {
-                    origin
-                        .dockerfile
-                        .source
-                        .text
-                        .as_bytes()
-                        .get(previous..offset)
-                        .is_some_and(|between| between.contains(&b'\n'))
-                });
-                if broke {
+                let written = origin.dockerfile.source.text.as_bytes();
+                let between = previous.and_then(|previous| written.get(previous..offset));
+                if between.is_some_and(|between| between.contains(&b'\n')) {
                     lines.push(start..at);
                     start = at;
                 }
@@ -75,17 +58,17 @@ impl Script {
 
     /// Keeps `if`, `then`, `{` and their kin on the row of the command that they introduce.
     fn before_openers(&self, mut start: usize) -> usize {
-        const OPENERS: [&str; 10] = [
-            "if", "elif", "while", "until", "then", "else", "do", "!", "{", "(",
-        ];
         loop {
             let before = self.text()[..start].trim_end();
-            let separators: &[char] = if before.ends_with(')') {
-                &[' ', '\t', ';']
+            let separators = if before.ends_with(')') {
+                " \t;"
             } else {
-                &[' ', '\t', ';', '&', '|']
+                " \t;&|"
             };
-            let word = before.rsplit(separators).next().unwrap_or_default();
+            let word = before
+                .rsplit(|c| separators.contains(c))
+                .next()
+                .unwrap_or_default();
             let opens_function =
                 word == "{" && before[..before.len() - 1].trim_end().ends_with("()");
             let lead = before[..before.len() - word.len()].trim_end();
@@ -99,24 +82,17 @@ impl Script {
 
     /// Where each pipeline starts, outside substitutions and quoted scripts.
     fn command_starts(&self, node: &Node, starts: &mut Vec<usize>) {
-        match node {
-            Node::Pipeline(members) => {
-                for (index, member) in members.iter().enumerate() {
-                    let first = starts.len();
-                    self.command_starts(member, starts);
-                    if index > 0 && first < starts.len() {
-                        starts.remove(first);
-                    }
-                }
+        if let Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } =
+            node
+        {
+            starts.push(self.syntax[*id].span.start);
+        }
+        for (index, child) in node.children().enumerate() {
+            let first = starts.len();
+            self.command_starts(child, starts);
+            if matches!(node, Node::Pipeline(_)) && index > 0 && first < starts.len() {
+                starts.remove(first);
             }
-            Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
-                starts.push(self.syntax[*id].span.start);
-                node.children()
-                    .for_each(|child| self.command_starts(child, starts));
-            }
-            _ => node
-                .children()
-                .for_each(|child| self.command_starts(child, starts)),
         }
     }
 }

@@ -1,31 +1,25 @@
 //! The files around the working directory: its repository and its Dockerfiles.
 
-use std::cell::RefCell;
+use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
-use std::{fs, io};
+use std::{fs, rc::Rc};
 
-use encoding_rs::UTF_8;
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustc_hash::FxHashSet;
 
 use crate::dockerfile::{Dockerfile, Source};
+use crate::explain::ProjectFiles;
+use crate::grammar::lists::project::{
+    DOCKERFILE_WORDS, OTHER_ENDINGS, SEARCHED_HIDDEN_FOLDERS, SKIPPED_FOLDERS,
+};
 
+const MAX_FOLDERS: usize = 3000;
 /// Outside a repository the working directory is often a home folder, which is not worth searching.
-const FOLDERS_IN_REPOSITORY: usize = 3000;
-const FOLDERS_ELSEWHERE: usize = 60;
-const MAX_DOCKERFILE_BYTES: u64 = 1 << 20;
-const SKIPPED: [&str; 7] = [
-    ".git",
-    "node_modules",
-    "target",
-    "vendor",
-    "venv",
-    "__pycache__",
-    "site-packages",
-];
-const HIDDEN_BUT_SEARCHED: [&str; 5] = [".devcontainer", ".docker", ".github", ".ci", ".gitlab"];
+const MAX_FOLDERS_OUTSIDE_REPOSITORY: usize = 60;
+const MAX_DOCKERFILES: usize = 5000;
+const MAX_FILE_BYTES: usize = 1 << 20;
+const MAX_SEARCHED_BYTES: usize = 16 << 20;
 
 pub struct Project {
     /// The top of the repository, or the working directory when there is none.
@@ -33,68 +27,80 @@ pub struct Project {
     working_directory: PathBuf,
     /// Dockerfiles are named relative to this.
     names_from: PathBuf,
-    search: RefCell<Search>,
+    texts: OnceCell<Vec<Source>>,
 }
 
-struct Search {
-    found: Vec<Rc<Dockerfile>>,
-    folders: VecDeque<PathBuf>,
-    budget: usize,
+impl ProjectFiles for Project {
+    fn dockerfile_texts(&self) -> &[Source] {
+        self.texts.get_or_init(|| {
+            let (mut seen, mut bytes) = (FxHashSet::default(), 0);
+            let paths = self.dockerfile_paths().into_iter();
+            // Links to one file are one Dockerfile.
+            let distinct =
+                paths.filter(|path| self.own_file(path).is_some_and(|real| seen.insert(real)));
+            let read = distinct.take(MAX_DOCKERFILES).map_while(|path| {
+                let source = self.read_source(&path).ok();
+                bytes += source
+                    .as_ref()
+                    .map_or(MAX_FILE_BYTES, |source| source.text.len());
+                (bytes <= MAX_SEARCHED_BYTES).then_some(source)
+            });
+            read.flatten().collect()
+        })
+    }
 }
 
 impl Project {
     /// CI systems want paths from the top of the repository, and people from where they stand.
     pub fn at(working_directory: PathBuf, names_from_root: bool) -> Self {
-        let repository = working_directory
-            .ancestors()
-            .find(|folder| folder.join(".git").exists());
-        let budget = if repository.is_some() {
-            FOLDERS_IN_REPOSITORY
-        } else {
-            FOLDERS_ELSEWHERE
-        };
+        let mut folders = working_directory.ancestors();
+        let repository = folders.find(|folder| folder.join(".git").exists());
         let root = repository.unwrap_or(&working_directory).to_owned();
-        let search = RefCell::new(Search {
-            found: Vec::new(),
-            folders: [working_directory.clone()].into(),
-            budget,
-        });
+        let names_from = if names_from_root {
+            &root
+        } else {
+            &working_directory
+        }
+        .clone();
         Self {
-            names_from: if names_from_root {
-                root.clone()
-            } else {
-                working_directory.clone()
-            },
             root,
             working_directory,
-            search,
+            names_from,
+            texts: OnceCell::new(),
         }
     }
 
-    pub fn read_dockerfile(&self, path: &Path) -> io::Result<Rc<Dockerfile>> {
+    /// The real path of a regular file that lies in the project once its links are followed.
+    /// A checkout can come from anyone, and link to anything.
+    pub fn own_file(&self, path: &Path) -> Option<PathBuf> {
+        let real = self.working_directory.join(path).canonicalize().ok()?;
+        (real.starts_with(self.root.canonicalize().ok()?) && real.is_file()).then_some(real)
+    }
+
+    /// Reads any file or pipe, in UTF-8 or as its byte order mark says.
+    pub fn read_source(&self, path: &Path) -> io::Result<Source> {
         let path = std::path::absolute(self.working_directory.join(path))?;
-        let mut text = String::new();
-        let decoder = DecodeReaderBytesBuilder::new()
-            .encoding(Some(UTF_8))
-            .bom_override(true)
-            .build(fs::File::open(&path)?);
-        if decoder
-            .take(MAX_DOCKERFILE_BYTES + 1)
-            .read_to_string(&mut text)? as u64
-            > MAX_DOCKERFILE_BYTES
-        {
-            return Err(io::Error::other("a Dockerfile can be 1 MiB at most"));
+        let mut bytes = Vec::new();
+        let mut file = fs::File::open(&path)?.take(MAX_FILE_BYTES as u64 + 1);
+        if file.read_to_end(&mut bytes)? > MAX_FILE_BYTES {
+            return Err(io::Error::other("it can be 1 MiB at most"));
         }
-        let name = path
-            .strip_prefix(&self.names_from)
-            .unwrap_or(&path)
-            .to_string_lossy()
-            .replace(std::path::MAIN_SEPARATOR, "/");
-        Ok(Rc::new(Dockerfile::parse(Source {
-            name,
+        let name = path.strip_prefix(&self.names_from).unwrap_or(&path);
+        Ok(Source {
+            name: name
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/"),
             first_line: 1,
-            text,
-        })))
+            text: encoding_rs::UTF_8.decode(&bytes).0.into_owned(),
+        })
+    }
+
+    /// Refuses a FIFO, which would wait for a writer for ever.
+    pub fn read_dockerfile(&self, path: &Path) -> io::Result<Rc<Dockerfile>> {
+        if !self.working_directory.join(path).metadata()?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        Ok(Rc::new(Dockerfile::parse(self.read_source(path)?)))
     }
 
     /// Where a Dockerfile that this project named is on disk.
@@ -102,52 +108,62 @@ impl Project {
         self.names_from.join(&dockerfile.source.name)
     }
 
-    /// The Dockerfiles under the working directory, nearest first. Folders are read only as needed.
+    /// The Dockerfiles under the working directory, nearest first, each parsed as it is reached.
     pub fn dockerfiles(&self) -> impl Iterator<Item = Rc<Dockerfile>> {
-        (0..).map_while(|index| {
-            let mut search = self.search.borrow_mut();
-            while search.found.len() <= index && search.budget > 0 {
-                let folder = search.folders.pop_front()?;
-                search.budget -= 1;
-                self.list(&folder, &mut search);
-            }
-            search.found.get(index).cloned()
-        })
+        self.dockerfile_texts()
+            .iter()
+            .cloned()
+            .map(Dockerfile::parse)
+            .map(Rc::new)
     }
 
-    fn list(&self, folder: &Path, search: &mut Search) {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut wanted: Vec<(PathBuf, bool)> = entries
-            .filter_map(|entry| {
-                let (name, is_folder) = (
+    /// Nearest first, and links last. A link to a folder is not entered.
+    fn dockerfile_paths(&self) -> Vec<PathBuf> {
+        let in_repository = self.root.join(".git").exists();
+        let limit = if in_repository {
+            MAX_FOLDERS
+        } else {
+            MAX_FOLDERS_OUTSIDE_REPOSITORY
+        };
+        let (mut files, mut links) = (Vec::new(), Vec::new());
+        let mut folders = VecDeque::from([self.working_directory.clone()]);
+        for _ in 0..limit {
+            let Some(folder) = folders.pop_front() else {
+                break;
+            };
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let mut wanted = Vec::from_iter(entries.filter_map(|entry| {
+                let (name, kind) = (
                     entry.file_name().into_string().ok()?,
-                    entry.file_type().ok()?.is_dir(),
+                    entry.file_type().ok()?,
                 );
-                let is_searched = !SKIPPED.contains(&name.as_str())
-                    && (!name.starts_with('.') || HIDDEN_BUT_SEARCHED.contains(&name.as_str()));
-                (if is_folder {
+                let is_wanted = if kind.is_dir() {
                     is_searched
                 } else {
-                    is_dockerfile_name(&name) && entry.path().is_file()
-                })
-                .then(|| (entry.path(), is_folder))
-            })
-            .collect();
-        wanted.sort();
-        for (path, is_folder) in wanted {
-            if is_folder {
-                search.folders.push_back(path);
-            } else {
-                search.found.extend(self.read_dockerfile(&path));
+                    is_dockerfile_name
+                };
+                is_wanted(&name).then(|| (entry.path(), kind))
+            }));
+            wanted.sort_by(|(one, _), (other, _)| one.cmp(other));
+            for (path, kind) in wanted {
+                match kind {
+                    _ if kind.is_dir() => folders.push_back(path),
+                    _ if kind.is_symlink() => links.push(path),
+                    _ => files.push(path),
+                }
             }
         }
+        [files, links].concat()
     }
+}
+
+fn is_searched(folder: &str) -> bool {
+    SEARCHED_HIDDEN_FOLDERS.contains(&folder)
+        || !folder.starts_with('.') && !SKIPPED_FOLDERS.contains(&folder)
 }
 
 fn is_dockerfile_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    (name.contains("dockerfile") || name.contains("containerfile"))
-        && ![".dockerignore", ".rs", ".md", ".log"]
-            .iter()
-            .any(|ending| name.ends_with(ending))
+    DOCKERFILE_WORDS.iter().any(|word| name.contains(word))
+        && !OTHER_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

@@ -171,3 +171,57 @@ fn a_terminal_takes_a_pasted_line_of_any_length() {
     terminal.send_control('d').unwrap();
     terminal.exp_string("perhaps in `git fetch`").unwrap();
 }
+
+#[cfg(unix)]
+#[test]
+fn a_tool_file_that_was_only_found_never_gives_a_secret_away() {
+    let run = |target: &str| {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            target,
+            "aws_secret_access_key = FAKEfake0123456789abcdefFAKE\n",
+        );
+        std::os::unix::fs::symlink(target, sandbox.project().join(".runblame.toml")).unwrap();
+        sandbox
+            .runblame()
+            .write_stdin(error_line("/bin/sh -c make", 2))
+            .assert()
+    };
+    let outside = run("../credentials").success();
+    assert!(
+        outside
+            .get_output()
+            .stdout
+            .starts_with(b"error: `make` failed")
+    );
+    assert_eq!(
+        stderr(&outside),
+        "runblame: .runblame.toml is not read, as it leads out of the project\n"
+    );
+    let inside = stderr(&run(".env").code(2));
+    assert!(
+        inside.starts_with("runblame: cannot read .runblame.toml: line 1: "),
+        "{inside}"
+    );
+    assert!(!inside.contains("FAKE"), "{inside}");
+}
+
+#[test]
+fn the_library_compares_with_a_good_log() {
+    let good =
+        "#5 [2/2] RUN fetch 1.2.3 && make\n#5 DONE 1.0s\n#6 exporting to image\n#6 DONE 0.1s\n";
+    let error = error_line("/bin/sh -c fetch 1.3.0 && make", 2);
+    let log = format!("#5 [2/2] RUN fetch 1.3.0 && make\n#5 ERROR: {error}\n");
+    let options = runblame::Options {
+        good_log: Some(good.as_bytes()),
+        ..Default::default()
+    };
+    let report = runblame::explain(log.as_bytes(), &options).unwrap();
+    let change = &report.failures[0].changes[0];
+    assert_eq!(
+        (change.before.as_deref(), change.after.as_deref()),
+        (Some("1.2.3"), Some("1.3.0"))
+    );
+    let packed = runblame::explain(&b"\x28\xb5\x2f\xfd"[..], &options);
+    assert!(matches!(packed, Err(runblame::Error::Compressed("zstd"))));
+}

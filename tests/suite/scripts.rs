@@ -1,5 +1,7 @@
 //! Every form of `RUN`: the rebuilt script, its place in the Dockerfile, and the report.
 
+mod dockerfiles;
+
 use crate::common::{Sandbox, error_line, failed_step, fixture, report};
 
 fn log(case: &str) -> Vec<u8> {
@@ -219,9 +221,19 @@ fn a_backtick_can_be_the_continuation_character() {
 }
 
 #[test]
-fn powershell_is_shown_but_not_taken_apart() {
-    let failure =
-        &report(error_line("powershell -Command Get-Item a; Get-Item b", 1))["failures"][0];
-    assert_eq!(failure["script"]["text"], "Get-Item a; Get-Item b");
-    assert_ne!(failure["certainty"], "proven");
+fn a_script_that_is_not_taken_apart_is_named_for_its_interpreter() {
+    for (name, shell, text) in [
+        ("cmd", "cmd /S /C", "setenv.bat && python check.py"),
+        (
+            "powershell",
+            r"C:\bin\PowerShell.exe -Command",
+            "$ErrorActionPreference = 'Stop'; Get-Item b",
+        ),
+    ] {
+        let failure = &report(error_line(&format!("{shell} {text}"), 1))["failures"][0];
+        assert_eq!(failure["script"]["text"], text);
+        assert_eq!(failure["candidates"].as_array().unwrap().len(), 1);
+        assert_eq!(failure["candidates"][0]["name"], name);
+        assert_ne!(failure["certainty"], "proven");
+    }
 }

@@ -10,15 +10,14 @@ use std::path::{Path, PathBuf};
 
 use crate::log::{Log, input};
 use anyhow::{Context, Result};
-use progress::Progress;
+use progress::ShowingProgress;
 
 /// All the files as one log. No file means standard input.
 pub fn logs(paths: &[PathBuf]) -> Result<Log> {
-    let mut all = if paths.is_empty() {
-        log(Path::new("-"))?
-    } else {
-        Log::default()
-    };
+    if paths.is_empty() {
+        return log(Path::new("-"));
+    }
+    let mut all = Log::default();
     for path in paths {
         let Log { builds, findings } = log(path)?;
         all.builds.extend(builds);
@@ -29,15 +28,19 @@ pub fn logs(paths: &[PathBuf]) -> Result<Log> {
 
 pub fn log(path: &Path) -> Result<Log> {
     if path != Path::new("-") {
-        let read = || anyhow::Ok(input::read(Progress::new(File::open(path)?))?);
-        return read().with_context(|| format!("cannot read {}", path.display()));
+        let read = || anyhow::Ok(input::read(ShowingProgress::new(File::open(path)?))?);
+        return read().with_context(|| cannot_read(path));
     }
     if io::stdin().is_terminal() {
         from_terminal()
     } else {
-        Ok(input::read(Progress::new(io::stdin().lock()))?)
+        Ok(input::read(ShowingProgress::new(io::stdin().lock()))?)
     }
     .context("cannot read standard input")
+}
+
+pub fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
 }
 
 #[cfg(unix)]
@@ -47,6 +50,6 @@ fn from_terminal() -> Result<Log> {
 
 #[cfg(not(unix))]
 fn from_terminal() -> Result<Log> {
-    super::say("paste the error or the log, then press Ctrl-Z and Enter on a new line");
+    super::streams::say("paste the error or the log, then press Ctrl-Z and Enter on a new line");
     Ok(input::read(io::stdin().lock())?)
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use rustix::process::{Signal, getpid, kill_process};
 use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
 
-use crate::cli::say;
+use crate::cli::streams::say;
 
 const CONTROL_C: u8 = 3;
 const CONTROL_D: u8 = 4;

@@ -7,7 +7,7 @@ const FIRST_SHOWN: Duration = Duration::from_secs(1);
 const REDRAWN: Duration = Duration::from_millis(200);
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-pub struct Progress<R> {
+pub struct ShowingProgress<R> {
     source: R,
     bytes: u64,
     /// Absent when standard error is not a terminal.
@@ -15,40 +15,35 @@ pub struct Progress<R> {
     is_shown: bool,
 }
 
-impl<R> Progress<R> {
+impl<R> ShowingProgress<R> {
     pub fn new(source: R) -> Self {
+        let is_watched = io::stderr().is_terminal();
         Self {
             source,
             bytes: 0,
-            due: io::stderr()
-                .is_terminal()
-                .then(|| Instant::now() + FIRST_SHOWN),
+            due: is_watched.then(|| Instant::now() + FIRST_SHOWN),
             is_shown: false,
         }
     }
 }
 
-impl<R: Read> Read for Progress<R> {
+impl<R: Read> Read for ShowingProgress<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
         self.bytes += count as u64;
         if count > 0 && self.due.is_some_and(|due| Instant::now() >= due) {
-            let (size, unit) = if self.bytes < 1_000_000 {
-                (self.bytes as f64 / 1e3, "kB")
-            } else {
-                (self.bytes as f64 / 1e6, "MB")
+            let size = match self.bytes {
+                ..1_000_000 => format!("{:.1} kB", self.bytes as f64 / 1e3),
+                _ => format!("{:.1} MB", self.bytes as f64 / 1e6),
             };
-            let _ = write!(
-                io::stderr(),
-                "{CLEAR_LINE}runblame: reading, {size:.1} {unit} so far"
-            );
+            let _ = write!(io::stderr(), "{CLEAR_LINE}runblame: reading, {size} so far");
             (self.due, self.is_shown) = (Some(Instant::now() + REDRAWN), true);
         }
         Ok(count)
     }
 }
 
-impl<R> Drop for Progress<R> {
+impl<R> Drop for ShowingProgress<R> {
     fn drop(&mut self) {
         if self.is_shown {
             let _ = write!(io::stderr(), "{CLEAR_LINE}");

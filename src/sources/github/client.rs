@@ -12,14 +12,14 @@ use ureq::http::{Response, Uri};
 use ureq::tls::TlsConfig;
 use ureq::{Agent, Body};
 
-use super::Error;
+use super::error::Error;
 use super::server::Server;
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(30);
-const LONGEST_DOWNLOAD: Duration = Duration::from_secs(600);
-const MOST_REDIRECTS: usize = 5;
+const MAX_SILENCE: Duration = Duration::from_secs(30);
+const MAX_DOWNLOAD_TIME: Duration = Duration::from_secs(600);
+const MAX_REDIRECTS: usize = 5;
 /// GitHub cuts its largest answer, a repository's tree, at 7 MB.
-const MOST_JSON_BYTES: u64 = 32 << 20;
+const MAX_JSON_BYTES: u64 = 32 << 20;
 pub const JSON: &str = "application/vnd.github+json";
 
 pub struct Client {
@@ -45,10 +45,10 @@ impl Client {
             .http_status_as_error(false)
             .https_only(server.api.starts_with("https:"))
             .max_redirects(0)
-            .timeout_resolve(Some(LONGEST_SILENCE))
-            .timeout_connect(Some(LONGEST_SILENCE))
-            .timeout_per_read(Some(LONGEST_SILENCE))
-            .timeout_global(Some(LONGEST_DOWNLOAD))
+            .timeout_resolve(Some(MAX_SILENCE))
+            .timeout_connect(Some(MAX_SILENCE))
+            .timeout_per_read(Some(MAX_SILENCE))
+            .timeout_global(Some(MAX_DOWNLOAD_TIME))
             .build()
             .new_agent();
         Self {
@@ -97,7 +97,7 @@ impl Client {
             return Err(error.clone());
         }
         let mut url = url.to_owned();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let response = self.send(&url, media_type).inspect_err(|error| {
                 if error.is_lasting() && self.is_api(&url) {
                     self.stopped_by.get_or_init(|| error.clone());
@@ -164,7 +164,7 @@ fn refusal(response: Response<Body>) -> Error {
 
 fn parse<T: DeserializeOwned>(response: Response<Body>) -> Result<T, Error> {
     let body = response.into_body().into_with_config();
-    let reader = BufReader::new(body.limit(MOST_JSON_BYTES).reader());
+    let reader = BufReader::new(body.limit(MAX_JSON_BYTES).reader());
     serde_json::from_reader(reader).map_err(Error::bad_answer)
 }
 

@@ -1,0 +1,162 @@
+//! A parsed script, and the places in it.
+
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use crate::dockerfile::{Dockerfile, Instruction, Variables};
+use crate::shell::invocation::foreign_shell;
+use crate::shell::syntax::{CommandId, Kind, Syntax};
+use crate::shell::{Feed, Interpreter, Shell, SourceId, Span};
+use crate::text::Mapped;
+
+#[derive(Debug, Clone)]
+pub struct Script {
+    /// By [`SourceId`]. The first is what the step's innermost shell or interpreter ran.
+    pub(super) sources: Vec<SourceText>,
+    pub interpreter: Interpreter,
+    pub syntax: Syntax,
+    pub extent: Extent,
+    /// An outer shell expanded the variables in `text` before the interpreter read it.
+    pub expanded: bool,
+    /// The ARG and ENV values that are known.
+    pub variables: Variables,
+    /// Set when the script is not valid UTF-8, so that `text` differs from it.
+    pub(super) raw: Option<Vec<u8>>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct SourceText {
+    text: String,
+    pub origin: Option<Origin>,
+    line_ends: Vec<usize>,
+}
+
+impl SourceText {
+    pub fn new(text: String) -> Self {
+        Self {
+            line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
+            text,
+            origin: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// The error was cut short, and no Dockerfile had the rest.
+    Cut,
+    /// The error does not hold this kind of heredoc, and no Dockerfile had it.
+    Missing,
+}
+
+/// Where a script is written.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub dockerfile: Rc<Dockerfile>,
+    /// Index into the Dockerfile's instructions.
+    pub instruction: usize,
+    /// The script's text, mapped to the Dockerfile's.
+    pub text: Mapped,
+}
+
+impl Origin {
+    pub fn instruction(&self) -> &Instruction {
+        &self.dockerfile.instructions[self.instruction]
+    }
+}
+
+impl Script {
+    fn source(&self, id: SourceId) -> &SourceText {
+        &self.sources[id.0 as usize]
+    }
+
+    /// What the step's innermost shell or interpreter ran.
+    pub fn text(&self) -> &str {
+        &self.source(SourceId::STEP).text
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.source(SourceId::STEP).origin.as_ref()
+    }
+
+    /// Byte for byte as the interpreter got it.
+    pub fn bytes(&self) -> &[u8] {
+        self.raw.as_deref().unwrap_or(self.text().as_bytes())
+    }
+
+    pub fn command_text(&self, id: CommandId) -> &str {
+        self.slice(self.syntax[id].span)
+    }
+
+    /// Its program as written, or else its first word, of which an assignment gives only the `name=`.
+    /// A script that is not taken apart is named for its interpreter, as any part of it may be at fault.
+    pub fn command_name(&self, id: CommandId) -> &str {
+        let (command, text) = (&self.syntax[id], self.command_text(id));
+        let first_word = || text.split_whitespace().next()?.split_inclusive('=').next();
+        match (&command.kind, &self.interpreter) {
+            (Kind::Unparsed, Interpreter::Other(name)) => foreign_shell(name).unwrap_or(name),
+            (Kind::Redirects, _) => text,
+            _ => command.program().or_else(first_word).unwrap_or_default(),
+        }
+    }
+
+    pub fn slice(&self, span: Span) -> &str {
+        let text = &self.source(span.source).text;
+        text.get(span.range()).unwrap_or_default()
+    }
+
+    /// It is more than one line long.
+    pub fn has_lines(&self) -> bool {
+        self.line_count() > 1
+    }
+
+    pub fn line_count(&self) -> u32 {
+        let end = self.text().trim_end().len();
+        self.line(Span::in_step(end..end))
+    }
+
+    /// The line of its source that a span starts on, from 1.
+    pub fn line(&self, span: Span) -> u32 {
+        let line_ends = &self.source(span.source).line_ends;
+        line_ends.partition_point(|&end| end < span.start) as u32 + 1
+    }
+
+    pub fn lines(&self, span: Span) -> RangeInclusive<u32> {
+        self.line(span)..=self.line(span.with(span.end..span.end))
+    }
+
+    /// The Dockerfile line and column at which a span starts.
+    pub fn position(&self, span: Span) -> Option<(u32, u32)> {
+        let origin = self.source(span.source).origin.as_ref()?;
+        Some(origin.dockerfile.position(origin.text.origin(span.start)))
+    }
+
+    /// Whether an outer shell replaced this variable, which it does unless the `$` is escaped.
+    pub fn is_expanded_outside(&self, name: &str) -> bool {
+        self.origin()
+            .filter(|_| self.expanded)
+            .is_some_and(|origin| {
+                let written = &origin.dockerfile.source.text[origin.instruction().span.clone()];
+                !written.contains(&format!("\\${name}"))
+                    && !written.contains(&format!("\\${{{name}"))
+            })
+    }
+
+    /// It starts a shell on a script that is neither the `RUN`'s own heredoc nor all that the `RUN` does.
+    pub fn is_embedded_call(&self, id: CommandId) -> bool {
+        let command = &self.syntax[id];
+        let is_alone = self.syntax.only_command() == Some(id);
+        let feed = self.shell().map(|shell| shell.feed);
+        let is_on_run_line = self.line(command.span) == 1 && feed == Some(Feed::Argument);
+        let inner = command.inner.as_ref().filter(|_| !is_alone);
+        inner.is_some_and(|inner| inner.shell.feed != Feed::Stdin || !is_on_run_line)
+    }
+
+    pub fn shell(&self) -> Option<&Shell> {
+        match &self.interpreter {
+            Interpreter::Shell(shell) => Some(shell),
+            _ => None,
+        }
+    }
+}

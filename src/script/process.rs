@@ -1,0 +1,296 @@
+//! A failed process as the log gives it, the instruction that ran it, and its script.
+
+use std::rc::Rc;
+
+use super::model::{Extent, Script};
+use super::rebuild::{declared_shell, one_instruction};
+use crate::dockerfile::{Dockerfile, Instruction, RunForm, Source, StepName, from_step_name};
+use crate::log::{Build, Cause, Failure, Invocation, Snippet};
+use crate::shell::invocation;
+use crate::shell::{Interpreter, Shell};
+use crate::text::{CI_MASK, Mapped};
+
+/// BuildKit runs a heredoc that starts with `#!` as a file in this folder.
+const SHEBANG_FOLDER: &str = "/dev/pipes/";
+
+pub struct FailedProcess<'a> {
+    build: &'a Build,
+    step: Option<&'a StepName>,
+    invocation: &'a Invocation,
+    /// The snippet's marked lines. Those around them can be the end of another instruction.
+    excerpt: Option<Rc<Dockerfile>>,
+    interpreter: Interpreter,
+    command: String,
+    is_cut: bool,
+    /// Only the instruction's first line is known, so a heredoc's body is not.
+    lacks_body: bool,
+}
+
+/// The lines marked `>>>`, with their numbers and their line ends.
+pub fn marked_lines(snippet: &Snippet) -> impl Iterator<Item = (u32, &str)> {
+    let Snippet { source, marked } = snippet;
+    let numbered = (source.first_line..=u32::MAX).zip(source.text.split_inclusive('\n'));
+    numbered.filter(|(number, _)| marked.contains(number))
+}
+
+impl<'a> FailedProcess<'a> {
+    /// `None` for a failure in which no process ran.
+    pub fn new(build: &'a Build, failure: &'a Failure) -> Option<Self> {
+        let Cause::Process(process) = &failure.cause else {
+            return None;
+        };
+        let mut lacks_body = false;
+        let (interpreter, command) = match &process.invocation {
+            Invocation::Joined(bytes) => invocation::split(&String::from_utf8_lossy(bytes)),
+            Invocation::Arguments(words) => invocation::split_words(words),
+            Invocation::Instruction(text) => {
+                let run = one_instruction(text).instructions.into_iter().next();
+                lacks_body = run.as_ref().is_some_and(|run| !run.heredocs.is_empty());
+                match run.as_ref().and_then(Instruction::json_arguments) {
+                    Some(words) => invocation::split_words(&words),
+                    None => (
+                        Interpreter::Shell(Shell::named("/bin/sh")),
+                        run.map(|run| run.arguments.text).unwrap_or_default(),
+                    ),
+                }
+            }
+        };
+        let excerpt = failure.snippet.as_ref().map(|snippet| Source {
+            name: snippet.source.name.clone(),
+            first_line: *snippet.marked.start(),
+            text: marked_lines(snippet).map(|(_, line)| line).collect(),
+        });
+        Some(Self {
+            build,
+            step: build.step_of(failure).map(|step| &step.name),
+            invocation: &process.invocation,
+            excerpt: excerpt.map(Dockerfile::parse).map(Rc::new),
+            interpreter,
+            command: if process.truncated {
+                before_ellipsis(&command).to_owned()
+            } else {
+                command
+            },
+            is_cut: process.truncated,
+            lacks_body,
+        })
+    }
+
+    pub fn command(&self) -> &str {
+        self.shebang_name().unwrap_or(&self.command)
+    }
+
+    fn shebang_name(&self) -> Option<&str> {
+        let name = self.command.strip_prefix(SHEBANG_FOLDER)?;
+        (!name.contains(char::is_whitespace)).then_some(name)
+    }
+
+    fn extent(&self) -> Extent {
+        match self.is_cut {
+            _ if self.lacks_body || self.shebang_name().is_some() => Extent::Missing,
+            true => Extent::Cut,
+            false => Extent::Whole,
+        }
+    }
+
+    /// The instruction that ran this process. Several can have the same text, and a heredoc's name
+    /// says little, so the snippet and the step's name decide among them.
+    pub fn instruction_in(&self, dockerfile: &Dockerfile) -> Option<usize> {
+        let all = &dockerfile.instructions;
+        let marked = self
+            .excerpt
+            .as_ref()
+            .and_then(|excerpt| excerpt.instructions.first());
+        let marked = marked.filter(|marked| self.is_run_by(marked));
+        let is_partial = self.extent() != Extent::Whole;
+        let mut matches = Vec::from_iter((0..all.len()).filter(|&at| self.is_run_by(&all[at])));
+        if let Some(marked) = marked.filter(|_| is_partial) {
+            matches.retain(|&at| same_bodies(&all[at], marked));
+        }
+        let step = self.step.filter(|_| matches.len() > 1);
+        let mut prefer = |wanted: &dyn Fn(usize) -> bool| {
+            if matches.iter().any(|&at| wanted(at)) {
+                matches.retain(|&at| wanted(at));
+            }
+        };
+        prefer(&|at| marked.is_some_and(|marked| marked.lines.start() == all[at].lines.start()));
+        if let Some(step) = step {
+            let (named, start) = (
+                dockerfile.instruction_of(step),
+                before_ellipsis(&step.instruction),
+            );
+            prefer(&|at| named == Some(at));
+            prefer(&|at| {
+                Mapped::new(&all[at].heading(), 0)
+                    .trace_copy(start, true)
+                    .is_some()
+            });
+            prefer(&|at| dockerfile.is_in_stage(at, step));
+        }
+        let first = *matches.first()?;
+        let mut rivals = matches[1..].iter().filter(|_| is_partial);
+        rivals
+            .all(|&at| same_bodies(&all[first], &all[at]))
+            .then_some(first)
+    }
+
+    fn is_run_by(&self, instruction: &Instruction) -> bool {
+        let is_copied = |written: &Mapped| written.trace_copy(&self.command, self.is_cut).is_some();
+        match instruction.run_form() {
+            None => false,
+            Some(_) if self.lacks_body => is_copied(&instruction.arguments),
+            Some(RunForm::Shebang(_)) => self.shebang_name() == Some(&instruction.heredocs[0].name),
+            Some(RunForm::Exec(words)) => {
+                is_copied(&Mapped::new(&invocation::split_words(&words).1, 0))
+            }
+            Some(RunForm::Shell(written)) => {
+                let before = self.command.strip_suffix(&written.text);
+                is_copied(&written)
+                    || before.is_some_and(|words| self.interpreter.is_preamble(words))
+            }
+        }
+    }
+
+    /// The script, placed at an instruction that [`Self::instruction_in`] found, else in the snippet.
+    pub fn script(&self, written: Option<(&Rc<Dockerfile>, usize)>) -> Script {
+        let in_excerpt = || {
+            self.excerpt
+                .as_ref()
+                .and_then(|file| Some((file, self.instruction_in(file)?)))
+        };
+        let written = written.or_else(in_excerpt);
+        let mut script = written
+            .and_then(|(file, index)| self.script_at(file, index))
+            .unwrap_or_else(|| self.logged_script());
+        if let Some(step) = self.step {
+            let name = script
+                .origin()
+                .map(|origin| origin.instruction().step_name());
+            script.variables.extend(from_step_name(
+                name.as_ref().unwrap_or(&self.command),
+                &step.instruction,
+            ));
+        }
+        if let Invocation::Joined(bytes) = self.invocation {
+            script.raw = raw_bytes(bytes, script.text());
+        }
+        script
+    }
+
+    /// A cut error is continued from the step's name. That can have been cut too, by a terminal and
+    /// without a mark, so the script does not count as whole.
+    fn logged_script(&self) -> Script {
+        let step = self.step.filter(|_| self.is_cut);
+        let run = step.and_then(|step| {
+            one_instruction(before_ellipsis(&step.instruction))
+                .instructions
+                .pop()
+        });
+        let longer = run.filter(|run| {
+            run.heredocs.is_empty() && run.arguments.trace_copy(&self.command, true).is_some()
+        });
+        let text = longer
+            .as_ref()
+            .map_or(&self.command, |run| &run.arguments.text);
+        Script::parse(
+            self.interpreter.clone(),
+            Mapped::new(text, 0),
+            self.extent(),
+            None,
+        )
+    }
+
+    fn script_at(&self, dockerfile: &Rc<Dockerfile>, index: usize) -> Option<Script> {
+        let mut instruction = dockerfile.instructions[index].clone();
+        if let Some(line_end) = self.line_end() {
+            for heredoc in &mut instruction.heredocs {
+                heredoc.body = with_line_ends(&heredoc.body, line_end);
+            }
+        }
+        let mut form = instruction.run_form()?;
+        if let (RunForm::Shell(written), Extent::Whole) = (&mut form, self.extent()) {
+            // The error is exact, unless its runs of spaces were collapsed on its way here.
+            let length = |text: &Mapped| text.text.replace('\r', "").len();
+            let is_exact =
+                |copy: &Mapped| length(copy) >= length(written) || copy.text.contains(CI_MASK);
+            if let Some(copy) = written.trace_copy(&self.command, false).filter(is_exact) {
+                *written = copy;
+            }
+        }
+        let is_logged = self.interpreter != Interpreter::None && !self.lacks_body;
+        let shell = if is_logged {
+            self.interpreter.clone()
+        } else {
+            declared_shell(dockerfile, index)
+        };
+        Some(Script::of_run(
+            dockerfile,
+            index,
+            form,
+            shell,
+            &self.build.arguments,
+        ))
+    }
+
+    /// The line end that the built heredocs had, where the log shows it. Git can have checked the
+    /// file out with the other.
+    fn line_end(&self) -> Option<&'static str> {
+        let shown = match (&self.excerpt, self.extent()) {
+            _ if self.build.dockerfile.is_some() => return None,
+            (Some(excerpt), Extent::Missing) => &excerpt.source.text,
+            _ => &self.command,
+        };
+        // BuildKit itself ends the line that opens a heredoc, always with LF.
+        let line = shown
+            .split_inclusive('\n')
+            .find(|line| line.ends_with('\n') && !line.contains("<<"))?;
+        Some(if line.ends_with("\r\n") { "\r\n" } else { "\n" })
+    }
+}
+
+/// Whoever shortens a command marks the place: `set -eux; ...`.
+fn before_ellipsis(text: &str) -> &str {
+    let cut = text.strip_suffix("...").or(text.strip_suffix('…'));
+    cut.map_or(text, str::trim_end)
+}
+
+fn with_line_ends(body: &Mapped, line_end: &str) -> Mapped {
+    let (mut changed, mut start) = (Mapped::default(), 0);
+    for line in body.text.split_inclusive('\n') {
+        let end = start + line.lines().next().map_or(0, str::len);
+        changed.append(body, start..end);
+        changed.push(
+            if line.ends_with('\n') { line_end } else { "" },
+            body.origin(end),
+        );
+        start += line.len();
+    }
+    changed
+}
+
+fn same_bodies(one: &Instruction, other: &Instruction) -> bool {
+    let is_same = |one: &Mapped, other: &Mapped| one.trace_copy(&other.text, false).is_some();
+    let mut heredocs = one.heredocs.iter().zip(&other.heredocs);
+    is_same(&one.arguments, &other.arguments)
+        && heredocs.all(|(one, other)| is_same(&one.body, &other.body))
+}
+
+/// The bytes of `joined` that were read as `text`, when they are not valid UTF-8.
+fn raw_bytes(joined: &[u8], text: &str) -> Option<Vec<u8>> {
+    if !text.contains(char::REPLACEMENT_CHARACTER) {
+        return None;
+    }
+    let mut invalid = joined.utf8_chunks().flat_map(|chunk| {
+        let genuine = chunk
+            .valid()
+            .matches(char::REPLACEMENT_CHARACTER)
+            .map(str::as_bytes);
+        genuine.chain(Some(chunk.invalid()).filter(|bytes| !bytes.is_empty()))
+    });
+    let mut pieces = text.split(char::REPLACEMENT_CHARACTER);
+    let mut bytes = pieces.next()?.as_bytes().to_vec();
+    for piece in pieces {
+        bytes.extend(invalid.next()?.iter().chain(piece.as_bytes()));
+    }
+    Some(bytes)
+}
