@@ -28,19 +28,23 @@ pub struct Options {
 
 impl Options {
     /// `found` are the good builds that the calling command has found, newest first.
-    pub fn load<'a>(&self, context: &'a Context, found: Vec<GoodBuild>) -> Result<Baselines<'a>> {
+    pub fn load<'a>(
+        &'a self,
+        context: &'a Context,
+        found: Vec<GoodBuild>,
+    ) -> Result<Baselines<'a>> {
         let (project, keeps_history) = (&context.project, !self.no_history);
         let run = |good: GoodBuild| GoodRun::of_build(good.build, good.source, good.label);
         let history = keeps_history.then(|| History::of_project(&project.root, say));
-        baselines::load(Request {
+        let request = Request {
             project,
             files: &self.baseline,
-            found: found.into_iter().map(run).collect(),
             since: self.since.as_deref(),
             history: history.flatten(),
             read_log: read::log,
             warn: say,
-        })
+        };
+        baselines::load(request, found.into_iter().map(run).collect())
     }
 
     /// Keeps the builds of this log that passed, unless `--no-history` is given.

@@ -17,26 +17,21 @@ use crate::compare::{BaselineSource, Baselines, GoodRun};
 use crate::dockerfile::{Dockerfile, Source};
 
 /// Where the user wants good runs to come from.
-pub struct Request<'a, 'b> {
+pub struct Request<'a> {
     pub project: &'a Project,
-    pub files: &'b [PathBuf],
-    /// Those that the command has found, newest first.
-    pub found: Vec<GoodRun>,
-    pub since: Option<&'b str>,
+    pub files: &'a [PathBuf],
+    pub since: Option<&'a str>,
     pub history: Option<History>,
     pub read_log: files::ReadLog,
     pub warn: fn(String),
 }
 
 struct OnDisk<'a> {
-    project: &'a Project,
+    request: Request<'a>,
     since: Option<Commit>,
-    may_guess_commit: bool,
-    history: Option<History>,
     recorded: OnceCell<Vec<RecordedRun>>,
     /// From git, by the name of the Dockerfile.
     versions: RefCell<FxHashMap<String, Option<Rc<GoodRun>>>>,
-    warn: fn(String),
 }
 
 struct RecordedRun {
@@ -45,46 +40,44 @@ struct RecordedRun {
     whole: OnceCell<Option<Rc<GoodRun>>>,
 }
 
-pub fn load<'a>(request: Request<'a, '_>) -> Result<Baselines<'a>> {
+/// `found` are the runs that the command has found, newest first.
+pub fn load(request: Request<'_>, found: Vec<GoodRun>) -> Result<Baselines<'_>> {
     let Request { project, warn, .. } = request;
     let mut given = files::good_runs(project, request.files, request.read_log, warn)?;
-    given.extend(request.found);
+    given.extend(found);
     let since = request.since.map(|name| Commit::named(&project.root, name));
-    let is_unguided = since.is_none() && request.files.is_empty();
     let on_disk = OnDisk {
-        project,
+        request,
         since: since.transpose().context("cannot use --since")?,
-        may_guess_commit: is_unguided && project.root.join(".git").exists(),
-        history: request.history,
         recorded: OnceCell::new(),
         versions: RefCell::default(),
-        warn,
     };
     Ok(Baselines::new(given, on_disk))
 }
 
 impl GoodRuns for OnDisk<'_> {
     fn named_version(&self, dockerfile: Option<&Dockerfile>) -> Option<Rc<GoodRun>> {
-        let commit = self.since.as_ref()?;
+        let (project, commit) = (self.request.project, self.since.as_ref()?);
         let find = || {
             // A Dockerfile that has been edited since the build is still the one to ask git about.
-            let nearest = self.project.dockerfiles().next();
-            let there = dockerfile.filter(|file| self.project.path_of(file).is_file());
+            let nearest = project.dockerfiles().next();
+            let there = dockerfile.filter(|file| project.path_of(file).is_file());
             let missing = "no Dockerfile was found here; name it with --dockerfile";
             self.version(there.or(nearest.as_deref()).context(missing)?, commit)
         };
-        let warn = |error| (self.warn)(format!("cannot use --since: {error:#}"));
+        let warn = |error| (self.request.warn)(format!("cannot use --since: {error:#}"));
         self.once_for(dockerfile, || find().map_err(warn).ok())
     }
 
     fn previous_version(&self, dockerfile: &Dockerfile) -> Option<Rc<GoodRun>> {
-        self.may_guess_commit.then_some(())?;
+        let Request { project, files, .. } = self.request;
+        if self.since.is_some() || !files.is_empty() || !project.root.join(".git").exists() {
+            return None;
+        }
         self.once_for(Some(dockerfile), || {
             // A build record's Dockerfile has a name too, but need not be the file of that name here.
-            let (path, text) = (self.project.path_of(dockerfile), &dockerfile.source.text);
-            let on_disk = path
-                .is_file()
-                .then(|| self.project.read_dockerfile(&path))?;
+            let (path, text) = (project.path_of(dockerfile), &dockerfile.source.text);
+            let on_disk = path.is_file().then(|| project.read_dockerfile(&path))?;
             on_disk.ok().filter(|file| file.source.text == *text)?;
             self.version(dockerfile, &Commit::before(&path, text)?).ok()
         })
@@ -96,16 +89,24 @@ impl GoodRuns for OnDisk<'_> {
             outline: OnceCell::new(),
             whole: OnceCell::new(),
         };
-        let entries = self.history.iter().flat_map(History::worth_searching);
+        let entries = self
+            .request
+            .history
+            .iter()
+            .flat_map(History::worth_searching);
         let runs = self.recorded.get_or_init(|| entries.map(unread).collect());
         Box::new(runs.iter().enumerate().filter_map(|(number, run)| {
-            let read = || (self.history.as_ref()?).readable(&run.entry, run.entry.outline());
+            let read =
+                || (self.request.history.as_ref()?).readable(&run.entry, run.entry.outline());
             Some((number, run.outline.get_or_init(read).as_ref()?))
         }))
     }
 
     fn recorded(&self, number: usize) -> Option<Rc<GoodRun>> {
-        let (history, run) = (self.history.as_ref()?, self.recorded.get()?.get(number)?);
+        let (history, run) = (
+            self.request.history.as_ref()?,
+            self.recorded.get()?.get(number)?,
+        );
         let read = || history.readable(&run.entry, run.entry.read()).map(Rc::new);
         run.whole.get_or_init(read).clone()
     }
@@ -127,7 +128,7 @@ impl OnDisk<'_> {
         let source = Source {
             name: current.source.name.clone(),
             first_line: 1,
-            text: commit.text_of(&self.project.path_of(current))?,
+            text: commit.text_of(&self.request.project.path_of(current))?,
         };
         Ok(GoodRun {
             source: BaselineSource::Git,

@@ -9,7 +9,9 @@ use crate::sources::project::Project;
 
 /// Each target's name, and a build with no steps that holds its inputs.
 #[derive(Debug, Default)]
-pub struct Inputs(Vec<(Option<String>, Build)>);
+pub struct Inputs {
+    targets: Vec<(Option<String>, Build)>,
+}
 
 impl Inputs {
     pub fn read(targets: &[Target], project: &Project) -> Self {
@@ -19,15 +21,14 @@ impl Inputs {
             revision: revision(&target.context),
             ..Build::default()
         };
-        let named = targets
-            .iter()
-            .map(|target| (target.name.clone(), read(target)));
-        Self(named.collect())
+        let named = |target: &Target| (target.name.clone(), read(target));
+        let targets = targets.iter().map(named).collect();
+        Self { targets }
     }
 
     /// Steps carry their target's name when there are several.
     fn owns(&self, name: &Option<String>, step: Option<&Step>) -> bool {
-        self.0.len() == 1 || step.is_some_and(|step| step.name.scope.first() == name.as_ref())
+        self.targets.len() == 1 || step.is_some_and(|step| step.name.scope.first() == name.as_ref())
     }
 
     /// Gives each build the inputs of the target that failed in it.
@@ -37,7 +38,7 @@ impl Inputs {
                 .failures
                 .first()
                 .and_then(|first| build.step_of(first));
-            if let Some((_, inputs)) = self.0.iter().find(|(name, _)| self.owns(name, step)) {
+            if let Some((_, inputs)) = self.targets.iter().find(|(name, _)| self.owns(name, step)) {
                 build.dockerfile.clone_from(&inputs.dockerfile);
                 build.arguments.clone_from(&inputs.arguments);
                 build.revision.clone_from(&inputs.revision);
@@ -47,7 +48,7 @@ impl Inputs {
 
     /// One build for each target, from a build that passed and holds the steps of all.
     pub fn split(&self, whole: &Build) -> Vec<Build> {
-        if self.0.is_empty() {
+        if self.targets.is_empty() {
             return vec![whole.clone()];
         }
         let share = |(name, inputs): &(Option<String>, Build)| Build {
@@ -58,7 +59,7 @@ impl Inputs {
                 .collect(),
             ..inputs.clone()
         };
-        self.0.iter().map(share).collect()
+        self.targets.iter().map(share).collect()
     }
 }
 

@@ -21,23 +21,21 @@ pub struct Commit(String);
 impl Commit {
     pub fn named(folder: &Path, revision: &str) -> Result<Self> {
         let commit = format!("{revision}^{{commit}}");
-        let id = match revision.starts_with(['-', '^']) {
-            true => String::new(),
-            false => ask(folder, &["rev-parse", "--verify", "--quiet", &commit])?,
-        };
-        Self::from_id(&id).with_context(|| {
-            format!("git knows no commit `{revision}` here; a shallow clone may need `git fetch --deepen`")
-        })
+        let is_option = revision.starts_with(['-', '^']);
+        let id = (!is_option).then(|| ask(folder, &["rev-parse", "--verify", "--quiet", &commit]));
+        let id = id.transpose()?.unwrap_or_default();
+        let advice = "a shallow clone may need `git fetch --deepen`";
+        Self::from_id(&id)
+            .with_context(|| format!("git knows no commit `{revision}` here; {advice}"))
     }
 
     /// The commit that has the version of `file` before `text`: HEAD if the file has been edited
     /// since, else the one before its last change.
     pub fn before(file: &Path, text: &str) -> Option<Self> {
         let (folder, name) = split(file);
-        let head = Self::named(folder, "HEAD").ok()?;
-        let committed = head.text_of(file).ok()?;
+        let committed = Self("HEAD".to_owned()).text_of(file).ok()?;
         if !(committed.trim_start_matches('\u{feff}').lines()).eq(text.lines()) {
-            return Some(head);
+            return Self::named(folder, "HEAD").ok();
         }
         let last_change = ["rev-list", "-1", "--first-parent", "--format=%P", "HEAD"];
         let parents = ask(folder, &[&last_change[..], &["--", &name]].concat()).ok()?;

@@ -202,3 +202,19 @@ fn a_renamed_repository_is_followed() {
     }
     scene.run(&["2", "--repo", "team/old"]).assert_read(2);
 }
+
+#[test]
+fn a_job_s_name_is_masked_like_its_log() {
+    let (shaped, learned) = (format!("ghp_{}", "a1B2".repeat(9)), "Zq8vK2mPx7Lw");
+    let name = format!("image ({shaped}, {learned})");
+    let log = case("bad.log").replace("cp: ", &format!("--password {learned} cp: "));
+    let jobs = vec![job(&name, "failure", &log)];
+    let done = Scene::with([run(2, "main", "bad.Dockerfile", jobs)]).run(&["2"]);
+    for said in [done.stdout, done.stderr] {
+        assert!(
+            said.contains("job `image (*") || said.contains("job `image (ghp_*"),
+            "{said}"
+        );
+        assert!(!said.contains(&shaped) && !said.contains(learned), "{said}");
+    }
+}

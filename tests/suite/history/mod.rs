@@ -1,5 +1,8 @@
 //! Recording good runs, and finding them again.
 
+#[cfg(unix)]
+mod arguments;
+
 use std::fs;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -42,6 +45,15 @@ fn files(sandbox: &Sandbox) -> Vec<PathBuf> {
     let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     files.sort();
     files
+}
+
+/// Copies a folder of `fixtures/history` into the history.
+fn restore(sandbox: &Sandbox, name: &str) {
+    fs::create_dir_all(sandbox.history()).unwrap();
+    for file in fs::read_dir(fixture(&format!("history/{name}"))).unwrap() {
+        let file = file.unwrap();
+        fs::copy(file.path(), sandbox.history().join(file.file_name())).unwrap();
+    }
 }
 
 fn stderr(sandbox: &Sandbox, arguments: &[&str], input: String) -> String {
@@ -95,6 +107,117 @@ fn the_run_of_the_same_image_is_chosen() {
     assert_eq!(
         failure(&sandbox, "command-removed")["baseline"],
         Value::Null
+    );
+}
+
+#[test]
+fn the_same_target_counts_for_more_than_being_newest() {
+    let sandbox = Sandbox::new();
+    for name in [
+        "Dockerfile",
+        "good-bake.log",
+        "good-compose-newer.log",
+        "input.log",
+    ] {
+        sandbox.write(
+            name,
+            fs::read(fixture(&format!("history/matrix/{name}"))).unwrap(),
+        );
+    }
+    let subjects = |arguments: &[&str]| {
+        let report = sandbox.json(&[arguments, &["input.log"]].concat(), "");
+        let changes = report["failures"][0]["changes"].as_array().unwrap().iter();
+        let related =
+            changes.filter(|change| change["related"] == true && change["kind"] != "output");
+        Value::from_iter(related.map(|change| change["subject"].clone()))
+    };
+    let given = [
+        "--baseline=good-compose-newer.log",
+        "--baseline=good-bake.log",
+    ];
+    assert_eq!(subjects(&given), Value::from(["urllib3"]));
+    sandbox.text(&["--record", "good-bake.log", "good-compose-newer.log"], "");
+    assert_eq!(subjects(&[]), Value::from(["urllib3"]));
+}
+
+#[test]
+fn the_same_platform_counts_for_more_than_being_newest() {
+    let sandbox = Sandbox::new();
+    let on = |platform: &str, log: &str| {
+        read("package-moved", log).replace("[stage-0 ", &format!("[linux/{platform} stage-0 "))
+    };
+    sandbox.write("arm.log", on("arm64", "good.log"));
+    sandbox.write("amd.log", on("amd64", "good.log"));
+    let report = sandbox.json(
+        &["--baseline=amd.log", "--baseline=arm.log"],
+        on("arm64", "input.log"),
+    );
+    assert_eq!(report["failures"][0]["baseline"]["label"], "arm.log");
+}
+
+#[test]
+fn a_log_with_more_builds_than_the_history_holds_keeps_its_last() {
+    let sandbox = Sandbox::new();
+    let build = |number| {
+        format!(
+            "#0 building with \"default\" instance using docker driver\n\n#1 [1/1] RUN make n{number}\n#1 DONE 0.1s\n\n#2 exporting to image\n#2 DONE 0.1s\n"
+        )
+    };
+    assert_eq!(
+        stderr(&sandbox, &["--record"], (1..=1003).map(build).collect()),
+        "runblame: recording only the last 1000 of 1003 builds\n"
+    );
+    assert_eq!(files(&sandbox).len(), 1000);
+    assert!(
+        sandbox
+            .text(&["history", "show"], "")
+            .contains("make n1003")
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_named_pipe_among_git_s_files_or_the_runs_is_not_waited_for() {
+    for name in [
+        ".git",
+        ".git/config",
+        ".git/commondir",
+        "../history/run-v2-1-0-0-1.jsonl",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("Dockerfile", read("package-moved", "Dockerfile"));
+        let run = |program: &str, argument: &str| {
+            let mut command = std::process::Command::new(program);
+            let done = command
+                .arg(argument)
+                .current_dir(sandbox.project())
+                .output();
+            assert!(done.unwrap().status.success());
+        };
+        if name != ".git" {
+            run("git", "init");
+        }
+        fs::create_dir(sandbox.history()).unwrap();
+        let _ = fs::remove_file(sandbox.project().join(name));
+        run("mkfifo", name);
+        let mut command = sandbox.runblame();
+        command.timeout(std::time::Duration::from_secs(60));
+        command
+            .write_stdin(read("package-moved", "input.log"))
+            .assert()
+            .success();
+    }
+}
+
+#[test]
+fn a_project_keeps_the_key_that_its_older_runs_have() {
+    let sandbox = Sandbox::new();
+    set_remote(&sandbox, "ssh://git@Example.org:2222/Team/App.git/");
+    record(&sandbox, "reordered", "good.log");
+    let name = files(&sandbox)[0].file_name().unwrap().to_owned();
+    assert_eq!(
+        name.to_str().unwrap().split('-').nth(3),
+        Some("8a76c1e38f1bae47")
     );
 }
 
@@ -328,13 +451,7 @@ fn show_defuses_log_text() {
 #[test]
 fn format_1_opens_whole() {
     let sandbox = Sandbox::new();
-    fs::create_dir(sandbox.history()).unwrap();
-    for file in fs::read_dir(fixture("history/format-1"))
-        .unwrap()
-        .map(Result::unwrap)
-    {
-        fs::copy(file.path(), sandbox.history().join(file.file_name())).unwrap();
-    }
+    restore(&sandbox, "format-1");
     assert_eq!(first_change(&sandbox, "package-moved"), VERSION_MOVED);
     assert_eq!(
         sandbox
