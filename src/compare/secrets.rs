@@ -12,7 +12,7 @@ pub fn learn_dockerfile(masker: &mut Masker, dockerfile: &Dockerfile) {
 }
 
 pub fn learn_step_name(masker: &mut Masker, dockerfile: &Dockerfile, step: &Step) {
-    masker.learn_cut_name(dockerfile, step);
+    masker.learn_filled_in(dockerfile, std::slice::from_ref(step));
 }
 
 pub fn learn_run_step(

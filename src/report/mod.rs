@@ -1,10 +1,13 @@
 //! The one value that every output format is drawn from. Its serialised form is the JSON report.
 
-pub use crate::blame::{Basis, Certainty, RowState};
-pub use crate::compare::{Baseline, BaselineSource, Change, ChangeKind};
+mod mask;
+mod strings;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use crate::blame::{Basis, Certainty, RowState};
+pub use crate::compare::{Baseline, BaselineSource, Change, ChangeKind};
 pub use crate::log::{FailureKind, Finding, FindingKind, Outcome};
 
 /// The version of the JSON report. Adding a field does not change it.

@@ -2,17 +2,17 @@
 
 use bstr::ByteSlice;
 
-use super::scan::{is_line_break, is_quote, run_end};
-use super::{Span, values};
+use super::bytes::{ByteRange, is_line_break, is_quote, run_end};
+use super::values;
 
 /// A command's arguments, split loosely enough for scripts, traces and JSON arrays alike.
-pub struct Command<'a> {
+pub struct CommandLine<'a> {
     pub text: &'a [u8],
-    pub arguments: Vec<Span>,
+    pub arguments: Vec<ByteRange>,
     pub end: usize,
 }
 
-impl<'a> Command<'a> {
+impl<'a> CommandLine<'a> {
     pub fn read(text: &'a [u8], mut at: usize) -> Self {
         let mut arguments = Vec::new();
         loop {
@@ -36,12 +36,12 @@ impl<'a> Command<'a> {
         }
     }
 
-    pub fn word(&self, argument: &Span) -> &'a [u8] {
+    pub fn word(&self, argument: &ByteRange) -> &'a [u8] {
         self.text[argument.clone()].trim_with(|c| "\"',]".contains(c))
     }
 
     /// The value in `argument`, after `skipped` bytes that follow any opening quote.
-    pub fn value(&self, argument: &Span, skipped: usize) -> Option<Span> {
+    pub fn value(&self, argument: &ByteRange, skipped: usize) -> Option<ByteRange> {
         let text = &self.text[..argument.end];
         let quote = Some(text[argument.start]).filter(|&byte| is_quote(byte) && skipped > 0);
         values::read(
@@ -51,7 +51,7 @@ impl<'a> Command<'a> {
         )
     }
 
-    pub fn after_colon(&self, argument: &Span) -> Option<Span> {
+    pub fn after_colon(&self, argument: &ByteRange) -> Option<ByteRange> {
         let bytes = &self.text[argument.clone()];
         let colon = bytes
             .find_byte(b':')
@@ -59,15 +59,25 @@ impl<'a> Command<'a> {
         self.value(argument, colon + 1 - usize::from(is_quote(bytes[0])))
     }
 
-    pub fn flag_value(&self, letter: u8, may_be_apart: bool) -> Option<Span> {
-        let index = self
-            .arguments
-            .iter()
-            .position(|argument| self.word(argument).starts_with(&[b'-', letter]))?;
+    pub fn position(&self, wanted: impl Fn(&[u8]) -> bool) -> Option<usize> {
+        self.arguments.iter().position(|at| wanted(self.word(at)))
+    }
+
+    /// The `X` of `-p X` or `-pX`.
+    pub fn flag_value(&self, letter: u8) -> Option<ByteRange> {
+        let index = self.position(|word| word.starts_with(&[b'-', letter]))?;
         match self.word(&self.arguments[index]) {
-            [_, _] if may_be_apart => self.value(self.arguments.get(index + 1)?, 0),
+            [_, _] => self.value(self.arguments.get(index + 1)?, 0),
+            _ => self.joined_flag_value(letter),
+        }
+    }
+
+    /// The `X` of `-pX`.
+    pub fn joined_flag_value(&self, letter: u8) -> Option<ByteRange> {
+        let argument = &self.arguments[self.position(|word| word.starts_with(&[b'-', letter]))?];
+        match self.word(argument) {
             [_, _] | b"-password" => None,
-            _ => self.value(&self.arguments[index], 2),
+            _ => self.value(argument, 2),
         }
     }
 }

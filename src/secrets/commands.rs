@@ -2,9 +2,13 @@
 
 use bstr::ByteSlice;
 
-use super::arguments::Command;
-use super::scan::{is_blank, is_line_break};
-use super::{Span, values};
+use super::arguments::CommandLine;
+use super::bytes::{ByteRange, is_line_break, is_one_of};
+use super::values;
+use crate::grammar::lists::secrets::commands as lists;
+use crate::shell::xtrace::TraceLine;
+
+const MAX_RECORD_BYTES: usize = 4096;
 
 #[derive(Clone, Copy)]
 enum Rule {
@@ -19,7 +23,7 @@ enum Rule {
     /// `cargo login X`, `docker login -p X`.
     Login,
     /// `chpasswd <<< user:X`.
-    HereString,
+    HereString(StdinSecret),
     /// `poetry config http-basic.name user X`.
     Config,
     /// `bundle config host user:X`.
@@ -28,81 +32,64 @@ enum Rule {
     Echo,
 }
 
-/// The rule for a command, and its slot in [`Commands::read_until`].
-fn rule(word: &[u8]) -> Option<(usize, Rule)> {
-    Some(match word {
-        b"curl" => (0, Rule::Curl),
-        b"mysql" | b"mysqladmin" | b"mysqldump" | b"mariadb" | b"7z" | b"7za" | b"unrar" => {
-            (1, Rule::JoinedFlag(b'p'))
-        }
-        b"sshpass" | b"twine" | b"mongo" | b"mongosh" | b"useradd" | b"usermod" => {
-            (2, Rule::Flag(b"p"))
-        }
-        b"sqlcmd" | b"unzip" | b"zip" => (3, Rule::Flag(b"P")),
-        b"ldapadd" | b"ldapmodify" | b"ldapsearch" => (4, Rule::Flag(b"w")),
-        b"redis" => (5, Rule::Flag(b"a")),
-        b"htpasswd" => (6, Rule::LastArgument),
-        b"login" => (7, Rule::Login),
-        b"chpasswd" | b"stdin" => (8, Rule::HereString),
-        b"echo" | b"printf" => (9, Rule::Echo),
-        b"nuget" => (10, Rule::Flag(b"pk")),
-        b"keygen" => (11, Rule::Flag(b"NP")),
-        b"config" => (12, Rule::Config),
-        b"bundle" => (13, Rule::Bundle),
-        _ => return None,
-    })
-}
+const RULES: [(&[&str], Rule); 15] = [
+    (lists::JOINED_P, Rule::JoinedFlag(b'p')),
+    (lists::SMALL_P, Rule::Flag(b"p")),
+    (lists::CAPITAL_P, Rule::Flag(b"P")),
+    (lists::SMALL_W, Rule::Flag(b"w")),
+    (&["redis"], Rule::Flag(b"a")),
+    (&["nuget"], Rule::Flag(b"pk")),
+    (&["keygen"], Rule::Flag(b"NP")),
+    (&["curl"], Rule::Curl),
+    (&["htpasswd"], Rule::LastArgument),
+    (&["login"], Rule::Login),
+    (
+        &["chpasswd"],
+        Rule::HereString(StdinSecret::UserAndPassword),
+    ),
+    (&["stdin"], Rule::HereString(StdinSecret::Password)),
+    (&["echo", "printf"], Rule::Echo),
+    (&["config"], Rule::Config),
+    (&["bundle"], Rule::Bundle),
+];
 
 #[derive(Default)]
 pub struct Commands {
     /// Each rule reads each byte once, however often its command's name is repeated.
-    read_until: [usize; 14],
+    read_until: [usize; RULES.len()],
 }
 
 impl Commands {
-    pub fn visit(&mut self, text: &[u8], word: &Span, found: &mut Vec<Span>) {
-        let Some((slot, rule)) = rule(&text[word.clone()]) else {
+    pub fn visit(&mut self, text: &[u8], word: &ByteRange, found: &mut Vec<ByteRange>) {
+        let rest = &text[word.end..];
+        let [b' ' | b'\t' | b'"', rest @ ..] = rest.strip_prefix(b"-cli").unwrap_or(rest) else {
             return;
         };
-        let name_end = word.end
-            + if text[word.end..].starts_with(b"-cli") {
-                "-cli".len()
-            } else {
-                0
-            };
-        let is_command = text
-            .get(name_end)
-            .is_some_and(|&byte| is_blank(byte) || byte == b'"');
-        if word.start < self.read_until[slot] || !is_command {
+        let is_word = |name: &&str| name.as_bytes() == &text[word.clone()];
+        let slot = RULES
+            .iter()
+            .position(|(names, _)| names.iter().any(is_word));
+        let Some(slot) = slot.filter(|&slot| self.read_until[slot] <= word.start) else {
             return;
-        }
-        let command = Command::read(text, name_end + usize::from(text[name_end] == b'"'));
+        };
+        let command = CommandLine::read(text, text.len() - rest.len());
         self.read_until[slot] = command.end;
-        let secrets = match rule {
-            Rule::Flag(letters) => letters
-                .iter()
-                .filter_map(|&letter| command.flag_value(letter, true))
-                .collect(),
-            Rule::Config => Vec::from_iter(command.configured_credential()),
-            Rule::Bundle => Vec::from_iter(command.gem_source_password()),
-            Rule::JoinedFlag(letter) => Vec::from_iter(command.flag_value(letter, false)),
-            Rule::Curl => command.curl_passwords(),
-            Rule::LastArgument => Vec::from_iter(command.batch_password()),
-            Rule::Login => Vec::from_iter(
-                command
-                    .flag_value(b'p', true)
-                    .or_else(|| command.lone_token()),
-            ),
-            Rule::HereString => {
-                Vec::from_iter(command.here_string(&text[word.clone()] == b"chpasswd"))
-            }
-            Rule::Echo => command.piped_passwords(word.start),
-        };
-        found.extend(
-            secrets
-                .into_iter()
-                .filter(|secret| !values::is_harmless(&text[secret.clone()])),
-        );
+        let (_, rule) = RULES[slot];
+        let flag = |&letter: &u8| command.flag_value(letter);
+        let mut secrets = Vec::new();
+        match rule {
+            Rule::Flag(letters) => secrets.extend(letters.iter().filter_map(flag)),
+            Rule::JoinedFlag(letter) => secrets.extend(command.joined_flag_value(letter)),
+            Rule::Config => secrets.extend(command.configured_credential()),
+            Rule::Bundle => secrets.extend(command.gem_source_password()),
+            Rule::Curl => secrets.extend(command.curl_passwords()),
+            Rule::LastArgument => secrets.extend(command.batch_password()),
+            Rule::Login => secrets.extend(flag(&b'p').or_else(|| command.lone_token())),
+            Rule::HereString(input) => secrets.extend(command.here_string(input)),
+            Rule::Echo => secrets.extend(command.piped_passwords(word.start)),
+        }
+        secrets.retain(|secret| !values::is_harmless(&text[secret.clone()]));
+        found.extend(secrets);
     }
 }
 
@@ -110,25 +97,27 @@ impl Commands {
 pub fn half_of_a_pipe(text: &str) -> Option<&str> {
     let line = text.trim_end().rsplit('\n').next()?;
     let command = traced(line.as_bytes())?;
-    (command.starts_with(b"echo ") || command.starts_with(b"printf ") || reader(command).is_some())
-        .then_some(line)
+    (command.starts_with(b"echo ")
+        || command.starts_with(b"printf ")
+        || stdin_secret(command).is_some())
+    .then_some(line)
 }
 
 fn traced(line: &[u8]) -> Option<&[u8]> {
-    line.strip_prefix(b"+")?
-        .trim_start_with(|c| c == '+')
-        .strip_prefix(b" ")
-        .filter(|_| line.len() < 4096)
+    let line = str::from_utf8(line)
+        .ok()
+        .filter(|line| line.len() < MAX_RECORD_BYTES)?;
+    Some(TraceLine::parse(line)?.command.as_bytes())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reader {
+enum StdinSecret {
     Password,
     UserAndPassword,
 }
 
 /// What a command takes from its standard input, if that is a secret.
-fn reader(command: &[u8]) -> Option<Reader> {
+fn stdin_secret(command: &[u8]) -> Option<StdinSecret> {
     let mut previous: &[u8] = b"";
     command.fields().find_map(|word| {
         let word = word
@@ -136,47 +125,42 @@ fn reader(command: &[u8]) -> Option<Reader> {
             .next()?
             .trim_end_with(|c| "\"')".contains(c));
         match (std::mem::replace(&mut previous, word), word) {
-            (_, b"chpasswd") => Some(Reader::UserAndPassword),
-            (b"" | b"sudo", b"passwd" | b"smbpasswd" | b"vncpasswd" | b"kinit")
-            | (b"sudo", b"-S")
-            | (_, b"--password-stdin" | b"--with-token" | b"--passphrase-fd") => {
-                Some(Reader::Password)
+            (_, b"chpasswd") => Some(StdinSecret::UserAndPassword),
+            (b"sudo", b"-S") => Some(StdinSecret::Password),
+            (b"" | b"sudo", _) if is_one_of(word, lists::PASSWORD_READERS) => {
+                Some(StdinSecret::Password)
             }
+            _ if is_one_of(word, lists::STDIN_FLAGS) => Some(StdinSecret::Password),
             _ => None,
         }
     })
 }
 
-impl Command<'_> {
-    fn curl_passwords(&self) -> Vec<Span> {
+impl CommandLine<'_> {
+    fn curl_passwords(&self) -> Vec<ByteRange> {
         let password = |(index, argument)| {
             let word = self.word(argument);
-            let takes_next = matches!(word, b"--user" | b"--proxy-user")
-                || matches!(word, [b'-', letters @ .., b'u' | b'U'] if letters.iter().all(u8::is_ascii_alphabetic));
-            if takes_next {
-                let credentials = self.arguments.get(index + 1)?;
+            let takes_next = match word {
+                b"--user" | b"--proxy-user" => true,
+                [b'-', letters @ .., b'u' | b'U'] => letters.iter().all(u8::is_ascii_alphabetic),
+                _ => false,
+            };
+            if !takes_next {
+                let is_joined = word.starts_with(b"-u") || word.starts_with(b"--user=");
+                return self.after_colon(argument).filter(|_| is_joined);
+            }
+            let credentials = self.arguments.get(index + 1)?;
+            match self.word(credentials) {
                 // `-u KEY:` is how an API takes a key as the user name.
-                let key = self
-                    .word(credentials)
-                    .strip_suffix(b":")
-                    .filter(|key| values::looks_generated(key));
-                key.map_or_else(
-                    || self.after_colon(credentials),
-                    |_| self.value(credentials, 0),
-                )
-            } else {
-                self.after_colon(argument)
-                    .filter(|_| word.starts_with(b"-u") || word.starts_with(b"--user="))
+                [key @ .., b':'] if values::looks_generated(key) => self.value(credentials, 0),
+                _ => self.after_colon(credentials),
             }
         };
-        self.arguments
-            .iter()
-            .enumerate()
-            .filter_map(password)
-            .collect()
+        let arguments = self.arguments.iter().enumerate();
+        arguments.filter_map(password).collect()
     }
 
-    fn batch_password(&self) -> Option<Span> {
+    fn batch_password(&self) -> Option<ByteRange> {
         let words = self
             .arguments
             .iter()
@@ -187,18 +171,17 @@ impl Command<'_> {
         self.value(words.last().filter(|_| is_batch)?, 0)
     }
 
-    fn configured_credential(&self) -> Option<Span> {
+    fn configured_credential(&self) -> Option<ByteRange> {
         let (value, keys) = self.arguments.split_last()?;
-        let names_credential = |key| {
-            ["http-basic.", "oauth.", "token.", "bearer."]
-                .iter()
-                .any(|kind| self.word(key).contains_str(kind))
-        };
+        let is_named = |kind| keys.iter().any(|key| self.word(key).contains_str(kind));
+        lists::CREDENTIAL_SETTINGS
+            .iter()
+            .any(is_named)
+            .then_some(())?;
         self.value(value, 0)
-            .filter(|_| keys.iter().any(names_credential))
     }
 
-    fn gem_source_password(&self) -> Option<Span> {
+    fn gem_source_password(&self) -> Option<ByteRange> {
         let [verb, .., host, credentials] = &self.arguments[..] else {
             return None;
         };
@@ -206,7 +189,7 @@ impl Command<'_> {
             .filter(|_| self.word(verb) == b"config" && self.word(host).contains(&b'.'))
     }
 
-    fn lone_token(&self) -> Option<Span> {
+    fn lone_token(&self) -> Option<ByteRange> {
         let [argument] = &self.arguments[..] else {
             return None;
         };
@@ -215,49 +198,46 @@ impl Command<'_> {
             .filter(|_| word.len() >= 20 && !word.contains(&b'.') && values::looks_generated(word))
     }
 
-    fn here_string(&self, has_user: bool) -> Option<Span> {
-        let index = self
+    fn here_string(&self, input: StdinSecret) -> Option<ByteRange> {
+        let argument = self
             .arguments
-            .iter()
-            .position(|argument| self.word(argument) == b"<<<")?;
-        let argument = self.arguments.get(index + 1)?;
-        if has_user {
-            self.after_colon(argument)
-        } else {
-            self.value(argument, 0)
+            .get(self.position(|word| word == b"<<<")? + 1)?;
+        match input {
+            StdinSecret::UserAndPassword => self.after_colon(argument),
+            StdinSecret::Password => self.value(argument, 0),
         }
     }
 
-    fn piped_passwords(&self, start: usize) -> Vec<Span> {
+    fn piped_passwords(&self, start: usize) -> Vec<ByteRange> {
         let printed: Vec<_> = self
             .arguments
             .iter()
             .filter(|argument| !matches!(self.word(argument), [b'-', _] | [b'%', b's', ..]))
             .collect();
-        let reader = match self.text[self.end..] {
+        let stdin_secret = match self.text[self.end..] {
             [b'|', next, ..] if next != b'|' => {
                 let next = Self::read(self.text, self.end + 1);
                 next.arguments
                     .first()
-                    .and_then(|first| reader(&self.text[first.start..next.end]))
+                    .and_then(|first| stdin_secret(&self.text[first.start..next.end]))
             }
             _ if printed.len() == 1 => self.traced_neighbour(start),
             _ => None,
         };
-        let password = |argument| match reader? {
-            Reader::Password => self.value(argument, 0),
-            Reader::UserAndPassword
+        let password = |argument| match stdin_secret? {
+            StdinSecret::Password => self.value(argument, 0),
+            StdinSecret::UserAndPassword
                 if printed.len() == 2 && !self.word(argument).contains(&b':') =>
             {
                 self.value(argument, 0).filter(|_| argument == printed[1])
             }
-            Reader::UserAndPassword => self.after_colon(argument),
+            StdinSecret::UserAndPassword => self.after_colon(argument),
         };
         printed.iter().copied().filter_map(password).collect()
     }
 
     /// A trace shows the two sides of a pipe on lines of their own, in either order.
-    fn traced_neighbour(&self, start: usize) -> Option<Reader> {
+    fn traced_neighbour(&self, start: usize) -> Option<StdinSecret> {
         let before = self.text[..start]
             .strip_suffix(b"+ ")?
             .trim_end_with(|c| c == '+');
@@ -272,6 +252,6 @@ impl Command<'_> {
             .into_iter()
             .flatten()
             .filter_map(traced)
-            .find_map(reader)
+            .find_map(stdin_secret)
     }
 }

@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
+use super::bytes::whole_matches;
 use super::names;
-use super::scan::whole_matches;
 use crate::dockerfile::Dockerfile;
 use crate::grammar::lists::secrets::values::PLATFORM_PARTS;
 use crate::log::Step;
@@ -28,7 +28,7 @@ impl<'a> Disclosed<'a> {
     /// Whether a build argument's value may be kept or printed. One that is allowed still has to be
     /// masked, since the log may have shown a URL with a password in it.
     pub fn allows(&self, name: &str, value: &str) -> bool {
-        if names::secrecy(name.as_bytes()).is_some() {
+        if names::is_secret_name(name) {
             // `PASSWORD=test` is secret even though some step prints the word.
             value.is_empty() || !names::is_secret_variable(name, value) && self.shows(value)
         } else {
@@ -45,7 +45,7 @@ impl<'a> Disclosed<'a> {
     }
 }
 
-fn is_plainly_harmless(value: &str) -> bool {
+pub fn is_plainly_harmless(value: &str) -> bool {
     value.is_empty()
         || is_number(value.strip_prefix('v').unwrap_or(value))
         || is_version(value)

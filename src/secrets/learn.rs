@@ -1,15 +1,22 @@
 //! Decides what the masker learns from a build. Whatever quotes or stores a build calls
 //! [`Masker::learn_build`] first, and then learns each step whose output it uses.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use super::Masker;
+use rustc_hash::FxBuildHasher;
+
 use super::disclosed::Disclosed;
-use super::trace::Trace;
-use crate::blame::{self, Case, Story, Suspect, Verdict};
-use crate::dockerfile::{Dockerfile, Keyword, from_step_name};
+use super::flow::SecretFlow;
+use super::masker::Masker;
+use super::names::is_secret_name;
+use super::sourced_files::OutputWalk;
+use super::trace::{Expansion, TracedScript};
+use crate::blame::{self, Case, Story, Verdict};
+use crate::dockerfile::{Dockerfile, Keyword, Mount, from_step_name};
 use crate::log::{Build, Step};
 use crate::script::Script;
+use crate::shell::references;
 use crate::shell::xtrace::TraceLine;
 use crate::tools::Knowledge;
 
@@ -26,21 +33,36 @@ impl Masker {
         arguments: &[(String, String)],
         dockerfiles: &[Rc<Dockerfile>],
     ) {
+        let names = Vec::from_iter(steps.iter().map(|step| &step.name.instruction));
+        let texts = Vec::from_iter(dockerfiles.iter().map(|file| &file.source.text));
+        if !self
+            .builds
+            .insert(FxBuildHasher.hash_one((names, arguments, texts)))
+        {
+            return;
+        }
         let disclosed = Disclosed::of(steps, dockerfiles);
         for (name, value) in arguments {
-            self.learn_argument(name, value, &disclosed);
+            self.learn_variable(name, value);
+            if disclosed.allows(name, value) {
+                self.withheld.allow(value);
+            } else if !disclosed.shows(value) && self.withheld.insert(value) {
+                self.learn_secret(value);
+            }
         }
         for dockerfile in dockerfiles {
             self.learn_dockerfile(dockerfile);
+            self.learn_filled_in(dockerfile, steps);
+            for (index, instruction) in dockerfile.instructions.iter().enumerate() {
+                let text = &dockerfile.source.text[instruction.span.clone()];
+                let script = || Script::from_instruction(dockerfile, index, arguments);
+                self.learn_copies(text, instruction.mounts(), script);
+            }
         }
         for step in steps {
-            self.learn(&step.name.instruction);
-            let is_written = |file: &Rc<Dockerfile>| file.instruction_of(&step.name).is_some();
-            if step.name.keyword() == Keyword::Run && !dockerfiles.iter().any(is_written) {
-                for dockerfile in dockerfiles {
-                    self.learn_cut_name(dockerfile, step);
-                }
-            }
+            let name = &step.name.instruction;
+            self.learn(name);
+            self.learn_copies(name, mounts_of(step), || Script::from_step_name(&step.name));
         }
     }
 
@@ -59,7 +81,8 @@ impl Masker {
                 suspicions: &[],
             })
         });
-        self.learn_execution(Some(step), script, story.as_ref(), &[]);
+        let trace = script.map(|script| traced(script, story.as_ref()));
+        self.learn_execution(Some(step), trace.as_ref());
     }
 
     /// The same, for a step that failed.
@@ -69,71 +92,115 @@ impl Masker {
         script: Option<&Script>,
         verdict: Option<&Verdict>,
     ) {
-        let suspects = verdict.map_or(&[][..], |verdict| &verdict.suspects);
         let story = verdict.map(|verdict| &verdict.story);
-        self.learn_execution(step, script, story, suspects);
-    }
-
-    fn learn_argument(&mut self, name: &str, value: &str, disclosed: &Disclosed) {
-        self.learn_variable(name, value);
-        if disclosed.allows(name, value) {
-            self.withheld.allow(value);
-        } else if !disclosed.shows(value) && self.withheld.insert(value) {
-            self.learn_secret(value);
+        let mut trace = script.map(|script| traced(script, story));
+        if let Some(trace) = &mut trace {
+            self.learn_dummies(trace.script.text());
+            // A report quotes the suspects' records, which the likeliest run need not hold.
+            let suspects = verdict.iter().flat_map(|verdict| &verdict.suspects);
+            let quoted = suspects.filter_map(|it| Some((it.command, it.record.as_deref()?)));
+            trace.records.splice(..0, quoted);
         }
+        self.learn_execution(step, trace.as_ref());
     }
 
     pub fn learn_dockerfile(&mut self, dockerfile: &Dockerfile) {
         self.learn(&dockerfile.source.text);
+        self.learn_dummies(&dockerfile.source.text);
         let instructions = dockerfile.instructions.iter();
         for (name, value) in instructions.flat_map(|instruction| instruction.declarations()) {
             self.learn_variable(&name, &value.unwrap_or_default());
         }
     }
 
-    /// A value with a line break cuts a step's name short, so that it fits no instruction to its end.
-    pub fn learn_cut_name(&mut self, dockerfile: &Dockerfile, step: &Step) {
-        let instructions = dockerfile.instructions.iter();
-        for run in instructions.filter(|instruction| instruction.keyword == Keyword::Run) {
-            for (name, value) in from_step_name(&run.heading(), &step.name.instruction) {
-                self.learn_variable(&name, &value);
+    /// BuildKit fills variables into a step's name. A value with a line break cuts the name short,
+    /// so a name that fits no instruction to its end is tried against each.
+    pub fn learn_filled_in(&mut self, dockerfile: &Dockerfile, steps: &[Step]) {
+        for (index, instruction) in dockerfile.instructions.iter().enumerate() {
+            let heading = instruction.heading();
+            if instruction.keyword != Keyword::Run
+                || !references::names(&heading).any(is_secret_name)
+            {
+                continue;
+            }
+            for step in steps {
+                let values = from_step_name(&heading, &step.name.instruction);
+                let fits = || {
+                    dockerfile
+                        .instruction_of(&step.name)
+                        .is_none_or(|it| it == index)
+                };
+                if !values.is_empty() && fits() {
+                    values
+                        .iter()
+                        .for_each(|(name, value)| self.learn_variable(name, value));
+                }
             }
         }
     }
 
-    /// A report quotes the records of `suspects`, which the story need not hold.
-    fn learn_execution(
+    /// A mount ends with its step, but `cp /run/secrets/npmrc ~/.npmrc` leaves a copy for later ones.
+    fn learn_copies(
         &mut self,
-        step: Option<&Step>,
-        script: Option<&Script>,
-        story: Option<&Story>,
-        suspects: &[Suspect],
+        instruction: &str,
+        mounts: impl Iterator<Item = Mount>,
+        script: impl FnOnce() -> Option<Script>,
     ) {
+        let mut flow = SecretFlow::from_mounts(mounts, &self.copies);
+        if (flow.has_mount || flow.is_named_in(instruction))
+            && let Some(script) = script()
+        {
+            let given = flow.files.clone();
+            flow.follow(&script);
+            self.copies.extend(flow.files.difference(&given).cloned());
+        }
+    }
+
+    fn learn_execution(&mut self, step: Option<&Step>, trace: Option<&TracedScript>) {
+        // Only the step's name has the variables in a mount's target filled in.
+        let origin = trace.and_then(|trace| trace.script.origin());
+        let written = origin
+            .iter()
+            .flat_map(|origin| origin.instruction().mounts());
+        let mounts = written.chain(step.into_iter().flat_map(mounts_of));
+        let mut flow = SecretFlow::from_mounts(mounts, &self.copies);
+        if let Some(TracedScript { script, .. }) = trace {
+            for (name, value) in &script.variables {
+                self.learn_variable(name, value);
+            }
+            flow.follow(script);
+        }
         if let Some(step) = step {
             self.learn(&step.name.instruction);
             step.output.lines().for_each(|line| self.learn(line.text));
+            OutputWalk::new(self, &mut flow, trace).learn(&step.output);
         }
-        for (name, value) in script.iter().flat_map(|script| &script.variables) {
-            self.learn_variable(name, value);
+        if let Some(trace) = trace {
+            // The output may have named more variables.
+            flow.follow(trace.script);
+            self.learn_expansions(trace, &flow);
         }
-        // Only the step's name has the variables in a mount's target filled in.
-        let origin = script.and_then(|script| script.origin());
-        let written = origin.iter().flat_map(|origin| &origin.instruction().flags);
-        let flags = written.chain(step.map(|step| &step.name.instruction));
-        let flags = flags.map(String::as_str).collect::<Vec<_>>().join(" ");
+    }
+}
 
-        let trace = script.zip(story).map(|(script, story)| {
-            let told = story.records.iter();
-            let told = told.map(|(id, record)| (*id, record.as_str()));
-            let quoted = suspects
-                .iter()
-                .filter_map(|suspect| Some((suspect.command, suspect.record.as_deref()?)));
-            Trace {
-                script,
-                records: quoted.chain(told).collect(),
-                values: &story.values,
-            }
-        });
-        self.learn_trace(&flags, step.map(|step| &step.output), trace.as_ref());
+fn mounts_of(step: &Step) -> impl Iterator<Item = Mount> {
+    let words = step.name.instruction.split_whitespace().skip(1);
+    words
+        .take_while(|word| word.starts_with("--"))
+        .filter_map(Mount::parse)
+}
+
+fn traced<'a>(script: &'a Script, story: Option<&'a Story>) -> TracedScript<'a> {
+    let records = story.iter().flat_map(|story| &story.records);
+    let values = story.iter().flat_map(|story| &story.values);
+    let expansions = values.map(|value| Expansion {
+        command: value.command,
+        variable: value.variable.as_deref(),
+        text: &value.text,
+    });
+    TracedScript {
+        script,
+        records: records.map(|(id, record)| (*id, &**record)).collect(),
+        expansions: expansions.collect(),
     }
 }

@@ -1,27 +1,25 @@
 //! Secret values seen so far, to be found again where nothing marks them.
 
-use crate::text::CI_MASK;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::Span;
-use super::scan::is_one_of;
+use super::bytes::{ByteRange, is_one_of};
+use crate::grammar::lists::secrets::values::STOCK_PASSWORDS;
+use crate::text::CI_MASK;
 
 /// Bounds memory on hostile input. Secrets past it are still masked where shape or context shows them.
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 /// From this length a value is masked even inside a longer word.
 const UNMISTAKABLE: usize = 16;
-/// Stock passwords that are also everyday words in a build.
-const COMMON: &str = "password postgres postgresql changeme changeit rabbitmq wordpress keycloak \
-    database developer development production localhost administrator container username \
-    elasticsearch raspberry anonymous placeholder python3 python2 base64 sha256 x86_64";
 
 #[derive(Default)]
 pub struct Learned {
     values: BTreeSet<String>,
+    /// Words that a script uses in their everyday sense too.
+    pub ordinary: BTreeSet<String>,
     bytes: usize,
     /// Built on first use, since most inputs hold no secret.
     searcher: OnceLock<AhoCorasick>,
@@ -29,7 +27,7 @@ pub struct Learned {
 
 impl Learned {
     pub fn insert(&mut self, written: &str) {
-        if !is_distinctive(written) || self.bytes > MOST_BYTES || self.values.contains(written) {
+        if !is_distinctive(written) || self.bytes > MAX_BYTES || self.values.contains(written) {
             return;
         }
         let plain = written.replace(r"'\''", "'").replace(r#"'"'"'"#, "'");
@@ -52,7 +50,7 @@ impl Learned {
         self.searcher.take();
     }
 
-    pub fn find(&self, text: &str) -> Vec<Span> {
+    pub fn find(&self, text: &str) -> Vec<ByteRange> {
         if self.values.is_empty() {
             return Vec::new();
         }
@@ -66,6 +64,7 @@ impl Learned {
         let spans = searcher.find_iter(text).map(|found| found.range());
         spans
             .filter(|span| is_whole(text.as_bytes(), span))
+            .filter(|span| !self.ordinary.contains(&text[span.clone()]))
             .collect()
     }
 }
@@ -75,14 +74,14 @@ pub fn is_distinctive(value: &str) -> bool {
     let bytes = value.as_bytes();
     let is_uniform =
         bytes.iter().all(u8::is_ascii_alphabetic) || bytes.iter().all(u8::is_ascii_digit);
-    (if is_uniform { 8 } else { 6 }..=MOST_BYTES / 64).contains(&value.len())
+    (if is_uniform { 8 } else { 6 }..=MAX_BYTES / 64).contains(&value.len())
         && !value.contains(['\n', '\r'])
         && !value.contains(CI_MASK)
-        && !is_one_of(bytes, COMMON)
+        && !is_one_of(bytes, STOCK_PASSWORDS)
 }
 
 /// A short value counts only as a whole word, and a plain word not as part of a path or a name.
-fn is_whole(text: &[u8], span: &Span) -> bool {
+fn is_whole(text: &[u8], span: &ByteRange) -> bool {
     let is_plain_word = text[span.clone()].iter().all(u8::is_ascii_lowercase);
     let joins = |byte: &u8| byte.is_ascii_alphanumeric() || is_plain_word && b"/-_.".contains(byte);
     let before = &text[..span.start];

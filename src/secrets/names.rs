@@ -1,7 +1,8 @@
 //! What the name of a variable, flag, header or field says about its value.
 
-use super::scan::{ends_with_one_of, is_one_of};
+use super::bytes::{ends_with_one_of, is_one_of, run_start, starts_with_one_of};
 use super::{structures, values};
+use crate::grammar::lists::secrets::names as lists;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Secrecy {
@@ -20,37 +21,17 @@ impl Secrecy {
     }
 }
 
-/// These count anywhere in a name, also as the end of a word: `PGPASSWORD`, `TOKEN_FOR_CI`.
-const SECRET_ENDINGS: &str = "password passwd passphrase secret token apikey authkey accesskey \
-    secretkey privatekey credential credentials licensekey activationkey";
-/// These count only at the end of a name.
-const SECRET_LAST_ENDINGS: &str = "pass pwd pw passin passout passcode creds authorization cookie";
-const LOOKALIKES: &str = "bypass compass surpass askpass getpass multipass lowpass highpass oldpwd";
-const POSSIBLE_LAST_WORDS: &str = "key auth oauth pat jwt bearer salt session sessionid";
-const SECRET_KEYS: &str = "api access secret private priv auth master encryption license licence \
-    deploy account app client subscription ssh activation";
-const PUBLIC_KEYS: &str = "gpg pgp public pub apt rpm repo host cache sort primary foreign \
-    partition recv idempotency";
-/// A name that ends so describes a secret and does not hold one.
-const DESCRIPTIONS: &str = "file files path dir directory folder url uri endpoint host server port \
-    name names id ids user username email version ver release tag rev commit sha sha1 sha256 \
-    sha512 md5 checksum digest fingerprint length len size count limit ttl timeout expiry \
-    expiration lifetime days type mode method format stdin fd env var helper store provider \
-    backend command cmd prompt policy required enabled disabled authentication encryption arn \
-    header field prefix error exception amd64 arm64 dev0";
-/// A last word that only says how the value is written: `DOCKER_AUTH_CONFIG`.
-const FORMS: &str = "json config base64 b64";
-/// A flag that starts so is a switch: `adduser --disabled-password app`.
-const SWITCHES: &str = "no disable disabled enable with without ask skip allow use require show \
-    empty generate has";
+/// Whether a variable, flag or field of this name is likely to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    secrecy(name.as_bytes()).is_some()
+}
 
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
     secrecy(name.as_bytes()).is_some_and(|secrecy| secrecy.covers(value.as_bytes()))
 }
 
 pub fn secrecy(name: &[u8]) -> Option<Secrecy> {
-    // Bundler names a gem server's credentials after its host: `BUNDLE_GEMS__EXAMPLE__ORG`.
-    if name.starts_with(b"BUNDLE_") && ends_with_one_of(name, "__com __org __io __net __dev") {
+    if name.starts_with(b"BUNDLE_") && ends_with_one_of(name, lists::GEM_SERVER_ENDINGS) {
         return Some(Secrecy::Certain);
     }
     if !has_secret_stem(name) || name == b"PWD" {
@@ -58,46 +39,33 @@ pub fn secrecy(name: &[u8]) -> Option<Secrecy> {
     }
     let mut words = words(name);
     words.retain(|word| !word.iter().all(u8::is_ascii_digit));
-    words.pop_if(|word| is_one_of(word, FORMS));
+    words.pop_if(|word| is_one_of(word, lists::FORMS));
     let (&last, rest) = words.split_last()?;
-    if is_one_of(last, DESCRIPTIONS) || name.starts_with(b"-") && is_one_of(words[0], SWITCHES) {
+    if is_one_of(last, lists::DESCRIPTIONS)
+        || name.starts_with(b"-") && is_one_of(words[0], lists::SWITCHES)
+    {
         return None;
     }
-    let is_key = |kinds| is_one_of(last, "key") && rest.iter().any(|word| is_one_of(word, kinds));
-    let secret_word = |word: &&[u8]| ends_with_one_of(without_digits(word), SECRET_ENDINGS);
+    let is_key =
+        |kinds| is_one_of(last, &["key"]) && rest.iter().any(|word| is_one_of(word, kinds));
+    let secret_word = |word: &&[u8]| ends_with_one_of(without_digits(word), lists::SECRET_ENDINGS);
     if words.iter().any(secret_word)
-        || ends_with_one_of(without_digits(last), SECRET_LAST_ENDINGS)
-            && !is_one_of(last, LOOKALIKES)
-        || is_key(SECRET_KEYS)
+        || ends_with_one_of(without_digits(last), lists::SECRET_LAST_ENDINGS)
+            && !is_one_of(last, lists::LOOKALIKES)
+        || is_key(lists::SECRET_KEYS)
         || name.ends_with(b"_auth")
     {
         Some(Secrecy::Certain)
     } else {
-        (is_one_of(last, POSSIBLE_LAST_WORDS) && !is_key(PUBLIC_KEYS)).then_some(Secrecy::Possible)
+        (is_one_of(last, lists::POSSIBLE_LAST_WORDS) && !is_key(lists::PUBLIC_KEYS))
+            .then_some(Secrecy::Possible)
     }
 }
 
-/// Turns away nearly every name before any list is read. Each word above holds one of these.
+/// Turns away nearly every name before the longer lists are read.
 fn has_secret_stem(name: &[u8]) -> bool {
-    name.windows(2).enumerate().any(|(at, pair)| {
-        let third = name.get(at + 2).map_or(0, |byte| byte | 0x20);
-        matches!(
-            &[pair[0] | 0x20, pair[1] | 0x20, third],
-            b"pas"
-                | b"sec"
-                | b"tok"
-                | b"key"
-                | b"cre"
-                | b"aut"
-                | b"coo"
-                | b"pat"
-                | b"jwt"
-                | b"bea"
-                | b"sal"
-                | b"ses"
-                | [b'p', b'w', _]
-        )
-    })
+    let name = name.to_ascii_lowercase();
+    (0..name.len()).any(|at| starts_with_one_of(&name[at..], lists::STEMS))
 }
 
 /// Splits at punctuation and at the humps of `camelCase`.
@@ -108,10 +76,5 @@ fn words(name: &[u8]) -> Vec<&[u8]> {
 }
 
 fn without_digits(word: &[u8]) -> &[u8] {
-    &word[..word.len()
-        - word
-            .iter()
-            .rev()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count()]
+    &word[..run_start(word, word.len(), |byte| byte.is_ascii_digit())]
 }

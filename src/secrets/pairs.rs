@@ -2,16 +2,17 @@
 
 use bstr::ByteSlice;
 
-use super::names::{self, Secrecy};
-use super::scan::{
-    ends_with_one_of, is_blank, is_line_break, is_one_of, is_quote, run_end, run_start,
+use super::bytes::{
+    ByteRange, ends_with_one_of, is_blank, is_line_break, is_one_of, is_quote, run_end, run_start,
+    starts_with_one_of,
 };
-use super::{Span, structures, values};
+use super::names::{self, Secrecy};
+use super::{structures, values};
+use crate::grammar::lists::secrets::names::{HEADERS, QUERY_PARAMETERS, WORD_ENDINGS};
+use crate::grammar::lists::secrets::values::{AUTHORIZATION_SCHEMES, CODE_STARTS};
 
-const AUTHORIZATION_SCHEMES: &str = "bearer basic token digest negotiate ntlm apikey api-key oauth";
-const SECRET_QUERY_NAMES: &str = "sig signature x-amz-signature x-goog-signature key code auth";
 /// A longer value is masked without being judged, so that no long stretch is read twice.
-const LONGEST_JUDGED: usize = 512;
+const MAX_JUDGED_BYTES: usize = 512;
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,9 +27,10 @@ enum Joint {
 }
 
 /// The secret that follows the name whose last word is `word`.
-pub fn value_after(text: &[u8], word: &Span) -> Option<Span> {
+pub fn value_after(text: &[u8], word: &ByteRange) -> Option<ByteRange> {
     let (joint, at) = joint(text, word.end)?;
-    if joint == Joint::Space && !may_introduce_secret(&text[word.clone()]) {
+    // Most words are followed by a space, so they are turned away by their last letters.
+    if joint == Joint::Space && !ends_with_one_of(&text[word.clone()], WORD_ENDINGS) {
         return None;
     }
     let start = name_start(text, word.end);
@@ -42,7 +44,7 @@ pub fn value_after(text: &[u8], word: &Span) -> Option<Span> {
         return (!structures::is_template(&text[structure.clone()])).then_some(structure);
     }
     let mut value = pair.read_value(text, at)?;
-    if ends_with_one_of(pair.name, "cookie") {
+    if ends_with_one_of(pair.name, &["cookie"]) {
         while text[value.end..].starts_with(b"; ") {
             let Some(next) = values::read(text, value.end + 2, None) else {
                 break;
@@ -50,7 +52,7 @@ pub fn value_after(text: &[u8], word: &Span) -> Option<Span> {
             value.end = next.end;
         }
     }
-    let is_secret = value.len() > LONGEST_JUDGED
+    let is_secret = value.len() > MAX_JUDGED_BYTES
         || secrecy.covers(&text[value.clone()]) && pair.is_setting(text, &value);
     is_secret.then_some(value)
 }
@@ -63,12 +65,7 @@ fn name_start(text: &[u8], end: usize) -> usize {
 }
 
 fn joint(text: &[u8], name_end: usize) -> Option<(Joint, usize)> {
-    if !text.get(name_end).is_some_and(|byte| {
-        matches!(
-            byte,
-            b' ' | b'\t' | b'=' | b':' | b'>' | b'"' | b'\'' | b'\\'
-        )
-    }) {
+    if !b" \t=:>\"'\\".contains(text.get(name_end)?) {
         return None;
     }
     let closed = run_end(text, name_end, |byte| {
@@ -83,12 +80,7 @@ fn joint(text: &[u8], name_end: usize) -> Option<(Joint, usize)> {
         [b'=', b'>', ..] | [b':' | b'?', b'=', ..] => (Joint::SpacedEquals, after(2)),
         [b'=', ..] if at == closed => (Joint::Binding, at + 1),
         [b'=', ..] => (Joint::SpacedEquals, after(1)),
-        [b':', ..]
-            if is_quoted
-                && text
-                    .get(after(1))
-                    .is_some_and(|&b| is_quote(b) || b == b'\\') =>
-        {
+        [b':', ..] if is_quoted && matches!(text.get(after(1)), Some(b'"' | b'\'' | b'\\')) => {
             (Joint::Binding, after(1))
         }
         [b':', ..] => (Joint::Colon, after(1)),
@@ -102,31 +94,6 @@ fn joint(text: &[u8], name_end: usize) -> Option<(Joint, usize)> {
     })
 }
 
-/// Most words are followed by a space, so they are turned away by their last letters.
-fn may_introduce_secret(word: &[u8]) -> bool {
-    word.last_chunk::<2>().is_some_and(|&[a, b]| {
-        matches!(
-            &[a | 0x20, b | 0x20],
-            b"rd"
-                | b"wd"
-                | b"pw"
-                | b"ss"
-                | b"se"
-                | b"et"
-                | b"en"
-                | b"ey"
-                | b"th"
-                | b"ls"
-                | b"ds"
-                | b"ie"
-                | b"in"
-                | b"ut"
-                | b"er"
-                | b"by"
-        )
-    })
-}
-
 struct Pair<'a> {
     name: &'a [u8],
     before: &'a [u8],
@@ -136,7 +103,7 @@ struct Pair<'a> {
 impl Pair<'_> {
     fn secrecy(&self) -> Option<Secrecy> {
         match self.before.last() {
-            Some(b'?' | b'&') if is_one_of(self.name, SECRET_QUERY_NAMES) => Some(Secrecy::Certain),
+            Some(b'?' | b'&') if is_one_of(self.name, QUERY_PARAMETERS) => Some(Secrecy::Certain),
             Some(b'$') => None,
             // A test runner's verdict.
             _ if self.name == b"PASS" && self.joint == Joint::Colon => None,
@@ -147,7 +114,7 @@ impl Pair<'_> {
     }
 
     fn is_sql_password(&self) -> bool {
-        self.name.eq_ignore_ascii_case(b"by") && is_one_of(self.word_before(0), "identified")
+        self.name.eq_ignore_ascii_case(b"by") && is_one_of(self.word_before(0), &["identified"])
     }
 
     /// `mysqladmin -u root password X`, and debconf's `mysql-server/root_password password X`.
@@ -165,7 +132,7 @@ impl Pair<'_> {
             .unwrap_or_default()
     }
 
-    fn read_value(&self, text: &[u8], at: usize) -> Option<Span> {
+    fn read_value(&self, text: &[u8], at: usize) -> Option<ByteRange> {
         let opening = self.before.last().copied().filter(|&byte| is_quote(byte));
         let enclosing = opening.filter(|quote| {
             self.joint == Joint::Binding && !text[self.before.len()..at].contains(quote)
@@ -183,14 +150,17 @@ impl Pair<'_> {
     }
 
     /// Tells a setting from a message or source code that only mentions the name.
-    fn is_setting(&self, text: &[u8], span: &Span) -> bool {
+    fn is_setting(&self, text: &[u8], span: &ByteRange) -> bool {
         let value = &text[span.clone()];
         let is_quoted = is_quote(text[span.start - 1]);
         let after = &text[run_end(text, span.end, is_blank)..];
-        let ends_line = matches!(
-            after,
-            [] | [b'\n' | b'\r' | b'#' | b'"' | b'\'' | b'\\' | b'>', ..]
-        );
+        // In `passwd: user 'app' does not exist`, the quote opens a word and closes nothing.
+        let opens_quote = matches!(text[span.end..], [b' ', quote, next, ..]
+            if is_quote(quote) && !next.is_ascii_whitespace());
+        let ends_line = !opens_quote
+            && after
+                .first()
+                .is_none_or(|byte| b"\n\r#\"'\\>".contains(byte));
         let is_plain_word = value
             .iter()
             .all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));
@@ -216,8 +186,9 @@ impl Pair<'_> {
             Joint::Space if value.starts_with(b"-") || value.starts_with(b">") => false,
             Joint::Space if self.name.starts_with(b"-") => true,
             Joint::Space => {
-                let is_password = is_one_of(self.name, "password requirepass");
-                let sets = |skipped| is_one_of(self.word_before(skipped), "env set config");
+                let is_password = is_one_of(self.name, &["password", "requirepass"]);
+                let sets =
+                    |skipped| is_one_of(self.word_before(skipped), &["env", "set", "config"]);
                 is_password
                     && (is_quoted
                         || self.starts_line() && ends_line
@@ -230,7 +201,7 @@ impl Pair<'_> {
                         && value.len() >= 16
                         && values::looks_generated(value)
                         && names::secrecy(self.name) == Some(Secrecy::Certain)
-                    || is_one_of(self.name, "bearer")
+                    || is_one_of(self.name, &["bearer"])
             }
         }
     }
@@ -241,17 +212,14 @@ impl Pair<'_> {
 
     /// Not a package in a list, such as `base-passwd`.
     fn stands_alone(&self) -> bool {
-        !self.name.contains(&b'-') && !is_one_of(self.name, "passwd")
+        !self.name.contains(&b'-') && !is_one_of(self.name, &["passwd"])
     }
 
     fn is_header(&self) -> bool {
         let flag = self.word_before(usize::from(
             self.before.last().copied().is_some_and(is_quote),
         ));
-        is_one_of(
-            self.name,
-            "authorization proxy-authorization cookie set-cookie",
-        ) && self.name[0].is_ascii_uppercase()
+        is_one_of(self.name, HEADERS) && self.name[0].is_ascii_uppercase()
             || [flag, self.word_before(0)]
                 .iter()
                 .any(|word| *word == b"-H" || word.starts_with(b"--header"))
@@ -277,7 +245,5 @@ fn is_call(value: &[u8]) -> bool {
         .get(name + 1)
         .is_none_or(|&byte| is_quote(byte) || byte.is_ascii_lowercase());
     value[0].is_ascii_lowercase() && matches!(value.get(name), Some(b'(' | b'[')) && is_closed
-        || ["self.", "process.env.", "args."]
-            .iter()
-            .any(|start| value.starts_with(start.as_bytes()))
+        || starts_with_one_of(value, CODE_STARTS)
 }

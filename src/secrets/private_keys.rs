@@ -2,12 +2,11 @@
 
 use bstr::ByteSlice;
 
-use super::Span;
-use super::scan::{is_blank, is_line_break, is_quote, run_end, run_start};
+use super::bytes::{ByteRange, is_blank, is_line_break, is_quote, run_end, run_start};
 use super::values::character_kinds;
 
 /// Above the size of an armoured 8192-bit key. A block with no end is taken to stop here.
-const LONGEST_BLOCK: usize = 16 * 1024;
+const MAX_BLOCK_BYTES: usize = 16 * 1024;
 /// The widths at which PEM, OpenSSH and `base64` wrap.
 const LINE_WIDTHS: [usize; 3] = [64, 70, 76];
 
@@ -17,7 +16,7 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn visit(&mut self, text: &[u8], word: &Span, found: &mut Vec<Span>) {
+    pub fn visit(&mut self, text: &[u8], word: &ByteRange, found: &mut Vec<ByteRange>) {
         if word.start < self.read_until {
             return;
         }
@@ -25,7 +24,7 @@ impl Blocks {
             let label = &text
                 [word.end..run_end(text, word.end, |b| b == b' ' || b.is_ascii_alphanumeric())];
             let start = word.end + label.len();
-            let rest = &text[start..text.len().min(start + LONGEST_BLOCK)];
+            let rest = &text[start..text.len().min(start + MAX_BLOCK_BYTES)];
             let end = rest.find("-----END").map(|length| start + length);
             if label.contains_str("PRIVATE KEY") {
                 self.read_until = end.unwrap_or(start + rest.len());
@@ -62,7 +61,7 @@ pub fn unclosed(text: &str) -> Option<&'static str> {
 }
 
 /// A script may build a key with `echo`, so only the base64 between the markers is taken.
-fn key_material(text: &[u8], mut at: usize) -> impl Iterator<Item = Span> {
+fn key_material(text: &[u8], mut at: usize) -> impl Iterator<Item = ByteRange> {
     let runs = std::iter::from_fn(move || {
         let start = run_end(text, at, |byte| !is_base64(byte));
         at = run_end(text, start, is_base64);
@@ -78,7 +77,7 @@ fn key_material(text: &[u8], mut at: usize) -> impl Iterator<Item = Span> {
     })
 }
 
-fn after_written_line_break(text: &[u8], run: Span) -> Span {
+fn after_written_line_break(text: &[u8], run: ByteRange) -> ByteRange {
     run.start + usize::from(text[..=run.start].ends_with(b"\\n"))..run.end
 }
 
@@ -92,7 +91,7 @@ fn is_random(run: &[u8]) -> bool {
         && run.iter().filter(|byte| byte.is_ascii_uppercase()).count() * 5 > run.len()
 }
 
-fn stands_alone(text: &[u8], run: &Span) -> bool {
+fn stands_alone(text: &[u8], run: &ByteRange) -> bool {
     let is_edge = |byte: u8| is_line_break(byte) || is_quote(byte) || is_blank(byte);
     let before = &text[..run.start];
     (before.last().copied().is_none_or(is_edge) || before.ends_with(b"\\n"))

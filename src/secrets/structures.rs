@@ -1,10 +1,10 @@
 //! Secrets with parts, such as JSON. A program may print one part alone.
 
-use super::scan::{is_blank, is_line_break, is_quote, run_end};
-use super::{Span, values};
+use super::bytes::{ByteRange, is_blank, is_line_break, is_quote, run_end};
+use super::values;
 
 /// Keeps the scan linear where every word of a line opens a structure.
-const LONGEST: usize = 4096;
+const MAX_BYTES: usize = 4096;
 
 /// Whether the text opens an object or a list, as `{"a": …` and `[{"a": …` do.
 pub fn opens(text: &[u8]) -> bool {
@@ -16,11 +16,11 @@ pub fn opens(text: &[u8]) -> bool {
 }
 
 /// The structure at `at`, less any quotes around it, as far as its line holds it.
-pub fn read(text: &[u8], at: usize) -> Option<Span> {
+pub fn read(text: &[u8], at: usize) -> Option<ByteRange> {
     let start = run_end(text, at, |byte| is_quote(byte) || byte == b'\\');
     opens(&text[start..]).then_some(())?;
     let mut depth = 0;
-    let text = &text[..text.len().min(start + LONGEST)];
+    let text = &text[..text.len().min(start + MAX_BYTES)];
     let length = text[start..].iter().position(|&byte| {
         depth += i32::from(b"{[".contains(&byte)) - i32::from(b"}]".contains(&byte));
         depth == 0 || is_line_break(byte)

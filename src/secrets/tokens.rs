@@ -1,9 +1,9 @@
 //! Tokens that their issuer marks with a prefix.
 
-use super::Span;
-use super::scan::run_end;
+use super::bytes::{ByteRange, run_end};
+use crate::grammar::lists::secrets::tokens;
 
-struct Shape {
+struct TokenFormat {
     prefixes: &'static [&'static str],
     /// The fewest characters after the prefix.
     length: usize,
@@ -11,113 +11,60 @@ struct Shape {
     punctuation: &'static [u8],
 }
 
-const SHAPES: &[Shape] = &[
-    Shape {
-        prefixes: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
-        length: 20,
-        punctuation: b"_",
-    },
-    Shape {
-        prefixes: &["AKIA", "ASIA", "sk_live_", "sk_test_", "rk_live_"],
-        length: 16,
-        punctuation: b"",
-    },
-    Shape {
-        prefixes: &[
-            "npm_",
-            "hf_",
-            "rubygems_",
-            "dop_v1_",
-            "shpat_",
-            "sqp_",
-            "squ_",
-            "sqa_",
-            "AKCp",
-            "cmVmdGtu",
-            "AGE-SECRET-KEY-",
-            "gsk_",
-            "lin_api_",
-            "bkua_",
-            "pul-",
-        ],
-        length: 30,
-        punctuation: b"",
-    },
-    Shape {
-        prefixes: &[
-            "glpat-",
-            "gldt-",
-            "glrt-",
-            "glcbt-",
-            "glptt-",
-            "pypi-Ag",
-            "AIza",
-            "GOCSPX-",
-            "xoxb-",
-            "xoxp-",
-            "xoxa-",
-            "xoxs-",
-            "xapp-",
-            "sk-",
-            "dckr_pat_",
-            "dckr_oat_",
-            "tskey-",
-            "nvapi-",
-        ],
-        length: 20,
-        punctuation: b"_-",
-    },
-    // The last is a JSON Web Token.
-    Shape {
-        prefixes: &["SG.", "ya29.", "hvs.", "eyJ"],
-        length: 30,
-        punctuation: b"_-.",
-    },
-    // The last two are an OpenSSH key and a PEM block, in base64.
-    Shape {
-        prefixes: &["sntrys_", "ATATT", "b3BlbnNzaC1rZXk", "LS0tLS1CRUdJTi"],
-        length: 30,
-        punctuation: b"_-+/=",
-    },
-    Shape {
-        prefixes: &["hooks.slack.com/services/", "discord.com/api/webhooks/"],
-        length: 30,
-        punctuation: b"_-/",
-    },
+const fn format(
+    prefixes: &'static [&str],
+    length: usize,
+    punctuation: &'static [u8],
+) -> TokenFormat {
+    TokenFormat {
+        prefixes,
+        length,
+        punctuation,
+    }
+}
+
+const FORMATS: &[TokenFormat] = &[
+    format(tokens::GITHUB, 20, b"_"),
+    format(tokens::SHORT, 16, b""),
+    format(tokens::LONG, 30, b""),
+    format(tokens::DASHED, 20, b"_-"),
+    format(tokens::DOTTED, 30, b"_-."),
+    format(tokens::BASE64, 30, b"_-+/="),
+    format(tokens::WEBHOOKS, 30, b"_-/"),
 ];
 
 /// For each first byte, a bit for each second byte that some prefix has: most words stop here.
 const OPENINGS: [u128; 128] = {
     let mut openings = [0; 128];
-    let mut shape = 0;
-    while shape < SHAPES.len() {
+    let mut format = 0;
+    while format < FORMATS.len() {
         let mut index = 0;
-        while index < SHAPES[shape].prefixes.len() {
-            let prefix = SHAPES[shape].prefixes[index].as_bytes();
+        while index < FORMATS[format].prefixes.len() {
+            let prefix = FORMATS[format].prefixes[index].as_bytes();
             openings[prefix[0] as usize] |= 1 << prefix[1];
             index += 1;
         }
-        shape += 1;
+        format += 1;
     }
     openings
 };
 
-pub fn starting_at(text: &[u8], start: usize) -> Option<Span> {
+pub fn starting_at(text: &[u8], start: usize) -> Option<ByteRange> {
     let &[first @ 0..128, second @ 0..128, ..] = &text[start..] else {
         return None;
     };
     if OPENINGS[usize::from(first)] >> second & 1 == 0 {
         return None;
     }
-    SHAPES.iter().find_map(|shape| {
-        let prefix = shape
+    FORMATS.iter().find_map(|format| {
+        let prefix = format
             .prefixes
             .iter()
             .find(|prefix| text[start..].starts_with(prefix.as_bytes()))?;
         let body = start + prefix.len();
-        let fits = |byte: u8| byte.is_ascii_alphanumeric() || shape.punctuation.contains(&byte);
+        let fits = |byte: u8| byte.is_ascii_alphanumeric() || format.punctuation.contains(&byte);
         let sample = &text[body..run_end(&text[..text.len().min(body + 64)], body, fits)];
-        (sample.len() >= shape.length && !is_a_name(sample))
+        (sample.len() >= format.length && !is_a_name(sample))
             .then(|| start..run_end(text, body, fits))
     })
 }

@@ -2,132 +2,118 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::imports::{Outline, Role};
-use super::mounts::{Mounts, is_piped};
-use super::{Masker, is_secret_variable};
-use crate::blame::Value;
-use crate::log::Output;
+use super::bytes::whole_matches;
+use super::flow::SecretFlow;
+use super::masker::Masker;
+use super::names::{self, Secrecy};
+use super::{disclosed, values};
 use crate::script::Script;
 use crate::shell::references;
 use crate::shell::syntax::{CommandId, Part};
 
 /// Weighing a value reads the whole trace. Those past this many are masked without it.
-const MOST_WEIGHED: usize = 200;
+const MAX_WEIGHED: usize = 200;
 
 /// A script, and what its trace shows.
-pub struct Trace<'a> {
+pub struct TracedScript<'a> {
     pub script: &'a Script,
     pub records: Vec<(CommandId, &'a str)>,
-    pub values: &'a [Value],
+    pub expansions: Vec<Expansion<'a>>,
 }
 
-impl Trace<'_> {
-    fn imports(&self, mounts: &Mounts) -> bool {
-        let mut commands = self.script.syntax.iter();
-        commands.any(|(id, _)| mounts.is_imported_by(self.script, id))
-    }
+/// The text that a variable, or else a `$(...)`, stood for in a command.
+#[derive(Clone, Copy)]
+pub struct Expansion<'a> {
+    pub command: CommandId,
+    pub variable: Option<&'a str>,
+    pub text: &'a str,
+}
 
-    /// Whether a command copies a secret file straight to the log.
-    fn prints_file(&self, mounts: &Mounts) -> bool {
-        let script = self.script;
-        script.syntax.iter().any(|(id, command)| {
-            let before = script.slice(command.span.with(0..command.span.start));
-            matches!(command.program(), Some("cat" | "head" | "tail"))
-                && command.redirects.is_empty()
-                && !is_piped(script, command)
-                && !before.trim_end().ends_with(['(', '`', '|'])
-                && mounts.is_read_by(script.command_text(id))
-        })
+impl TracedScript<'_> {
+    /// What the Dockerfile spells out is no secret, even if it passes close to one.
+    pub fn is_literal(&self, text: &str) -> bool {
+        let origin = self.script.origin();
+        let written = origin.map_or(self.script.text(), |it| &it.dockerfile.source.text);
+        whole_matches(written, text).next().is_some()
     }
+}
 
-    fn role(&self, id: CommandId, mounts: &Mounts) -> Role {
-        let (script, command) = (self.script, &self.script.syntax[id]);
-        let assigns = command.words.is_empty() || command.program() == Some("export");
-        if mounts.is_imported_by(script, id) {
-            Role::Import
-        } else if assigns && mounts.is_read_by(script.command_text(id)) {
-            Role::Assigns
-        } else {
-            Role::Other
-        }
-    }
+/// Tells which expansions are secret.
+struct Judge<'a> {
+    trace: &'a TracedScript<'a>,
+    from_mounts: &'a SecretFlow,
+    /// What is made from variables with a secret's name: `AUTH=$(echo "ci:$PASSWORD" | base64)`.
+    from_names: SecretFlow,
+}
 
-    /// Whether `text` is a secret, if it is what `variable` or else a `$(...)` in a command gave.
+impl Judge<'_> {
     fn is_secret(
         &self,
-        mounts: &Mounts,
-        id: CommandId,
-        variable: Option<&str>,
-        text: &str,
+        Expansion {
+            command,
+            variable,
+            text,
+        }: Expansion,
     ) -> bool {
-        let substitutes_secret = || {
-            let words = self.script.syntax[id].all_words();
-            let mut texts = words.map(|word| self.script.slice(word.span));
-            texts.any(|text| (text.contains("$(") || text.contains('`')) && mounts.is_read_by(text))
-        };
-        let is_mounted = variable.map_or_else(substitutes_secret, |name| mounts.holds(name));
-        is_mounted && !mounts.is_path(text)
-            || variable.is_some_and(|name| is_secret_variable(name, text))
+        let comes_from = |flow: &SecretFlow| flow.reaches(self.trace.script, command, variable);
+        // A token is often used only to fetch something public, such as the latest version.
+        let may_be_encoded =
+            || !values::is_harmless(text.as_bytes()) && !disclosed::is_plainly_harmless(text);
+        let is_derived = comes_from(self.from_mounts) && !self.from_mounts.is_path(text)
+            || comes_from(&self.from_names) && !text.contains(' ') && may_be_encoded();
+        variable.is_some_and(|name| names::is_secret_variable(name, text))
+            || is_derived && !self.trace.is_literal(text)
     }
 
     /// Nothing shows where `$A` ends in `$A$B`, so a value may belong to either.
-    fn sources<'a>(&'a self, value: &'a Value) -> impl Iterator<Item = Option<&'a str>> {
-        let own = value.variable.as_deref();
-        let expands = |part: &Part| !matches!(part, Part::Text(_));
-        let words = self.script.syntax[value.command].all_words();
-        let runs = words.flat_map(move |word| word.parts.split(move |part| !expands(part)));
-        let beside = runs.filter(move |run| run.iter().any(|part| part.variable() == own));
-        beside.flatten().map(Part::variable).chain([own])
+    fn may_be_secret(&self, expansion: Expansion) -> bool {
+        let words = self.trace.script.syntax[expansion.command].all_words();
+        let runs = words.flat_map(|word| word.parts.split(|part| matches!(part, Part::Text(_))));
+        let beside = runs.filter(|run| run.iter().any(|it| it.variable() == expansion.variable));
+        let mut variables = beside
+            .flatten()
+            .map(Part::variable)
+            .chain([expansion.variable]);
+        variables.any(|variable| {
+            self.is_secret(Expansion {
+                variable,
+                ..expansion
+            })
+        })
     }
 }
 
 impl Masker {
-    /// `flags` are those of the step's `RUN`. `trace` is `None` when its script is not known.
-    pub fn learn_trace(&mut self, flags: &str, output: Option<&Output>, trace: Option<&Trace>) {
-        let mut mounts = Mounts::new(flags);
-        let mut roles = FxHashMap::default();
-        if let Some(trace) = trace {
-            mounts.follow(trace.script);
-            let mut by_command = FxHashMap::default();
-            for &(id, record) in &trace.records {
-                let role = by_command
-                    .entry(id)
-                    .or_insert_with(|| trace.role(id, &mounts));
-                roles.insert(record.trim(), *role);
-            }
-        }
-        let imports = trace.is_some_and(|trace| trace.imports(&mounts));
-        let outline = Outline {
-            script: trace.map(|trace| trace.script.text()),
-            may_start_inside: imports || mounts.are_declared && roles.is_empty(),
-            prints_file: trace.is_some_and(|trace| trace.prints_file(&mounts)),
-            roles,
+    pub(super) fn learn_expansions(&mut self, trace: &TracedScript, from_mounts: &SecretFlow) {
+        let named = references::names(trace.script.text());
+        let named = named.filter(|name| names::secrecy(name.as_bytes()) == Some(Secrecy::Certain));
+        let mut from_names = SecretFlow::default();
+        from_names.variables.extend(named.map(str::to_owned));
+        from_names.follow(trace.script);
+        let judge = Judge {
+            trace,
+            from_mounts,
+            from_names,
         };
-        let saw_import =
-            output.is_some_and(|output| self.learn_imports(output, &outline, &mut mounts));
-        let Some(trace) = trace else { return };
-        if imports && !saw_import {
-            mounts.add_unset_variables(trace.script);
-        }
-        mounts.follow(trace.script);
-        self.learn_values(trace, &mounts);
-        self.learn_unread_records(trace, &mounts);
+        self.learn_values(&judge);
+        self.learn_unread_records(&judge);
     }
 
-    fn learn_values(&mut self, trace: &Trace, mounts: &Mounts) {
+    fn learn_values(&mut self, judge: &Judge) {
         let mut secrets = BTreeSet::new();
-        for value in trace.values {
-            self.learn(&value.text);
-            let mut sources = trace.sources(value);
-            if sources.any(|source| trace.is_secret(mounts, value.command, source, &value.text)) {
-                secrets.insert((value.command, value.text.as_str()));
+        for &expansion in &judge.trace.expansions {
+            self.learn(expansion.text);
+            if judge.may_be_secret(expansion) {
+                secrets.insert((expansion.command, expansion.text));
             }
         }
-        let readers: FxHashSet<CommandId> = secrets.iter().map(|(id, _)| *id).collect();
+        let readers: BTreeSet<CommandId> = secrets.iter().map(|(id, _)| *id).collect();
         for (index, (command, secret)) in secrets.into_iter().enumerate() {
-            let records = trace.records.iter().take_while(|_| index < MOST_WEIGHED);
+            let records = judge
+                .trace
+                .records
+                .iter()
+                .take_while(|_| index < MAX_WEIGHED);
             let (own, others): (Vec<_>, Vec<_>) = records
                 .filter(|(_, record)| record.contains(secret))
                 .partition(|(id, _)| *id == command);
@@ -143,21 +129,22 @@ impl Masker {
     }
 
     /// In a record that could not be taken apart, any word that the script lacks may be the secret.
-    fn learn_unread_records(&mut self, trace: &Trace, mounts: &Mounts) {
-        let script = trace.script;
-        let read: FxHashSet<CommandId> = trace.values.iter().map(|value| value.command).collect();
-        for &(id, record) in trace.records.iter().filter(|(id, _)| !read.contains(id)) {
-            let written = script.command_text(id);
-            if !written.contains(['$', '`']) {
-                continue;
-            }
-            for word in record
-                .split([' ', '\''])
-                .filter(|word| !written.contains(word))
-            {
-                let mut sources = references::names(written).map(Some).chain([None]);
-                if sources.any(|source| trace.is_secret(mounts, id, source, word)) {
-                    self.learn_secret_in(record, word);
+    fn learn_unread_records(&mut self, judge: &Judge) {
+        let trace = judge.trace;
+        let read: BTreeSet<CommandId> = trace.expansions.iter().map(|it| it.command).collect();
+        for &(command, record) in trace.records.iter().filter(|(id, _)| !read.contains(id)) {
+            let written = trace.script.command_text(command);
+            let words = record.split([' ', '\'']);
+            for text in words.filter(|word| !written.contains(word)) {
+                let mut variables = references::names(written).map(Some).chain([None]);
+                if variables.any(|variable| {
+                    judge.is_secret(Expansion {
+                        command,
+                        variable,
+                        text,
+                    })
+                }) {
+                    self.learn_secret_in(record, text);
                 }
             }
         }

@@ -2,13 +2,13 @@
 
 use bstr::ByteSlice;
 
-use super::scan::{run_end, run_start};
-use super::{Span, values};
+use super::bytes::{ByteRange, run_end, run_start};
+use super::values;
 
 /// Passwords that say the user name is the token.
 const PLACEHOLDERS: [&[u8]; 3] = [b"", b"x-oauth-basic", b"x"];
 
-pub fn credentials(text: &[u8], scheme: &Span) -> Option<Span> {
+pub fn credentials(text: &[u8], scheme: &ByteRange) -> Option<ByteRange> {
     let start = scheme.end
         + match &text[scheme.end..] {
             [b':', b'/', b'/', ..] => "://".len(),
@@ -37,7 +37,7 @@ pub fn credentials(text: &[u8], scheme: &Span) -> Option<Span> {
 }
 
 /// conda's `https://host/t/TOKEN/channel`. Forums put a topic's title in the same place.
-pub fn channel_token(text: &[u8], word: &Span) -> Option<Span> {
+pub fn channel_token(text: &[u8], word: &ByteRange) -> Option<ByteRange> {
     let path = text.get(word.start.checked_sub(1)?..)?;
     path.starts_with(b"/t/").then_some(())?;
     let start = word.end + 1;

@@ -2,19 +2,14 @@
 
 use bstr::ByteSlice;
 
-use super::Span;
-use super::scan::{ends_with_one_of, is_line_break, is_one_of, is_quote, run_end};
-
-/// Settings, and the words that follow a secret's name in an error message.
-const HARMLESS_WORDS: &str = "true false yes no on off none null nil undefined unset empty default \
-    auto read write required optional missing invalid expired redacted masked hidden stdin string str \
-    is was via or and to for not the flag option argument must requires";
-const FILE_ENDINGS: &str =
-    ".pem .key .crt .pub .asc .gpg .json .txt .yml .yaml .env .p12 .jks .conf id_rsa id_ed25519";
+use super::bytes::{
+    ByteRange, ends_with_one_of, is_line_break, is_one_of, is_quote, run_end, starts_with_one_of,
+};
+use crate::grammar::lists::secrets::values::{FILE_ENDINGS, HARMLESS_WORDS, LOCATION_STARTS};
 
 /// The value that starts at `at`, less its quotes. `enclosing` is a quote that opened before its
 /// name, as in bash's trace `export 'A=b c'`. A reference to a variable is no value.
-pub fn read(text: &[u8], at: usize, enclosing: Option<u8>) -> Option<Span> {
+pub fn read(text: &[u8], at: usize, enclosing: Option<u8>) -> Option<ByteRange> {
     let (start, quote) = match text[at..] {
         [quote, ..] if is_quote(quote) => (at + 1, Some(&text[at..=at])),
         [b'\\', quote, ..] if is_quote(quote) => (at + 2, Some(&text[at..at + 2])),
@@ -122,11 +117,7 @@ pub fn is_harmless(value: &[u8]) -> bool {
 
 fn is_version(value: &[u8]) -> bool {
     let value = value.trim_start_with(|c| "v^~<>=".contains(c));
-    let value = if value.get(1) == Some(&b':') {
-        &value[2..]
-    } else {
-        value
-    };
+    let ([_, b':', value @ ..] | value) = value;
     let major = run_end(value, 0, |byte| byte.is_ascii_digit());
     (1..=4).contains(&major)
         && matches!(value[major..], [b'.', b'0'..=b'9', ..])
@@ -138,27 +129,15 @@ fn is_version(value: &[u8]) -> bool {
 /// Says where a secret is kept, or names a digest. A base64 secret can start with `/` too.
 fn is_location(value: &[u8]) -> bool {
     let is_base64 = value.len() >= 20 && character_kinds(value) == 3 && !value.contains(&b'.');
-    let starts = [
-        "./", "../", "~/", "env:", "file:", "fd:", "id=", "type=", "sha256:", "sha512:",
-        "https://", "http://",
-    ];
     value.starts_with(b"/") && !is_base64
-        || starts
-            .iter()
-            .any(|start| value.starts_with(start.as_bytes()))
+        || starts_with_one_of(value, LOCATION_STARTS)
         || ends_with_one_of(value, FILE_ENDINGS)
 }
 
 /// How many of lower case, upper case and digits occur.
 pub fn character_kinds(value: &[u8]) -> usize {
-    [
-        u8::is_ascii_lowercase,
-        u8::is_ascii_uppercase,
-        u8::is_ascii_digit,
-    ]
-    .into_iter()
-    .filter(|kind| value.iter().any(kind))
-    .count()
+    let has = |kind: fn(&u8) -> bool| usize::from(value.iter().any(kind));
+    has(u8::is_ascii_lowercase) + has(u8::is_ascii_uppercase) + has(u8::is_ascii_digit)
 }
 
 /// Unlike a word, a name or a number.

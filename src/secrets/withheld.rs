@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Span;
-use super::scan::whole_matches;
+use super::bytes::{ByteRange, whole_matches};
 
 /// A shorter value also turns up by chance, inside other words.
 const MIN_UNMISTAKABLE: usize = 6;
@@ -26,7 +25,7 @@ impl Withheld {
     }
 
     /// In any text.
-    pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Span> {
+    pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = ByteRange> {
         let long = self.values.iter();
         long.filter(move |value| (MIN_UNMISTAKABLE..=text.len()).contains(&value.len()))
             .flat_map(move |value| text.match_indices(value))
@@ -34,7 +33,7 @@ impl Withheld {
     }
 
     /// In a text that may have been made from arguments, where a short one is no coincidence.
-    pub fn find_short<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Span> {
+    pub fn find_short<'a>(&'a self, text: &'a str) -> impl Iterator<Item = ByteRange> {
         let short = self.values.iter();
         short
             .filter(|value| value.len() < MIN_UNMISTAKABLE)

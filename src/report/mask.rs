@@ -2,33 +2,25 @@
 
 use std::borrow::Cow;
 
-use super::fields::each_string;
-use super::{Masker, is_secret_variable};
-use crate::report::{Change, ChangeKind, Failure, Report};
+use super::strings::each_string;
+use super::{Change, ChangeKind, Failure, Report};
+use crate::secrets::{Masker, is_secret_variable};
 
 impl Masker {
     /// Learns from every string in the report, then masks every one.
     pub fn mask_report(&mut self, report: &mut Report) {
-        report
-            .failures
-            .iter()
-            .flat_map(|failure| &failure.changes)
-            .for_each(|change| self.learn_change(change));
+        for change in report.failures.iter().flat_map(|failure| &failure.changes) {
+            self.learn_change(change);
+        }
         each_string(report, &mut |text| self.learn(text));
         for failure in &mut report.failures {
-            self.mask_lines(
-                failure
-                    .instruction
-                    .iter_mut()
-                    .map(|line| &mut line.text)
-                    .collect(),
-            );
+            let instruction = failure.instruction.iter_mut();
+            self.mask_lines(instruction.map(|line| &mut line.text).collect());
             self.mask_lines(failure.output.iter_mut().collect());
             self.mask_quotations(failure);
-            failure
-                .changes
-                .iter_mut()
-                .for_each(|change| self.mask_change(change));
+            for change in &mut failure.changes {
+                self.mask_change(change);
+            }
         }
         each_string(report, &mut |text| {
             if let Cow::Owned(masked) = self.mask(text) {
@@ -39,11 +31,7 @@ impl Masker {
 
     /// Masks lines as one text, since a command may go on over several.
     fn mask_lines(&mut self, lines: Vec<&mut String>) {
-        let joined = lines
-            .iter()
-            .map(|line| line.as_str())
-            .collect::<Vec<_>>()
-            .join("\n");
+        let joined = Vec::from_iter(lines.iter().map(|line| line.as_str())).join("\n");
         self.learn(&joined);
         let masked = self.mask(&joined);
         let mut start = 0;
@@ -95,10 +83,8 @@ impl Masker {
     fn mask_change(&self, change: &mut Change) {
         let name = variable(change).unwrap_or_default().to_owned();
         let contexts = [old_context(change), change.context.clone()];
-        for (value, context) in [&mut change.before, &mut change.after]
-            .into_iter()
-            .zip(contexts)
-        {
+        let values = [&mut change.before, &mut change.after];
+        for (value, context) in values.into_iter().zip(contexts) {
             let Some(value) = value else { continue };
             if is_secret_variable(&name, value) {
                 *value = "*".repeat(value.len());
@@ -125,12 +111,8 @@ fn variable(change: &Change) -> Option<&str> {
 /// The edited command as it read before.
 fn old_context(change: &Change) -> Option<String> {
     let after = change.after.as_deref().filter(|after| !after.is_empty())?;
-    Some(
-        change
-            .context
-            .as_ref()?
-            .replace(after, change.before.as_ref()?),
-    )
+    let (context, before) = (change.context.as_ref()?, change.before.as_ref()?);
+    Some(context.replace(after, before))
 }
 
 /// Masks `part` as it is masked inside `whole`.

@@ -1,7 +1,7 @@
 //! Visits every string in a report. Each struct is taken apart in full, so that a new field does
 //! not compile until it is placed here.
 
-use crate::report::{
+use super::{
     Baseline, Call, Candidate, Change, EarlierFailure, Failure, Finding, InnerLine, Location,
     Report, Script, SourceLine, Step, Warning,
 };

@@ -2,20 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Span;
-use super::scan::run_start;
+use super::bytes::{ByteRange, run_start};
 
 /// Each one costs a pass over every text.
-const MOST_VALUES: usize = 200;
+const MAX_VALUES: usize = 200;
 
 #[derive(Default)]
-pub struct Short {
+pub struct ShortValues {
     leads: BTreeMap<String, BTreeSet<Vec<u8>>>,
 }
 
-impl Short {
+impl ShortValues {
     pub fn insert(&mut self, record: &str, value: &str) {
-        if !value.is_empty() && self.leads.len() < MOST_VALUES {
+        if !value.is_empty() && self.leads.len() < MAX_VALUES {
             let leads = places(record, value).map(|(_, lead)| lead.to_vec());
             self.leads
                 .entry(value.to_owned())
@@ -24,7 +23,7 @@ impl Short {
         }
     }
 
-    pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Span> {
+    pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = ByteRange> {
         self.leads.iter().flat_map(move |(value, leads)| {
             let led = places(text, value).filter(|(_, lead)| leads.contains(*lead));
             led.map(|(span, _)| span)
@@ -33,7 +32,7 @@ impl Short {
 }
 
 /// Where a value ends a word, with the text from the start of that word, or else of the one before.
-fn places<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = (Span, &'a [u8])> {
+fn places<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = (ByteRange, &'a [u8])> {
     text.match_indices(value).filter_map(move |(at, _)| {
         let (bytes, end) = (text.as_bytes(), at + value.len());
         let gap = run_start(bytes, at, |byte| b" '".contains(&byte));

@@ -1,0 +1,59 @@
+//! Small steps through text, which the rules share.
+
+pub type ByteRange = std::ops::Range<usize>;
+
+/// Where the bytes from `from` stop being accepted.
+pub fn run_end(text: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
+    from + text[from..]
+        .iter()
+        .take_while(|&&byte| accept(byte))
+        .count()
+}
+
+/// Where the accepted bytes before `end` start, looking back no further than any real name or indent.
+pub fn run_start(text: &[u8], end: usize, accept: impl Fn(u8) -> bool) -> usize {
+    end - text[..end]
+        .iter()
+        .rev()
+        .take(100)
+        .take_while(|&&byte| accept(byte))
+        .count()
+}
+
+/// Where `value` stands with no letter or digit against it.
+pub fn whole_matches<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = ByteRange> {
+    let spans = text.match_indices(value);
+    let spans = spans.map(|(start, value)| start..start + value.len());
+    spans.filter(|span| {
+        !text[..span.start].ends_with(char::is_alphanumeric)
+            && !text[span.end..].starts_with(char::is_alphanumeric)
+    })
+}
+
+pub fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+pub fn is_line_break(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+pub fn is_quote(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\'')
+}
+
+/// In any case.
+pub fn is_one_of(word: &[u8], list: &[&str]) -> bool {
+    list.iter()
+        .any(|entry| entry.as_bytes().eq_ignore_ascii_case(word))
+}
+
+pub fn starts_with_one_of(word: &[u8], list: &[&str]) -> bool {
+    list.iter().any(|start| word.starts_with(start.as_bytes()))
+}
+
+pub fn ends_with_one_of(word: &[u8], list: &[&str]) -> bool {
+    let last = |length| &word[word.len().saturating_sub(length)..];
+    list.iter()
+        .any(|ending| last(ending.len()).eq_ignore_ascii_case(ending.as_bytes()))
+}
