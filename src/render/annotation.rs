@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::wording::{self, Comparison};
-use super::{Style, clip};
+use super::{clip, style::Style};
 use crate::report::{Failure, Finding, Location, Report, Warning};
 
 const BRIEF: Style = Style {
@@ -12,8 +12,8 @@ const BRIEF: Style = Style {
     verbose: false,
     diff: false,
 };
-const LINE: usize = 300;
-const OUTPUT_LINES: usize = 5;
+const MAX_LINE_COLUMNS: usize = 300;
+const MAX_OUTPUT_LINES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {
@@ -51,55 +51,32 @@ pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation<'_>> {
 
 fn of_failure(failure: &Failure) -> Annotation<'_> {
     let culprit = failure.candidates.first();
-    let output = failure
-        .message
-        .iter()
-        .chain(failure.output.iter().take(OUTPUT_LINES));
-    let quotations = one_line_each(
-        culprit
-            .map(|culprit| &culprit.command)
-            .into_iter()
-            .chain(output),
-    );
-    let mut remarks = Vec::from_iter(
-        culprit
-            .map(wording::circumstances)
-            .filter(|text| !text.is_empty()),
-    );
+    let output = failure.output.iter().take(MAX_OUTPUT_LINES);
+    let command = culprit.iter().map(|culprit| &culprit.command);
+    let quotations = one_line_each(command.chain(&failure.message).chain(output));
     let step = failure.step.iter().flat_map(wording::step);
     let identity = step.chain(quotations.first().cloned()).collect();
-    remarks.extend(
-        wording::suspects(failure, &BRIEF)
-            .iter()
-            .skip(1)
-            .map(|rival| {
-                let (odds, place) = (
-                    wording::odds(rival.probability),
-                    wording::line(rival.line, rival.dockerfile_line),
-                );
-                format!(
-                    "or else ({odds}): `{}` on {place}",
-                    wording::command(rival, 80)
-                )
-            }),
-    );
-    remarks.extend(
-        wording::remarks(failure, &BRIEF)
-            .iter()
-            .map(|(label, remark)| format!("{label}: {remark}")),
-    );
-    if let Some(comparison) =
-        Comparison::new(failure, &BRIEF).filter(|found| !found.differences.is_empty())
-    {
+
+    let mut remarks = Vec::from_iter(culprit.map(wording::circumstances));
+    remarks.retain(|text| !text.is_empty());
+    for rival in wording::suspects(failure, &BRIEF).iter().skip(1) {
+        let (odds, command) = (
+            wording::odds(rival.probability),
+            wording::command(rival, 80),
+        );
+        let place = wording::line(rival.line, rival.dockerfile_line);
+        remarks.push(format!("or else ({odds}): `{command}` on {place}"));
+    }
+    for (label, remark) in wording::remarks(failure, &BRIEF) {
+        remarks.push(format!("{label}: {remark}"));
+    }
+    let comparison = Comparison::new(failure, &BRIEF);
+    if let Some(comparison) = comparison.filter(|found| !found.differences.is_empty()) {
         remarks.push(comparison.heading);
-        remarks.extend(comparison.differences.iter().map(|difference| {
-            format!(
-                "  {}{}: {}",
-                difference.subject,
-                difference.fate,
-                difference.values.join(" → ")
-            )
-        }));
+        for change in comparison.differences {
+            let values = change.values.join(" → ");
+            remarks.push(format!("  {}{}: {values}", change.subject, change.fate));
+        }
     }
     let verdict = wording::verdict(failure).map(|verdict| format!(" ({verdict})"));
     Annotation {
@@ -118,39 +95,36 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
 }
 
 fn of_warning(warning: &Warning) -> Annotation<'_> {
-    let lines = [&warning.failure.command]
-        .into_iter()
-        .chain(&warning.failure.output);
+    let failure = &warning.failure;
     Annotation {
         level: Level::Warning,
         rule: "unnoticed_failure".to_owned(),
         location: warning.location.as_ref(),
         title: wording::warning(warning),
-        quotations: one_line_each(lines),
-        remarks: vec![wording::sentence(&warning.failure.reason)],
+        quotations: one_line_each([&failure.command].into_iter().chain(&failure.output)),
+        remarks: vec![wording::sentence(&failure.reason)],
         identity: wording::step(&warning.step).concat()
-            + &clip::one_line(&warning.failure.command, LINE),
+            + &clip::one_line(&failure.command, MAX_LINE_COLUMNS),
     }
 }
 
 fn of_finding(finding: &Finding) -> Annotation<'_> {
+    let lines = [&finding.message].into_iter().chain(&finding.hint);
     Annotation {
         level: Level::Notice,
         rule: json_name(finding.kind),
         location: None,
         title: wording::finding_label(finding),
         quotations: Vec::new(),
-        remarks: [&finding.message]
-            .into_iter()
-            .chain(&finding.hint)
-            .map(|line| wording::sentence(line))
-            .collect(),
+        remarks: lines.map(|line| wording::sentence(line)).collect(),
         identity: wording::sentence(&finding.message),
     }
 }
 
 fn one_line_each<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
-    texts.map(|text| clip::one_line(text, LINE)).collect()
+    texts
+        .map(|text| clip::one_line(text, MAX_LINE_COLUMNS))
+        .collect()
 }
 
 /// The string that stands for an enum's variant in the JSON report.
@@ -161,9 +135,6 @@ pub fn json_name(variant: impl Serialize) -> String {
 
 /// With forward slashes and no leading `./`, as every CI system wants it.
 pub fn repository_path(location: &Location) -> String {
-    location
-        .file
-        .replace('\\', "/")
-        .trim_start_matches("./")
-        .to_owned()
+    let path = location.file.replace('\\', "/");
+    path.trim_start_matches("./").to_owned()
 }

@@ -1,34 +1,32 @@
 //! What a GitHub Actions step writes: annotations, its log, its summary and its outputs.
 
-use std::hash::{BuildHasher, RandomState};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::annotation::{Annotation, Level, annotations, json_name, repository_path};
 use super::defuse::break_ci_commands;
-use super::{Style, clip, markdown, text};
-use crate::report::Report;
+use super::style::Style;
+use super::{clip, markdown, text};
+use crate::report::{Location, Report};
 
 /// GitHub drops a step's further annotations of each level.
-const ANNOTATIONS_PER_LEVEL: usize = 10;
+const MAX_ANNOTATIONS_PER_LEVEL: usize = 10;
 /// GitHub's limit is 4,096 UTF-16 units, and no character has more units than bytes.
-const MESSAGE_BYTES: usize = 4000;
+const MAX_MESSAGE_BYTES: usize = 4000;
 /// GitHub drops a summary over 1 MiB whole. The rest is left for whatever else the step writes.
-const SUMMARY_BYTES: usize = 900 * 1024;
-const OUTPUT_COLUMNS: usize = 1000;
+const MAX_SUMMARY_BYTES: usize = 900 * 1024;
+const MAX_OUTPUT_COLUMNS: usize = 1000;
 
 pub fn render(report: &Report, style: &Style) -> String {
-    // `RandomState` is keyed by the operating system, so a log's author cannot foresee the token.
-    let keys = RandomState::new();
-    let token = format!("{:016x}{:016x}", keys.hash_one(0), keys.hash_one(1));
-    let mut log = format!(
-        "::stop-commands::{token}\n{}::{token}::\n",
-        text::render(report, style)
-    );
+    let text = text::render(report, style);
+    // Only a line that starts with `::token::` ends the stop, and no line of the text starts with `::`.
+    let token = format!("{:032x}", xxh3_128(text.as_bytes()));
+    let mut log = format!("::stop-commands::{token}\n{text}::{token}::\n");
     let mut counts = [0; 2];
     // Findings repeat what the runner has already annotated.
     for annotation in annotations(report).filter(|annotation| annotation.level != Level::Notice) {
         let count = &mut counts[annotation.level as usize];
         *count += 1;
-        if *count <= ANNOTATIONS_PER_LEVEL {
+        if *count <= MAX_ANNOTATIONS_PER_LEVEL {
             log.push_str(&command(&annotation));
         }
     }
@@ -36,30 +34,19 @@ pub fn render(report: &Report, style: &Style) -> String {
 }
 
 fn command(annotation: &Annotation) -> String {
-    let name = if annotation.level == Level::Error {
-        "error"
-    } else {
-        "warning"
+    let name = match annotation.level {
+        Level::Error => "error",
+        _ => "warning",
     };
-    let place = annotation.location.map(|location| {
+    let place = annotation.location.map_or(String::new(), |location| {
         let file = property(&clip::shown(&repository_path(location)));
-        format!(
-            "file={file},line={},col={},",
-            location.line, location.column
-        )
+        let Location { line, column, .. } = location;
+        format!("file={file},line={line},col={column},")
     });
-    let body = break_ci_commands(&annotation.body());
-    let body = if body.is_empty() {
-        &annotation.title
-    } else {
-        &body
-    };
-    let message = data(&body[..body.floor_char_boundary(MESSAGE_BYTES)]);
-    format!(
-        "::{name} {}title={}::{message}\n",
-        place.unwrap_or_default(),
-        property(&annotation.title)
-    )
+    let (title, body) = (&annotation.title, break_ci_commands(&annotation.body()));
+    let body = if body.is_empty() { title } else { &body };
+    let message = data(clip::words_within(body, MAX_MESSAGE_BYTES));
+    format!("::{name} {place}title={}::{message}\n", property(title))
 }
 
 fn data(text: &str) -> String {
@@ -72,7 +59,7 @@ fn property(text: &str) -> String {
 
 /// Markdown that fits in `$GITHUB_STEP_SUMMARY`.
 pub fn step_summary(report: &Report, style: &Style) -> String {
-    markdown::render(report, style, SUMMARY_BYTES)
+    markdown::render(report, style, MAX_SUMMARY_BYTES)
 }
 
 /// The first failure's command, file, line and certainty, to append to `$GITHUB_OUTPUT`.
@@ -80,25 +67,17 @@ pub fn step_summary(report: &Report, style: &Style) -> String {
 pub fn step_outputs(report: &Report) -> String {
     let failure = report.failures.first();
     let location = failure.and_then(|failure| failure.location.as_ref());
+    let culprit = failure.and_then(|failure| failure.candidates.first());
+    let certainty = failure.and_then(|failure| failure.certainty);
     let outputs = [
-        (
-            "command",
-            failure
-                .and_then(|failure| failure.candidates.first())
-                .map(|culprit| culprit.command.clone()),
-        ),
+        ("command", culprit.map(|culprit| culprit.command.clone())),
         ("file", location.map(repository_path)),
         ("line", location.map(|location| location.line.to_string())),
-        (
-            "certainty",
-            failure.and_then(|failure| failure.certainty).map(json_name),
-        ),
+        ("certainty", certainty.map(json_name)),
     ];
     let line = |(name, value): (_, Option<String>)| {
-        format!(
-            "{name}={}\n",
-            clip::one_line(&value.unwrap_or_default(), OUTPUT_COLUMNS)
-        )
+        let value = clip::one_line(&value.unwrap_or_default(), MAX_OUTPUT_COLUMNS);
+        format!("{name}={value}\n")
     };
     outputs.map(line).concat()
 }

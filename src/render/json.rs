@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
@@ -10,6 +11,13 @@ use super::annotation::{Annotation, Level, annotations, repository_path};
 use super::defuse::is_hazard;
 use super::markup;
 use crate::report::Report;
+
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'~');
 
 /// Prints with `\u` escapes for what a terminal or a CI runner would act on. The value is the same.
 pub fn print(value: &impl Serialize) -> String {
@@ -30,15 +38,20 @@ pub fn print(value: &impl Serialize) -> String {
 pub fn code_quality(report: &Report) -> String {
     let located = fingerprinted(report).filter(|(annotation, _)| annotation.level != Level::Notice);
     let entries = located.map(|(annotation, fingerprint)| {
-        let path = annotation.location.map_or_else(|| "Dockerfile".to_owned(), repository_path);
-        let details: Vec<_> = annotation.quotations.iter().take(2).map(|line| markup::code(line)).collect();
+        let (path, line) = match annotation.location {
+            Some(location) => (repository_path(location), location.line),
+            None => ("Dockerfile".to_owned(), 1),
+        };
+        let quotations = annotation.quotations.iter().take(2);
+        let details: Vec<_> = quotations.map(|line| markup::code(line)).collect();
         let colon = if details.is_empty() { "" } else { ": " };
+        let title = markup::prose(&annotation.title);
         json!({
-            "description": format!("{}{colon}{}", markup::prose(&annotation.title), details.join(" ")),
+            "description": format!("{title}{colon}{}", details.join(" ")),
             "check_name": format!("runblame/{}", annotation.rule),
             "fingerprint": fingerprint,
             "severity": if annotation.level == Level::Error { "blocker" } else { "minor" },
-            "location": { "path": path, "lines": { "begin": annotation.location.map_or(1, |location| location.line) } },
+            "location": { "path": path, "lines": { "begin": line } },
         })
     });
     print(&entries.collect::<Vec<_>>())
@@ -52,13 +65,15 @@ pub fn sarif(report: &Report) -> String {
     });
     let results: Vec<_> = results.collect();
     let rules = rules.iter().map(|id| {
-        json!({ "id": id, "shortDescription": { "text": format!("Docker build failure: {}", id.replace('_', " ")) } })
+        let text = format!("Docker build failure: {}", id.replace('_', " "));
+        json!({ "id": id, "shortDescription": { "text": text } })
     });
+    let (version, rules) = (env!("CARGO_PKG_VERSION"), Vec::from_iter(rules));
     print(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "runblame", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>() } },
+            "tool": { "driver": { "name": "runblame", "version": version, "rules": rules } },
             "columnKind": "unicodeCodePoints",
             "results": results,
         }],
@@ -72,22 +87,25 @@ fn sarif_result(annotation: &Annotation, fingerprint: &str) -> Value {
         .replace('\\', r"\\")
         .replace('[', r"\[")
         .replace(']', r"\]");
-    let markdown = format!(
-        "{}\n\n{}",
-        markup::prose(&annotation.title),
-        markup::block("text", &details)
-    );
+    let title = markup::prose(&annotation.title);
+    let markdown = format!("{title}\n\n{}", markup::block("text", &details));
     let [text, markdown] =
         [text, markdown].map(|message| message.replace('{', "{{").replace('}', "}}"));
     let locations = annotation.location.map(|location| {
+        let uri = utf8_percent_encode(&repository_path(location), ESCAPED_IN_PATH).to_string();
         json!({ "physicalLocation": {
-            "artifactLocation": { "uri": crate::secrets::percent_encoded(&repository_path(location)).replace("%2F", "/") },
+            "artifactLocation": { "uri": uri },
             "region": { "startLine": location.line.max(1), "startColumn": location.column.max(1) },
         } })
     });
+    let level = match annotation.level {
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Notice => "note",
+    };
     json!({
         "ruleId": annotation.rule,
-        "level": match annotation.level { Level::Error => "error", Level::Warning => "warning", Level::Notice => "note" },
+        "level": level,
         "message": { "text": text, "markdown": markdown },
         "locations": Vec::from_iter(locations),
         "partialFingerprints": { "runblame/v1": fingerprint },

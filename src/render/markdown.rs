@@ -2,28 +2,25 @@
 
 use super::defuse::break_ci_commands;
 use super::markup::{block, code, prose};
+use super::style::Style;
 use super::wording::{self, Comparison};
-use super::{Style, clip, text};
+use super::{clip, text};
 use crate::report::{Failure, Finding, Outcome, Report, Warning};
 
 /// About what a summary or a comment shows of a code block without scrolling.
 const WIDTH: usize = 100;
-const LONGEST_LINE: usize = 500;
-const DIFF_LINES: usize = 200;
+const MAX_LINE_COLUMNS: usize = 500;
+const MAX_DIFF_LINES: usize = 200;
 const LEFT_OUT: &str = "\nThe rest of the report is too long for this page.\n";
 
-/// Whole blocks, as many as fit in `most_bytes`.
-pub fn render(report: &Report, style: &Style, most_bytes: usize) -> String {
+/// Whole blocks, as many as fit in `max_bytes`.
+pub fn render(report: &Report, style: &Style, max_bytes: usize) -> String {
     let mut page = String::new();
-    for block in blocks(
-        report,
-        &Style {
-            width: WIDTH,
-            ..*style
-        },
-    ) {
+    let mut style = *style;
+    style.width = WIDTH;
+    for block in blocks(report, &style) {
         let block = break_ci_commands(&block);
-        if page.len() + block.len() + "\n\n".len() + LEFT_OUT.len() > most_bytes {
+        if page.len() + block.len() + "\n\n".len() + LEFT_OUT.len() > max_bytes {
             return page + LEFT_OUT;
         }
         page.extend([if page.is_empty() { "" } else { "\n" }, &block, "\n"]);
@@ -34,105 +31,64 @@ pub fn render(report: &Report, style: &Style, most_bytes: usize) -> String {
 fn blocks(report: &Report, style: &Style) -> Vec<String> {
     let mut blocks = Vec::new();
     if let Some(outcome) = wording::outcome(report) {
-        let sign = if report.outcome == Some(Outcome::Passed) {
-            "✅"
-        } else {
-            "⚠️"
-        };
+        let has_passed = report.outcome == Some(Outcome::Passed);
+        let sign = if has_passed { "✅" } else { "⚠️" };
         blocks.push(format!("### {sign} {}", capitalised(&outcome)));
     }
-    let (failures, further) = style.fold(&report.failures, wording::FAILURES_IN_FULL);
+    let (failures, further) = style.fold(&report.failures, wording::MAX_FAILURES_IN_FULL);
     for failure in failures {
         failure_blocks(&mut blocks, failure, style);
     }
     let heading = wording::count(further, "more failure");
-    section(
-        &mut blocks,
-        &heading,
-        &report.failures[failures.len()..],
-        style,
-        |failure| {
-            let place = failure
-                .location
-                .iter()
-                .map(|location| format!(" at {}", code(&wording::position(location))));
-            format!(
-                "❌ {}{}",
-                prose(&wording::headline(failure)),
-                place.collect::<String>()
-            )
-        },
-    );
-    section(
-        &mut blocks,
-        "Failures that went unnoticed",
-        &report.warnings,
-        style,
-        warning,
-    );
-    let heading = if failures.is_empty() {
-        "What the log shows"
-    } else {
-        "Also in the log"
+    let further = &report.failures[failures.len()..];
+    blocks.extend(section(&heading, further, style, further_failure));
+    let heading = "Failures that went unnoticed";
+    blocks.extend(section(heading, &report.warnings, style, warning));
+    let heading = match failures {
+        [] => "What the log shows",
+        _ => "Also in the log",
     };
-    section(&mut blocks, heading, &report.findings, style, finding);
+    blocks.extend(section(heading, &report.findings, style, finding));
     blocks.retain(|block| !block.is_empty());
     blocks
 }
 
-fn section<T>(
-    blocks: &mut Vec<String>,
-    heading: &str,
-    items: &[T],
-    style: &Style,
-    item: impl Fn(&T) -> String,
-) {
-    let (listed, folded) = style.fold(items, wording::LISTED);
-    if !listed.is_empty() {
-        let folded = (folded > 0).then(|| format!("and {folded} more"));
-        blocks.extend([
-            format!("### {heading}"),
-            list(listed.iter().map(item).chain(folded)),
-        ]);
+fn section<T>(heading: &str, items: &[T], style: &Style, item: fn(&T) -> String) -> Vec<String> {
+    if items.is_empty() {
+        return Vec::new();
     }
+    let (listed, folded) = style.fold(items, wording::MAX_LISTED);
+    let folded = (folded > 0).then(|| format!("and {folded} more"));
+    let items = listed.iter().map(item).chain(folded);
+    vec![format!("### {heading}"), list(items)]
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {
-    items
-        .map(|item| format!("- {item}"))
-        .collect::<Vec<_>>()
-        .join("\n")
+    Vec::from_iter(items.map(|item| format!("- {item}"))).join("\n")
+}
+
+fn further_failure(failure: &Failure) -> String {
+    let position = failure.location.as_ref().map(wording::position);
+    let place = position.map_or(String::new(), |at| format!(" at {}", code(&at)));
+    format!("❌ {}{place}", prose(&wording::headline(failure)))
 }
 
 fn failure_blocks(blocks: &mut Vec<String>, failure: &Failure, style: &Style) {
-    blocks.push(format!(
-        "### ❌ {}",
-        prose(&capitalised(&wording::headline(failure)))
-    ));
+    let headline = prose(&capitalised(&wording::headline(failure)));
+    blocks.push(format!("### ❌ {headline}"));
     let verdict = wording::verdict(failure).map(|verdict| format!("**{}**", capitalised(&verdict)));
-    let place = wording::place(failure)
-        .into_iter()
-        .chain(wording::setting(failure));
-    blocks.push(
-        verdict
-            .into_iter()
-            .chain(place.map(|part| code(&part)))
-            .collect::<Vec<_>>()
-            .join(" · "),
-    );
+    let mut facts = Vec::from_iter(verdict);
+    facts.extend(wording::place(failure).map(|place| code(&place)));
+    facts.extend(wording::setting(failure).iter().map(|part| code(part)));
+    blocks.push(facts.join(" · "));
     blocks.push(fenced("text", &text::source(failure, style)));
-    let output = failure
-        .message
-        .iter()
-        .chain(&failure.output)
-        .flat_map(|text| text.lines());
-    blocks.push(fenced("text", &shown_lines(output)));
+    let output = failure.message.iter().chain(&failure.output);
+    let output = shown_lines(output.flat_map(|text| text.lines()));
+    blocks.push(fenced("text", &output));
     blocks.extend(suspects(failure, style));
-    let way_to_proof = wording::way_to_proof(failure).map(|way| ("to be sure", way.join(" ")));
-    let remarks = wording::remarks(failure, style)
-        .into_iter()
-        .chain(way_to_proof);
-    blocks.extend(remarks.map(|(label, remark)| labelled(label, &remark)));
+    let mut remarks = wording::remarks(failure, style);
+    remarks.extend(wording::way_to_proof(failure).map(|way| ("to be sure", way.join(" "))));
+    blocks.extend(remarks.iter().map(|(label, text)| labelled(label, text)));
     if let Some(comparison) = Comparison::new(failure, style) {
         comparison_blocks(blocks, &comparison);
     }
@@ -158,67 +114,43 @@ fn suspects(failure: &Failure, style: &Style) -> Vec<String> {
 }
 
 fn comparison_blocks(blocks: &mut Vec<String>, comparison: &Comparison) {
-    blocks.push(format!(
-        "#### {}",
-        prose(&capitalised(comparison.heading.trim_end_matches(':')))
-    ));
+    let heading = capitalised(comparison.heading.trim_end_matches(':'));
+    blocks.push(format!("#### {}", prose(&heading)));
     blocks.push(list(comparison.differences.iter().map(|difference| {
         let values: Vec<_> = difference.values.iter().map(|value| code(value)).collect();
-        let connection =
-            Some(prose(&difference.connection)).filter(|connection| !connection.is_empty());
-        let connection = connection
-            .map(|connection| format!(" ({connection})"))
-            .unwrap_or_default();
-        let subject = if difference.is_name {
-            code(&difference.subject)
-        } else {
-            difference.subject.clone()
-        };
-        format!(
-            "{subject}{}: {}{connection}",
-            difference.fate,
-            values.join(" → ")
-        )
+        let (fate, values) = (difference.fate, values.join(" → "));
+        let subject = difference.is_name.then(|| code(&difference.subject));
+        let subject = subject.as_ref().unwrap_or(&difference.subject);
+        match prose(&difference.connection).as_str() {
+            "" => format!("{subject}{fate}: {values}"),
+            connection => format!("{subject}{fate}: {values} ({connection})"),
+        }
     })));
-    blocks.extend(
-        comparison
-            .closing
-            .iter()
-            .map(|line| prose(&capitalised(line)) + "."),
-    );
+    let closing = comparison.closing.iter();
+    blocks.extend(closing.map(|line| prose(&capitalised(line)) + "."));
     if let Some(diff) = comparison.script_diff {
-        let folded = diff.lines().nth(DIFF_LINES).map(|_| "…");
-        blocks.push(fenced(
-            "diff",
-            &shown_lines(diff.lines().take(DIFF_LINES).chain(folded)),
-        ));
+        let folded = diff.lines().nth(MAX_DIFF_LINES).map(|_| "…");
+        let lines = diff.lines().take(MAX_DIFF_LINES).chain(folded);
+        blocks.push(fenced("diff", &shown_lines(lines)));
     }
 }
 
 fn warning(warning: &Warning) -> String {
     let place = code(&wording::warning_place(warning));
-    let output = warning
-        .failure
-        .output
-        .iter()
-        .map(|line| format!(" It said {}", code(&wording::sentence(line))));
+    let headline = prose(&wording::warning(warning));
     let reason = prose(&wording::sentence(&warning.failure.reason));
-    format!(
-        "{place}: {}: {reason}.{}",
-        prose(&wording::warning(warning)),
-        output.collect::<String>()
-    )
+    let output = warning.failure.output.as_deref().map(wording::sentence);
+    let output = output.map_or(String::new(), |line| format!(" It said {}", code(&line)));
+    format!("{place}: {headline}: {reason}.{output}")
 }
 
 fn finding(finding: &Finding) -> String {
-    let hint = finding
-        .hint
-        .iter()
-        .map(|hint| format!("  \n  {}", labelled("hint", &wording::sentence(hint))));
-    labelled(
-        &wording::finding_label(finding),
-        &wording::sentence(&finding.message),
-    ) + &hint.collect::<String>()
+    let message = wording::sentence(&finding.message);
+    let item = labelled(&wording::finding_label(finding), &message);
+    match finding.hint.as_deref().map(wording::sentence) {
+        Some(hint) => format!("{item}  \n  {}", labelled("hint", &hint)),
+        None => item,
+    }
 }
 
 fn labelled(label: &str, text: &str) -> String {
@@ -227,7 +159,7 @@ fn labelled(label: &str, text: &str) -> String {
 
 fn shown_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     lines
-        .map(|line| clip::middle(&clip::shown(line), LONGEST_LINE) + "\n")
+        .map(|line| clip::middle(&clip::shown(line), MAX_LINE_COLUMNS) + "\n")
         .collect()
 }
 

@@ -7,11 +7,13 @@ mod github;
 mod json;
 mod markdown;
 mod markup;
+mod style;
 mod text;
 mod wording;
 
 pub use defuse::defuse;
 pub use github::{step_outputs, step_summary};
+pub use style::Style;
 
 use crate::report::Report;
 
@@ -32,17 +34,6 @@ pub enum Format {
     Sarif,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Style {
-    pub color: bool,
-    /// In terminal columns.
-    pub width: usize,
-    /// Show the whole script, and every candidate and change.
-    pub verbose: bool,
-    /// Show the script's unified diff against the good run.
-    pub diff: bool,
-}
-
 pub fn render(report: &Report, format: Format, style: &Style) -> String {
     match format {
         Format::Text => text::render(report, style),
@@ -51,17 +42,5 @@ pub fn render(report: &Report, format: Format, style: &Style) -> String {
         Format::Github => github::render(report, style),
         Format::Gitlab => json::code_quality(report),
         Format::Sarif => json::sarif(report),
-    }
-}
-
-impl Style {
-    /// The items that a report shows, and how many it folds away.
-    fn fold<'a, T>(&self, items: &'a [T], most: usize) -> (&'a [T], usize) {
-        let shown = if self.verbose {
-            items.len()
-        } else {
-            most.min(items.len())
-        };
-        (&items[..shown], items.len() - shown)
     }
 }

@@ -155,7 +155,7 @@ pub fn compile_error() -> Failure {
                 "./configure",
                 "--prefix=/usr",
                 "--prefix=/usr/local",
-                "ran just before",
+                "feeds the failing command",
             ],
         ),
         change(ChangeKind::Version, ["tzdata", "2025a-1", "2025b-1", ""]),
@@ -176,15 +176,15 @@ pub fn guess() -> Failure {
         (
             "make -j\"$(nproc)\"",
             0.61,
-            "make exits with 2 on any error",
+            "2 is one of `make`'s exit codes",
         ),
         (
             "tar -xzf ../libfoo.tar.gz --strip-components=1",
             0.27,
-            "tar exits with 2 on a bad archive",
+            "2 is one of `tar`'s exit codes",
         ),
-        ("make install", 0.11, "make exits with 2 on any error"),
-        ("ldconfig", 0.002, "it hardly ever fails"),
+        ("make install", 0.11, "2 is one of `make`'s exit codes"),
+        ("ldconfig", 0.002, "but `ldconfig` hardly ever exits with 2"),
     ]
     .map(|(command, probability, reason)| Candidate {
         evidence: vec![reason.into()],

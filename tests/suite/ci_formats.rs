@@ -77,7 +77,7 @@ fn the_published_schema_is_current() {
     let published = std::fs::read_to_string(path).unwrap();
     assert!(
         published == current,
-        "run `INSTA_UPDATE=always cargo test --test ci_formats`"
+        "run `INSTA_UPDATE=always cargo test --test suite ci_formats::`"
     );
 }
 
@@ -123,7 +123,7 @@ fn github_annotates_outside_the_stopped_part() {
         .unwrap();
     let (stopped, annotations) = log.split_once(&format!("::{token}::\n")).unwrap();
     assert!(stopped.ends_with(&render(&usual(), Format::Text, &PLAIN)));
-    assert!(token.len() == 32 && !render(&usual(), Format::Github, &PLAIN).contains(token));
+    assert!(token.len() == 32 && stopped.matches(token).count() == 1);
     assert_snapshot!(annotations);
 }
 
@@ -205,6 +205,37 @@ fn log_text_never_becomes_a_command_or_an_escape() {
             );
         }
         assert_eq!(step_outputs(&report).split(['\n', '\r']).count(), 5);
+    }
+}
+
+/// A CI system masks a secret that it knows only where it finds all of it.
+#[test]
+fn no_format_cuts_or_wraps_inside_a_word() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for round in 0..150 {
+        let length = random.usize(4..130);
+        let secret = format!("Ж{}Я!", &"k/9+x-Z_=.".repeat(13)[..length]);
+        let mut words = vec!["word"; random.usize(0..[20, 80, 400][round % 3])];
+        for _ in 0..=words.len() / 8 {
+            words.insert(random.usize(..=words.len()), &secret);
+        }
+        let mut report = crate::built::filled_with(&words.join(" "));
+        report.failures[0].hints = vec![words.join(" "); 9];
+        // A path is percent-encoded as a whole.
+        report.failures.iter_mut().for_each(|it| it.location = None);
+        report.warnings[0].location = None;
+        let style = Style {
+            width: random.usize(40..120),
+            verbose: round % 4 == 0,
+            ..VERBOSE
+        };
+        let formats = Format::value_variants().iter();
+        let printed = formats.map(|&format| render(&report, format, &style));
+        for printed in printed.chain([step_outputs(&report)]) {
+            let masked = printed.replace(&secret, "***");
+            assert!(masked != printed, "{printed}");
+            assert!(!masked.contains(['Ж', 'Я']), "{masked}");
+        }
     }
 }
 

@@ -228,6 +228,151 @@ fn a_secret_mounted_as_a_variable_is_followed() {
     assert!(printed.contains("ran as `login ***`"), "{printed}");
 }
 
+/// A log of steps that each ran one of these `RUN` lines under bash and printed this output.
+fn steps(runs: &[(&str, &str)]) -> String {
+    let mut log = String::new();
+    for (number, (run, output)) in (1..).zip(runs) {
+        log += &format!("\n#{number} [{number}/{}] RUN {run}\n", runs.len());
+        log.extend(
+            output
+                .lines()
+                .map(|line| format!("#{number} 0.100 {line}\n")),
+        );
+        if number < runs.len() {
+            log += &format!("#{number} DONE 0.1s\n");
+        }
+    }
+    log
+}
+
+/// The text report on a build whose last step failed.
+fn explained_steps(runs: &[(&str, &str)]) -> String {
+    let (last, _) = runs[runs.len() - 1];
+    let script = last.strip_prefix(MOUNT).unwrap_or(last);
+    let error = crate::common::error_line(&format!("/bin/bash -c {script}"), 1);
+    let log = format!("{}#{} ERROR: {error}\n", steps(runs), runs.len());
+    crate::common::Sandbox::new().text(&["--verbose"], log)
+}
+
+/// What the history shows of a build that passed.
+fn recorded_steps(runs: &[(&str, &str)]) -> String {
+    let end = format!(
+        "#{} DONE 0.1s\n\n#99 exporting to image\n#99 DONE 0.1s\n",
+        runs.len()
+    );
+    let sandbox = crate::common::Sandbox::new();
+    sandbox.text(&["--record"], steps(runs) + &end);
+    sandbox.text(&["history", "show"], "")
+}
+
+const MOUNT: &str = "--mount=type=secret,id=a ";
+
+#[test]
+fn what_is_made_from_a_secret_is_masked() {
+    for (script, output) in [
+        (
+            r#"get() { cat /run/secrets/$1; }; X=$(get a); app "$X""#,
+            "++ get a\n++ cat /run/secrets/a\n+ X=zq1hunter\n+ app zq1hunter",
+        ),
+        (
+            r#"f() { g; }; g() { cat /run/secrets/a; }; app "$(f)""#,
+            "++ f\n++ g\n++ cat /run/secrets/a\n+ app zq1hunter",
+        ),
+        (
+            r#"A=$(printf "ci:%s" "$NEXUS_PASSWORD" | base64); app "$A""#,
+            "++ printf ci:%s zq1hunter\n++ base64\n+ A=Y2k6zq1WnFl\n+ app Y2k6zq1WnFl",
+        ),
+        (
+            r#"{ cat /run/secrets/a; } >/tmp/held; app "$(cat /tmp/held)""#,
+            "+ cat /run/secrets/a\n++ cat /tmp/held\n+ app zq1hunter",
+        ),
+    ] {
+        let printed = explained_steps(&[(&format!("{MOUNT}set -ex; {script}"), output)]);
+        assert!(
+            printed.contains("ran as `app ***`") && !printed.contains("zq1"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn a_version_fetched_with_a_token_stays_readable() {
+    let printed = explained_steps(&[(
+        r#"set -ex; V=$(latest "$GITHUB_TOKEN"); app "$V""#,
+        "++ latest zq1hunter\n+ V=v1.4.2\n+ app v1.4.2",
+    )]);
+    assert!(printed.contains("ran as `app v1.4.2`"), "{printed}");
+}
+
+#[test]
+fn a_copy_of_a_mounted_secret_is_followed_into_later_steps() {
+    for (copy, path) in [("/root/.held", "/root/.held"), ("/tmp", "/tmp/a")] {
+        let script = format!(r#"set -ex; X=$(cat {path}); Y=$(cat /tmp/arch); app "$X" "$Y""#);
+        let output = format!(
+            "++ cat {path}\n+ X=zq1hunter\n++ cat /tmp/arch\n+ Y=riscv64\n+ app zq1hunter riscv64"
+        );
+        let runs = [
+            (&*format!("{MOUNT}cp /run/secrets/a {copy}"), ""),
+            (&script, &output),
+        ];
+        for printed in [explained_steps(&runs), recorded_steps(&runs)] {
+            assert!(
+                printed.contains("app *** riscv64") && !printed.contains("zq1"),
+                "{printed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_line_of_a_mounted_secret_stays_out_of_history() {
+    let json = "{\n  \"error_url\": \"zq1first\",\n  \"id\": \"zq1hunter\"\n}";
+    for (script, output) in [
+        (
+            r#"set -ex; export HELD="$(cat /run/secrets/a)"; app"#,
+            format!("++ cat /run/secrets/a\n+ export 'HELD={json}'\n+ HELD='{json}'\n+ app"),
+        ),
+        (
+            r#"set -ex; app "$(cat /run/secrets/a)""#,
+            format!("++ cat /run/secrets/a\n+ app '{json}'"),
+        ),
+        (
+            r#"set -ex; app "$(cat /run/secrets/a)""#,
+            format!("+ cat /run/secrets/a\n+ app {json}"),
+        ),
+        ("cat /run/secrets/a; app", json.to_owned()),
+    ] {
+        let stored = recorded_steps(&[(&format!("{MOUNT}{script}"), &(output + "\napp is ready"))]);
+        assert!(
+            stored.contains("app is ready") && !stored.contains("zq1"),
+            "{stored}"
+        );
+    }
+}
+
+#[test]
+fn what_only_stands_near_a_secret_stays_readable() {
+    for (run, output) in [
+        ("passwd -d app && true", "passwd: user 'app' does not exist"),
+        (
+            "SECRET_KEY=collectstatic manage.py collectstatic",
+            "Unknown command: 'collectstatic'",
+        ),
+        (
+            &format!("{MOUNT}/get.sh /opt/sdk"),
+            "+ . /lib.sh\n+ dest=/opt/sdk\n+ ls /opt/sdk\nls: cannot access '/opt/sdk': No such file",
+        ),
+    ] {
+        let printed = explained_steps(&[(run, output)]);
+        assert!(
+            printed.contains(output.lines().last().unwrap()),
+            "{printed}"
+        );
+    }
+    let printed = explained_steps(&[("PASSWORD=swordfish login swordfish", "")]);
+    assert!(!printed.contains("swordfish"), "{printed}");
+}
+
 fn stored_run(sandbox: &crate::common::Sandbox) -> String {
     let mut entries = std::fs::read_dir(sandbox.history()).unwrap();
     std::fs::read_to_string(entries.next().unwrap().unwrap().path()).unwrap()

@@ -100,7 +100,7 @@ fn a_huge_line_is_cut_around_the_culprit() {
 #[test]
 fn a_culprit_of_any_length_stays_within_the_width() {
     for length in 60..160 {
-        let command = "x".repeat(length);
+        let command = "word ".repeat(length / 5) + &"x".repeat(length % 5 + 1);
         assert!(
             text(crate::built::failure(
                 &format!("{command} && ls\n"),
@@ -109,6 +109,22 @@ fn a_culprit_of_any_length_stays_within_the_width() {
             .contains("^^^")
         );
     }
+}
+
+#[test]
+fn carets_mark_nothing_but_a_culprit_that_wraps() {
+    let command = format!("cc {}-o app", "part.o ".repeat(10));
+    let text = text(crate::built::failure(
+        &format!("cd /src && {command} && ls\n"),
+        &command,
+    ));
+    let lines: Vec<_> = text.lines().collect();
+    let marked = lines.windows(2).filter(|pair| pair[1].contains('^'));
+    let marked = marked.map(|pair| {
+        let columns = pair[0].chars().zip(pair[1].chars());
+        String::from_iter(columns.filter_map(|(above, mark)| (mark == '^').then_some(above)))
+    });
+    assert_eq!(Vec::from_iter(marked).join(" "), command, "{text}");
 }
 
 #[test]
@@ -154,16 +170,16 @@ fn every_kind_of_change_reads_plainly() {
                 "",
                 "sed -i 's/==/>=/' requirements.txt",
                 "",
-                "ran before the failure",
+                "feeds the failing command",
             ],
         ),
         change(
             ChangeKind::Version,
-            ["acme-core", "1.9.0", "2.0.0", "the error names it"],
+            ["acme-core", "1.9.0", "2.0.0", "named in the error"],
         ),
         change(
             ChangeKind::Image,
-            ["", &digest("a"), &digest("b"), "the step builds on it"],
+            ["", &digest("a"), &digest("b"), "used on line 1"],
         ),
         change(
             ChangeKind::Value,
@@ -171,9 +187,12 @@ fn every_kind_of_change_reads_plainly() {
         ),
         change(
             ChangeKind::Version,
-            ["acme-extra", "", "0.1.0", "installed before"],
+            ["acme-extra", "", "0.1.0", "named in the error"],
         ),
-        change(ChangeKind::Output, ["", "", "no wheel", "printed by it"]),
+        change(
+            ChangeKind::Output,
+            ["", "", "no wheel", "named in the error"],
+        ),
         change(ChangeKind::Cache, ["", "cached", "ran", ""]),
     ];
     assert_snapshot!(text(failure));

@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::excerpt::{Frame, bounded};
+use super::frame::{Frame, bounded};
 use super::page::{Piece, Tone, wrap};
-use crate::render::{Style, clip, wording};
+use crate::render::{clip, style::Style, wording};
 use crate::report::{Certainty, Failure, Row, RowState, Script};
 
 const ROWS_BEFORE: usize = 3;
 const ROWS_AFTER: usize = 2;
 /// Of a command over many rows, those shown at its start. Its last row is shown too.
 const CULPRIT_ROWS: usize = 3;
+const NO_MARK: Piece = (Tone::Plain, "  ");
 
 pub struct Listing<'a> {
     script: &'a Script,
@@ -23,6 +24,11 @@ pub struct Listing<'a> {
     culprit_rows: Range<usize>,
     mark: Piece<'static>,
     label: String,
+    /// The bytes of indent that all shown rows share.
+    indent: usize,
+    /// The columns that the culprit has covered so far.
+    covered: Option<Range<usize>>,
+    said_never_ran: bool,
 }
 
 impl<'a> Listing<'a> {
@@ -32,63 +38,49 @@ impl<'a> Listing<'a> {
             Some(inner) => inner.offset..inner.offset + inner.text.len(),
             None => candidate.offset..candidate.offset + candidate.command.len(),
         });
-        let start = script
-            .rows
-            .iter()
-            .take_while(|row| row.offset + row.length <= culprit.start)
-            .count();
-        let end = script
-            .rows
-            .iter()
-            .take_while(|row| row.offset < culprit.end)
-            .count();
-        let is_guess = failure.certainty == Some(Certainty::Guess);
+        let rows = &script.rows;
+        let start = rows.partition_point(|row| row.offset + row.length <= culprit.start);
+        let end = rows.partition_point(|row| row.offset < culprit.end);
         Self {
             script,
             style,
             by_dockerfile: wording::has_dockerfile_lines(script),
             culprit,
             culprit_rows: start.min(end)..end,
-            mark: if is_guess {
-                (Tone::Doubt, "? ")
-            } else {
-                (Tone::Bad, "✗ ")
+            mark: match failure.certainty {
+                Some(Certainty::Guess) => (Tone::Doubt, "? "),
+                _ => (Tone::Bad, "✗ "),
             },
             label: first.map(wording::circumstances).unwrap_or_default(),
+            indent: 0,
+            covered: None,
+            said_never_ran: false,
         }
     }
 
-    fn text(&self, row: &Row) -> &'a str {
-        self.script
-            .text
-            .get(row.offset..row.offset + row.length)
-            .unwrap_or_default()
+    /// A row's text, less the shared indent.
+    fn text(&self, index: usize) -> &'a str {
+        let Row { offset, length, .. } = self.script.rows[index];
+        let text = self.script.text.get(offset + self.indent..offset + length);
+        text.unwrap_or_default()
+    }
+
+    fn number(&self, index: usize) -> Option<u32> {
+        let row = &self.script.rows[index];
+        row.dockerfile_line
+            .or((!self.by_dockerfile).then_some(row.line))
     }
 
     /// Which rows to show. Blank rows do not use up the few shown on each side.
     fn chosen(&self) -> Vec<bool> {
-        let rows = &self.script.rows;
-        let mut chosen = vec![self.style.verbose; rows.len()];
+        let mut chosen = vec![self.style.verbose; self.script.rows.len()];
         let Range { start, end } = self.culprit_rows;
-        let is_filled = |&index: &usize| !self.text(&rows[index]).trim().is_empty();
-        let first = (0..start)
-            .rev()
-            .filter(is_filled)
-            .take(ROWS_BEFORE)
-            .last()
-            .unwrap_or(start);
-        let after = if start == end {
-            ROWS_BEFORE + ROWS_AFTER
-        } else {
-            ROWS_AFTER
-        };
-        let last = (end..rows.len())
-            .filter(is_filled)
-            .take(after)
-            .last()
-            .map_or(end, |last| last + 1);
-        chosen[first..end.min(start + CULPRIT_ROWS)].fill(true);
-        chosen[end.saturating_sub(1)..last].fill(true);
+        let is_filled = |&index: &usize| !self.text(index).trim().is_empty();
+        let wanted_after = ROWS_AFTER + if start == end { ROWS_BEFORE } else { 0 };
+        let before = (0..start).rev().filter(is_filled).take(ROWS_BEFORE);
+        let after = (end..chosen.len()).filter(is_filled).take(wanted_after);
+        chosen[before.last().unwrap_or(start)..end.min(start + CULPRIT_ROWS)].fill(true);
+        chosen[end.saturating_sub(1)..after.last().map_or(end, |last| last + 1)].fill(true);
         // A fold would take as much room as the one row that it hides.
         for run in chosen.chunk_by_mut(|a, b| a == b) {
             run[0] |= run.len() == 1;
@@ -96,128 +88,62 @@ impl<'a> Listing<'a> {
         chosen
     }
 
-    pub fn draw(&self, frame: &mut Frame) {
+    pub fn draw(mut self, frame: &mut Frame) {
         let chosen = self.chosen();
-        let rows = &self.script.rows;
-        let shown = rows
-            .iter()
-            .zip(&chosen)
-            .filter(|(_, chosen)| **chosen)
-            .map(|(row, _)| self.text(row));
-        let indents = shown.filter(|text| !text.trim().is_empty());
-        let indent = indents
-            .map(|text| text.len() - text.trim_start_matches([' ', '\t']).len())
-            .min()
-            .unwrap_or(0);
-        let mut pen = Pen {
-            indent,
-            underlined: None,
-            said_never_ran: false,
-        };
+        let shown = (0..chosen.len()).filter(|&index| chosen[index]);
+        let indents = shown.filter_map(|index| self.text(index).find(|c| !" \t".contains(c)));
+        self.indent = indents.min().unwrap_or(0);
         let mut start = 0;
         for run in chosen.chunk_by(|a, b| a == b) {
-            let indices = start..start + run.len();
-            start = indices.end;
             if run[0] {
-                indices.for_each(|index| self.draw_row(frame, &mut pen, index));
+                (start..start + run.len()).for_each(|index| self.draw_row(frame, index));
             } else {
-                let side = if indices.start == 0 {
-                    "earlier line"
-                } else {
-                    "more line"
-                };
-                frame.aside(&format!("… {}", wording::count(run.len(), side)));
+                let side = if start == 0 { "earlier" } else { "more" };
+                let lines = wording::count(run.len(), &format!("{side} line"));
+                frame.aside(&format!("… {lines}"));
             }
+            start += run.len();
         }
         if !self.script.complete {
             frame.aside("… the rest of the script is not in the log");
         }
     }
 
-    fn draw_row(&self, frame: &mut Frame, pen: &mut Pen, index: usize) {
-        let row = &self.script.rows[index];
-        let number = if self.by_dockerfile {
-            row.dockerfile_line
-        } else {
-            Some(row.line)
-        };
-        let text = self.text(row).get(pen.indent..).unwrap_or_default();
+    fn draw_row(&mut self, frame: &mut Frame, index: usize) {
         if self.culprit_rows.contains(&index) {
-            let is_first = index == self.culprit_rows.start;
-            // Rows that Docker joined into one line come without their indent.
-            let indent = if is_first || self.script.rows[index - 1].line != row.line {
-                ""
-            } else {
-                "  "
-            };
-            let (line, span) =
-                self.around_culprit(indent, text, row.offset + pen.indent, frame.room());
-            let mark = if is_first {
-                self.mark
-            } else {
-                (Tone::Plain, "  ")
-            };
-            self.draw_culprit(frame, pen, number, mark, &line, span);
-            if index + 1 == self.culprit_rows.end {
-                self.draw_carets(frame, pen.underlined.take().unwrap_or(0..1));
-            }
-            return;
+            return self.draw_culprit_row(frame, index);
         }
-        let (mark, tone, note) = match row.state {
-            Some(RowState::Ran) => ((Tone::Good, "✓ "), Tone::Plain, ""),
-            Some(RowState::Tolerated) => (
-                (Tone::Doubt, "! "),
-                Tone::Plain,
-                "failed, and the script went on",
-            ),
-            Some(RowState::Failed) => (self.mark, Tone::Plain, ""),
-            Some(RowState::NeverRan) if pen.said_never_ran => {
-                ((Tone::Plain, "  "), Tone::Faint, "")
-            }
-            Some(RowState::NeverRan) => ((Tone::Plain, "  "), Tone::Faint, "never ran"),
-            None => ((Tone::Plain, "  "), Tone::Plain, ""),
+        let state = self.script.rows[index].state;
+        let (mark, note) = match state {
+            Some(RowState::Ran) => ((Tone::Good, "✓ "), ""),
+            Some(RowState::Tolerated) => ((Tone::Doubt, "! "), "failed, and the script went on"),
+            Some(RowState::Failed) => (self.mark, ""),
+            Some(RowState::NeverRan) if !self.said_never_ran => (NO_MARK, "never ran"),
+            Some(RowState::NeverRan) | None => (NO_MARK, ""),
         };
-        if row.state.is_some() {
-            pen.said_never_ran = row.state == Some(RowState::NeverRan);
-        }
-        let room = frame
-            .room()
-            .saturating_sub(if note.is_empty() { 0 } else { note.len() + 2 });
-        let text = clip::head(
-            clip::shown(text).trim_end(),
-            if self.style.verbose { usize::MAX } else { room },
-        );
-        let (margin, hang) = (frame.margin(number), frame.margin(None) + "  ");
-        let lead = [(Tone::Frame, margin.as_str()), mark];
-        if note.is_empty()
-            || !frame
-                .page
-                .line_with_note(&[&lead[..], &[(tone, &text)]].concat(), (Tone::Faint, note))
-        {
-            frame
-                .page
-                .hanging(&lead, &[(Tone::Frame, &hang)], (tone, &text));
-            if !note.is_empty() {
-                frame.aside(&format!("({note})"));
-            }
-        }
+        let never_ran = state == Some(RowState::NeverRan);
+        self.said_never_ran = never_ran || state.is_none() && self.said_never_ran;
+        let tone = if never_ran { Tone::Faint } else { Tone::Plain };
+        let taken = if note.is_empty() { 0 } else { note.len() + 2 };
+        let room = self.style.limit(frame.room().saturating_sub(taken));
+        let text = clip::head(clip::shown(self.text(index)).trim_end(), room);
+        frame.wrapped(self.number(index), mark, (tone, &text), note);
     }
 
     /// The row as shown, cut to the neighbourhood of the culprit, and the culprit's place in it.
-    fn around_culprit(
-        &self,
-        indent: &str,
-        text: &str,
-        offset: usize,
-        room: usize,
-    ) -> (String, Range<usize>) {
+    fn around_culprit(&self, index: usize, room: usize) -> (String, Range<usize>) {
+        let (rows, text) = (&self.script.rows, self.text(index));
+        let offset = rows[index].offset + self.indent;
         let within = |at: usize| text.floor_char_boundary(at.saturating_sub(offset));
         let (start, end) = (within(self.culprit.start), within(self.culprit.end));
         let start = end - text[start..end].trim_start().len();
         let [mut before, command, mut after] =
             [&text[..start], &text[start..end], &text[end..]].map(clip::shown);
-        before.insert_str(0, indent);
-        if !self.style.verbose && before.width() + command.width() + after.width() > room {
+        // Rows that Docker joined into one line come without their indent.
+        if index > self.culprit_rows.start && rows[index - 1].line == rows[index].line {
+            before.insert_str(0, "  ");
+        }
+        if before.width() + command.width() + after.width() > self.style.limit(room) {
             (before, after) = (clip::tail(&before, room / 2), clip::head(&after, room / 3));
         }
         let command = bounded(&command, room, self.style);
@@ -225,74 +151,66 @@ impl<'a> Listing<'a> {
         (before + &command + &after, span)
     }
 
-    fn draw_culprit(
-        &self,
-        frame: &mut Frame,
-        pen: &mut Pen,
-        number: Option<u32>,
-        mut mark: Piece,
-        line: &str,
-        span: Range<usize>,
-    ) {
-        // What follows the culprit on a later line would come between it and its carets.
-        for part in wrap(line, frame.room())
-            .into_iter()
-            .filter(|part| part.start < span.end.max(1))
-        {
-            let (start, end) = (
-                span.start.clamp(part.start, part.end),
-                span.end.clamp(part.start, part.end),
-            );
+    /// Carets go under the culprit's last line and are as wide as all of its lines. Where it shares
+    /// a line with another command, they go under that line and mark only its own part.
+    fn draw_culprit_row(&mut self, frame: &mut Frame, index: usize) {
+        let (line, span) = self.around_culprit(index, frame.room());
+        let mut mark = (index == self.culprit_rows.start).then_some(self.mark);
+        for part in wrap(&line, frame.room()) {
+            let [start, end] = [span.start, span.end].map(|at| at.clamp(part.start, part.end));
             let (before, command) = (&line[part.start..start], &line[start..end]);
-            let is_cut = end == span.end && !line[part.end..].trim().is_empty();
-            let after = &line[end..if is_cut { line.len() } else { part.end }];
-            let columns =
-                before.width()..before.width() + command.trim_end_matches([' ', '\\']).width();
-            let after = clip::head(
-                after,
-                frame
-                    .room()
-                    .saturating_sub(before.width() + command.width()),
-            );
-            let margin = frame.margin(number);
-            frame.page.line(&[
-                (Tone::Frame, &margin),
-                mark,
+            // What follows the culprit is not wrapped, or it would come between it and its carets.
+            let ends_row = line[end..span.end.max(end)].trim().is_empty();
+            let room = frame
+                .room()
+                .saturating_sub(before.width() + command.width());
+            let after = Some(clip::head(
+                if ends_row { &line[span.end..] } else { "" },
+                room,
+            ));
+            let after = after
+                .filter(|after| after.width() <= room)
+                .unwrap_or_default();
+            let pieces = [
                 (Tone::Plain, before),
                 (Tone::Strong, command),
                 (Tone::Plain, &after),
-            ]);
-            mark = (Tone::Plain, "  ");
-            if !columns.is_empty() {
-                let so_far = pen.underlined.take().unwrap_or(columns.clone());
-                pen.underlined = Some(so_far.start.min(columns.start)..so_far.end.max(columns.end));
+            ];
+            let mark = [mark.take().unwrap_or(NO_MARK)];
+            frame.line(self.number(index), &[&mark[..], &pieces].concat());
+
+            let own =
+                before.width()..before.width() + command.trim_end_matches([' ', '\\']).width();
+            let is_last = ends_row && index + 1 == self.culprit_rows.end;
+            let is_shared = format!("{before}{after}").contains(char::is_alphanumeric);
+            let all = match self.covered.take() {
+                Some(covered) if own.is_empty() => covered,
+                Some(covered) if !is_shared => {
+                    covered.start.min(own.start)..covered.end.max(own.end)
+                }
+                _ => own,
+            };
+            if is_last {
+                return self.draw_carets(frame, all, &self.label);
+            } else if is_shared && !all.is_empty() {
+                self.draw_carets(frame, all, "");
+            } else {
+                self.covered = Some(all).filter(|all| !all.is_empty());
+            }
+            if ends_row {
+                break;
             }
         }
     }
 
-    fn draw_carets(&self, frame: &mut Frame, columns: Range<usize>) {
-        let margin = frame.margin(None) + "  ";
-        let carets = " ".repeat(columns.start) + &"^".repeat(columns.len()) + " ";
-        let fits = carets.len() + self.label.width() <= frame.room();
-        let lead = (Tone::Frame, margin.as_str());
-        frame.page.line(&[
-            lead,
-            (self.mark.0, &carets),
-            (Tone::Plain, if fits { &self.label } else { "" }),
-        ]);
-        if !fits && !self.label.is_empty() {
-            frame
-                .page
-                .hanging(&[lead], &[lead], (Tone::Plain, &self.label));
+    fn draw_carets(&self, frame: &mut Frame, columns: Range<usize>, label: &str) {
+        let length = columns.end.min(frame.room()).saturating_sub(columns.start);
+        let carets = " ".repeat(columns.start) + &"^".repeat(length.max(1)) + " ";
+        let fits = carets.len() + label.width() <= frame.room();
+        let ((tone, _), beside) = (self.mark, if fits { label } else { "" });
+        frame.line(None, &[NO_MARK, (tone, &carets), (Tone::Plain, beside)]);
+        if beside != label {
+            frame.wrapped(None, NO_MARK, (Tone::Plain, label), "");
         }
     }
-}
-
-/// What drawing carries from row to row.
-struct Pen {
-    /// The bytes of indent that all shown rows share.
-    indent: usize,
-    /// The columns that the culprit has covered so far.
-    underlined: Option<Range<usize>>,
-    said_never_ran: bool,
 }

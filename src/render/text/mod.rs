@@ -2,14 +2,15 @@
 
 mod changes;
 mod excerpt;
+mod frame;
 mod listing;
 mod page;
 
 use page::{Page, Tone, padded};
 use unicode_width::UnicodeWidthStr;
 
-use super::Style;
 use super::defuse::break_ci_commands;
+use super::style::Style;
 use super::wording::{self, Comparison};
 use crate::report::{Candidate, Failure, Finding, Outcome, Report, Warning};
 
@@ -23,12 +24,12 @@ pub fn render(report: &Report, style: &Style) -> String {
         };
         page.wrapped(&[label], (Tone::Strong, &outcome));
     }
-    let (failures, _) = style.fold(&report.failures, wording::FAILURES_IN_FULL);
+    let (failures, _) = style.fold(&report.failures, wording::MAX_FAILURES_IN_FULL);
     for failure in failures {
         draw_failure(&mut page, failure, style);
     }
     draw_further_failures(&mut page, &report.failures[failures.len()..], style);
-    let (warnings, folded) = style.fold(&report.warnings, wording::LISTED);
+    let (warnings, folded) = style.fold(&report.warnings, wording::MAX_LISTED);
     for warning in warnings {
         draw_warning(&mut page, warning);
     }
@@ -50,14 +51,10 @@ pub fn source(failure: &Failure, style: &Style) -> String {
 fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
     page.gap();
     draw_headline(page, failure);
-    let gutter = " ".repeat(excerpt::gutter(failure));
+    let gutter = " ".repeat(frame::gutter(failure));
     let bar = format!("{gutter} |");
-    draw_place(
-        page,
-        &gutter,
-        wording::place(failure),
-        &wording::setting(failure),
-    );
+    let place = wording::place(failure).unwrap_or_default();
+    draw_place(page, &gutter, &place, &wording::setting(failure));
     let has_output = failure.message.is_some() || !failure.output.is_empty();
     if failure.script.is_some() || !failure.instruction.is_empty() {
         page.line(&[(Tone::Frame, &bar)]);
@@ -75,10 +72,7 @@ fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
     if let Some([first, second]) = wording::way_to_proof(failure) {
         let label = "to be sure: ";
         page.wrapped(&[(Tone::Strong, label)], (Tone::Plain, first));
-        page.wrapped(
-            &[(Tone::Plain, &padded("", label.len()))],
-            (Tone::Plain, second),
-        );
+        page.indented(label.len(), (Tone::Plain, second));
     }
     if let Some(comparison) = Comparison::new(failure, style) {
         changes::draw(page, &comparison, style);
@@ -91,36 +85,27 @@ fn draw_headline(page: &mut Page, failure: &Failure) {
     let Some(verdict) = wording::verdict(failure) else {
         return page.wrapped(&[label], (Tone::Strong, &headline));
     };
-    let verdict = (
-        if wording::is_proven(failure) {
-            Tone::Good
-        } else {
-            Tone::Doubt
-        },
-        verdict.as_str(),
-    );
+    let is_proven = wording::is_proven(failure);
+    let verdict = (if is_proven { Tone::Good } else { Tone::Doubt }, &*verdict);
     if !page.line_with_note(&[label, (Tone::Strong, &headline)], verdict) {
         page.wrapped(&[label], (Tone::Strong, &headline));
         page.line_with_note(&[], verdict);
     }
 }
 
-fn draw_place(page: &mut Page, gutter: &str, place: Option<String>, setting: &[String]) {
-    let parts = [place.unwrap_or_default(), setting.join(", ")];
-    let text = parts.join("   ");
+fn draw_place(page: &mut Page, gutter: &str, place: &str, setting: &[String]) {
+    let (arrow, text) = (
+        format!("{gutter}--> "),
+        format!("{place}   {}", setting.join(", ")),
+    );
     if !text.trim().is_empty() {
-        page.wrapped(
-            &[(Tone::Frame, &format!("{gutter}--> "))],
-            (Tone::Plain, text.trim()),
-        );
+        page.wrapped(&[(Tone::Frame, &arrow)], (Tone::Plain, text.trim()));
     }
 }
 
 fn draw_remark(page: &mut Page, label: &str, remark: &str) {
-    page.wrapped(
-        &[(Tone::Strong, &format!("{label}: "))],
-        (Tone::Plain, remark),
-    );
+    let label = format!("{label}: ");
+    page.wrapped(&[(Tone::Strong, &label)], (Tone::Plain, remark));
 }
 
 fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
@@ -131,35 +116,19 @@ fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
         }
         return;
     }
-    let place = |candidate: &Candidate| {
-        format!(
-            "line {}",
-            candidate.dockerfile_line.unwrap_or(candidate.line)
-        )
-    };
-    let places = suspects
-        .iter()
-        .map(|suspect| place(suspect).len())
-        .max()
-        .unwrap_or(0);
-    for (rank, suspect) in suspects.iter().enumerate() {
-        let odds = wording::odds(suspect.probability);
-        let (odds, place) = (format!("{odds:>5}  "), padded(&place(suspect), places + 2));
-        let indent = " ".repeat(odds.len() + place.len());
-        let command = wording::command(suspect, page.width - indent.len());
-        if rank == 0 {
-            page.line(&[(Tone::Strong, "candidates:")]);
-        }
-        page.line(&[
-            (Tone::Doubt, &odds),
-            (Tone::Frame, &place),
-            (Tone::Plain, &command),
-        ]);
-        if !suspect.evidence.is_empty() {
-            page.wrapped(
-                &[(Tone::Plain, &indent)],
-                (Tone::Faint, &wording::reasons(suspect, style)),
-            );
+    let place = |it: &Candidate| format!("line {}", it.dockerfile_line.unwrap_or(it.line));
+    if let Some(widest) = suspects.iter().map(|suspect| place(suspect).len()).max() {
+        page.line(&[(Tone::Strong, "candidates:")]);
+        for suspect in suspects {
+            let odds = format!("{:>5}  ", wording::odds(suspect.probability));
+            let place = padded(&place(suspect), widest + 2);
+            let indent = odds.len() + place.len();
+            let command = wording::command(suspect, page.width - indent);
+            let lead = [(Tone::Doubt, &*odds), (Tone::Frame, &*place)];
+            page.wrapped(&lead, (Tone::Plain, &command));
+            if !suspect.evidence.is_empty() {
+                page.indented(indent, (Tone::Faint, &wording::reasons(suspect, style)));
+            }
         }
     }
     page.gap();
@@ -170,49 +139,33 @@ fn draw_further_failures(page: &mut Page, failures: &[Failure], style: &Style) {
         return;
     }
     page.gap();
-    let heading = format!(
-        "{} (--verbose):",
-        wording::count(failures.len(), "more failure")
-    );
+    let heading = wording::count(failures.len(), "more failure") + " (--verbose):";
     page.line(&[(Tone::Strong, &heading)]);
-    let (listed, folded) = style.fold(failures, wording::LISTED);
+    let (listed, folded) = style.fold(failures, wording::MAX_LISTED);
     for failure in listed {
         let step = failure.step.iter().flat_map(wording::step);
         let parts: Vec<_> = step.chain([wording::headline(failure)]).collect();
-        page.wrapped(&[(Tone::Plain, "  ")], (Tone::Plain, &parts.join(" ")));
+        page.indented(2, (Tone::Plain, &parts.join(" ")));
     }
     if folded > 0 {
-        page.line(&[(Tone::Plain, &format!("  and {folded} more"))]);
+        page.indented(2, (Tone::Plain, &format!("and {folded} more")));
     }
 }
 
 fn draw_warning(page: &mut Page, warning: &Warning) {
     page.gap();
-    page.wrapped(
-        &[(Tone::Doubt, "warning: ")],
-        (Tone::Strong, &wording::warning(warning)),
-    );
-    draw_place(
-        page,
-        "  ",
-        Some(wording::warning_place(warning)),
-        &wording::step(&warning.step),
-    );
-    for line in warning
-        .failure
-        .output
-        .iter()
-        .chain([&warning.failure.reason])
-    {
-        page.wrapped(
-            &[(Tone::Frame, "   = ")],
-            (Tone::Plain, &wording::sentence(line)),
-        );
+    let (headline, place) = (wording::warning(warning), wording::warning_place(warning));
+    page.wrapped(&[(Tone::Doubt, "warning: ")], (Tone::Strong, &headline));
+    draw_place(page, "  ", &place, &wording::step(&warning.step));
+    let lines = warning.failure.output.iter();
+    for line in lines.chain([&warning.failure.reason]) {
+        let line = wording::sentence(line);
+        page.wrapped(&[(Tone::Frame, "   = ")], (Tone::Plain, &line));
     }
 }
 
 fn draw_findings(page: &mut Page, report: &Report, style: &Style) {
-    let (findings, folded) = style.fold(&report.findings, wording::LISTED);
+    let (findings, folded) = style.fold(&report.findings, wording::MAX_LISTED);
     if !findings.is_empty() {
         page.gap();
     }
@@ -223,10 +176,7 @@ fn draw_findings(page: &mut Page, report: &Report, style: &Style) {
         let first = page::wrap(&message, page.width.saturating_sub(label.width()))[0].end;
         page.line(&[(Tone::Doubt, &label), (Tone::Plain, &message[..first])]);
         if first < message.len() {
-            page.wrapped(
-                &[(Tone::Plain, "  ")],
-                (Tone::Plain, message[first..].trim_start()),
-            );
+            page.indented(2, (Tone::Plain, message[first..].trim_start()));
         }
         if let Some(hint) = hint {
             draw_remark(page, "  hint", &wording::sentence(hint));
@@ -237,9 +187,7 @@ fn draw_findings(page: &mut Page, report: &Report, style: &Style) {
 
 fn draw_fold(page: &mut Page, folded: usize, noun: &str) {
     if folded > 0 {
-        page.line(&[(
-            Tone::Plain,
-            &format!("and {} (--verbose)", wording::count(folded, noun)),
-        )]);
+        let text = format!("and {} (--verbose)", wording::count(folded, noun));
+        page.line(&[(Tone::Plain, &text)]);
     }
 }

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use colored::Colorize;
+use colored::Color;
 use unicode_width::UnicodeWidthStr;
 
-use crate::render::Style;
+use crate::render::style::Style;
 
 /// Below this, the gutter and the labels leave no room for text.
-const NARROWEST: usize = 40;
+const MIN_WIDTH: usize = 40;
 /// Above this, text at the right edge is too far from what it belongs to.
-const WIDEST_ALIGNED: usize = 80;
+const MAX_ALIGNED_WIDTH: usize = 80;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -34,12 +34,8 @@ pub struct Page {
 
 impl Page {
     pub fn new(style: &Style) -> Self {
-        if style.color {
-            // `colored` would otherwise decide for itself, from the environment.
-            colored::control::set_override(true);
-        }
         Self {
-            width: style.width.max(NARROWEST),
+            width: style.width.max(MIN_WIDTH),
             color: style.color,
             text: String::new(),
         }
@@ -57,19 +53,12 @@ impl Page {
     }
 
     pub fn line(&mut self, pieces: &[Piece]) {
-        let used = pieces
-            .iter()
-            .rposition(|(_, text)| !text.trim().is_empty())
-            .map_or(0, |last| last + 1);
-        for (index, &(tone, text)) in pieces[..used].iter().enumerate() {
-            self.paint(
-                tone,
-                if index + 1 == used {
-                    text.trim_end()
-                } else {
-                    text
-                },
-            );
+        if let Some(last) = pieces.iter().rposition(|(_, text)| !text.trim().is_empty()) {
+            for &(tone, text) in &pieces[..last] {
+                self.paint(tone, text);
+            }
+            let (tone, text) = pieces[last];
+            self.paint(tone, text.trim_end());
         }
         self.text.push('\n');
     }
@@ -79,10 +68,19 @@ impl Page {
         let used = width(pieces) + note.1.width();
         let fits = used + 2 <= self.width;
         if fits {
-            let space = " ".repeat(self.width.min(WIDEST_ALIGNED).saturating_sub(used).max(2));
+            let space = " ".repeat(
+                self.width
+                    .min(MAX_ALIGNED_WIDTH)
+                    .saturating_sub(used)
+                    .max(2),
+            );
             self.line(&[pieces, &[(Tone::Plain, &space), note]].concat());
         }
         fits
+    }
+
+    pub fn indented(&mut self, columns: usize, body: Piece) {
+        self.wrapped(&[(Tone::Plain, &" ".repeat(columns))], body);
     }
 
     /// `body` after `lead`, its further lines indented to match.
@@ -93,26 +91,27 @@ impl Page {
 
     /// `body` after `lead`, its further lines after `hang`, which is as wide.
     pub fn hanging(&mut self, lead: &[Piece], hang: &[Piece], (tone, body): Piece) {
-        for (index, part) in wrap(body, self.width.saturating_sub(width(lead)))
-            .into_iter()
-            .enumerate()
-        {
-            self.line(&[if index == 0 { lead } else { hang }, &[(tone, &body[part])]].concat());
+        let mut margin = lead;
+        for part in wrap(body, self.width.saturating_sub(width(lead))) {
+            self.line(&[margin, &[(tone, &body[part])]].concat());
+            margin = hang;
         }
     }
 
+    /// Not through `Colorize`, which decides from the environment whether to colour at all.
     fn paint(&mut self, tone: Tone, text: &str) {
-        let painted = match tone {
+        let bold = |color: Color| format!("1;{}", color.to_fg_str()).into();
+        let code = match tone {
             _ if !self.color || text.trim().is_empty() => return self.text.push_str(text),
-            Tone::Plain => text.normal(),
-            Tone::Strong => text.bold(),
-            Tone::Faint => text.dimmed(),
-            Tone::Frame => text.bright_blue(),
-            Tone::Good => text.green(),
-            Tone::Doubt => text.yellow().bold(),
-            Tone::Bad => text.red().bold(),
+            Tone::Plain => return self.text.push_str(text),
+            Tone::Strong => "1".into(),
+            Tone::Faint => "2".into(),
+            Tone::Frame => Color::BrightBlue.to_fg_str(),
+            Tone::Good => Color::Green.to_fg_str(),
+            Tone::Doubt => bold(Color::Yellow),
+            Tone::Bad => bold(Color::Red),
         };
-        self.text.push_str(&painted.to_string());
+        self.text.push_str(&format!("\x1b[{code}m{text}\x1b[0m"));
     }
 }
 
@@ -120,25 +119,22 @@ pub fn width(pieces: &[Piece]) -> usize {
     pieces.iter().map(|(_, text)| text.width()).sum()
 }
 
-/// The part of `text` on each line. There is always at least one.
+/// The part of `text` on each line. There is always at least one. A word that is too long sticks
+/// out, for the reason that `clip` gives.
 pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
     let options = textwrap::Options::new(columns.max(10))
+        .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation)
         .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
     let mut end = 0;
     let locate = |line: std::borrow::Cow<str>| {
-        let start = end
-            + text[end..]
-                .find(&*line)
-                .expect("lines come from the text, in order");
+        let start = end + text[end..].find(&*line).unwrap_or(0);
         end = start + line.len();
         start..end
     };
-    textwrap::wrap(text, options)
-        .into_iter()
-        .map(locate)
-        .collect()
+    let lines = textwrap::wrap(text, options);
+    lines.into_iter().map(locate).collect()
 }
 
 pub fn padded(text: &str, columns: usize) -> String {

@@ -1,75 +1,60 @@
 //! The phrases that every format for people shares. Each is one defused line, with code in backticks.
 
 mod comparison;
+mod phrases;
 
 pub use comparison::{Comparison, Difference};
+pub use phrases::{count, sentence};
 
-use super::{Style, clip};
+use super::{clip, style::Style};
 use crate::report::{
     Basis, Candidate, Certainty, EarlierFailure, Failure, FailureKind, Finding, FindingKind,
     Location, Outcome, Report, Script, Step, Warning,
 };
 
 /// Further failures get a line each.
-pub const FAILURES_IN_FULL: usize = 3;
+pub const MAX_FAILURES_IN_FULL: usize = 3;
 /// The length of a list of further failures, warnings or findings.
-pub const LISTED: usize = 10;
+pub const MAX_LISTED: usize = 10;
 /// The most columns that a command takes inside a sentence.
-const QUOTED: usize = 120;
+const MAX_QUOTED_COLUMNS: usize = 120;
 /// A command that failed sooner than this did not keep anyone waiting.
 const NOTABLE_SECONDS: f32 = 5.0;
 /// Rivals are listed until the odds left over fall below this.
 const NEGLIGIBLE: f64 = 0.02;
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
+const STRONG: f64 = 0.9;
+/// From these odds, a rebuild is not worth suggesting.
+const NEARLY_SURE: f64 = 0.95;
 
 fn code(text: &str) -> String {
-    format!("`{}`", clip::one_line(text, QUOTED))
-}
-
-pub fn sentence(text: &str) -> String {
-    clip::one_line(text, 600)
+    format!("`{}`", clip::one_line(text, MAX_QUOTED_COLUMNS))
 }
 
 /// What to say when no step failed.
 pub fn outcome(report: &Report) -> Option<String> {
-    let says_unfinished = report
-        .findings
-        .iter()
-        .any(|finding| finding.kind == FindingKind::Unfinished);
-    Some(
-        match report.outcome.filter(|_| report.failures.is_empty())? {
-            Outcome::Passed if report.warnings.is_empty() => "the build passed".to_owned(),
-            Outcome::Passed => format!(
-                "the build passed, with {}",
-                count(report.warnings.len(), "warning")
-            ),
-            Outcome::Failed => {
-                "the build failed, but the log does not show in which step".to_owned()
-            }
-            Outcome::Unfinished if says_unfinished => return None,
-            Outcome::Unfinished => {
-                "the log stops before the build ends, and no step had failed".to_owned()
-            }
-        },
-    )
+    let mut kinds = report.findings.iter().map(|finding| finding.kind);
+    let warnings = count(report.warnings.len(), "warning");
+    let text = match report.outcome.filter(|_| report.failures.is_empty())? {
+        Outcome::Passed if report.warnings.is_empty() => "the build passed",
+        Outcome::Passed => &format!("the build passed, with {warnings}"),
+        Outcome::Failed => "the build failed, but the log does not show in which step",
+        Outcome::Unfinished if kinds.any(|kind| kind == FindingKind::Unfinished) => return None,
+        Outcome::Unfinished => "the log stops before the build ends, and no step had failed",
+    };
+    Some(text.to_owned())
 }
 
 pub fn headline(failure: &Failure) -> String {
-    let is_handled = failure
-        .candidates
-        .first()
-        .is_some_and(|culprit| culprit.handled)
-        && failure.certainty != Some(Certainty::Guess);
+    let culprit = failure.candidates.first();
+    let is_guess = failure.certainty == Some(Certainty::Guess);
+    let is_handled = !is_guess && culprit.is_some_and(|culprit| culprit.handled);
     let exit = match (failure.exit_code, failure.kind) {
         (Some(code), _) if is_handled => format!("failed, so the script exited with {code}"),
         (Some(code), _) => format!("failed with exit code {code}"),
         (None, FailureKind::OutOfMemory) => "ran out of memory".to_owned(),
         (None, _) => "failed".to_owned(),
     };
-    let Some(culprit) = failure.candidates.first() else {
+    let Some(culprit) = culprit else {
         return trouble(failure.kind).map_or_else(|| format!("the step {exit}"), str::to_owned);
     };
     let name = clip::one_line(&culprit.name, 40);
@@ -111,21 +96,19 @@ fn trouble(kind: FailureKind) -> Option<&'static str> {
 
 /// How sure the headline is.
 pub fn verdict(failure: &Failure) -> Option<String> {
-    let odds = odds(failure.candidates.first()?.probability);
-    Some(match (failure.certainty?, failure.basis) {
-        (Certainty::Proven, Some(Basis::Trace)) => "proven by the trace".to_owned(),
-        (Certainty::Proven, Some(Basis::ShellMessage)) => {
-            "proven by the shell's message".to_owned()
-        }
-        (Certainty::Proven, Some(Basis::Probe)) => "proven by a probed rebuild".to_owned(),
-        (Certainty::Proven, Some(Basis::OnlyCommand)) => "proven by elimination".to_owned(),
-        (Certainty::Proven, _) => "proven".to_owned(),
-        (Certainty::Likely, _) => format!("likely, {odds}"),
-        (Certainty::Guess, _) if failure.candidates[0].probability >= 0.9 => {
-            format!("a strong guess, {odds}")
-        }
-        (Certainty::Guess, _) => format!("a guess, {odds}"),
-    })
+    let probability = failure.candidates.first()?.probability;
+    let odds = odds(probability);
+    let text = match (failure.certainty?, failure.basis) {
+        (Certainty::Proven, Some(Basis::Trace)) => "proven by the trace",
+        (Certainty::Proven, Some(Basis::ShellMessage)) => "proven by the shell's message",
+        (Certainty::Proven, Some(Basis::Probe)) => "proven by a probed rebuild",
+        (Certainty::Proven, Some(Basis::OnlyCommand)) => "proven by elimination",
+        (Certainty::Proven, _) => "proven",
+        (Certainty::Likely, _) => &format!("likely, {odds}"),
+        (Certainty::Guess, _) if probability >= STRONG => &format!("a strong guess, {odds}"),
+        (Certainty::Guess, _) => &format!("a guess, {odds}"),
+    };
+    Some(text.to_owned())
 }
 
 /// Never 100%, which only proof earns.
@@ -143,26 +126,23 @@ pub fn is_proven(failure: &Failure) -> bool {
 /// The candidates worth listing, the culprit first. None when it is proven or stands alone.
 pub fn suspects<'a>(failure: &'a Failure, style: &Style) -> &'a [Candidate] {
     let rivals = failure.candidates.iter().skip(1).take(3);
-    let listed = 1 + rivals
-        .take_while(|rival| rival.probability >= NEGLIGIBLE)
-        .count();
-    if is_proven(failure) && !style.verbose {
-        &[]
+    let rivals = rivals.take_while(|rival| rival.probability >= NEGLIGIBLE);
+    let max = if is_proven(failure) {
+        0
     } else {
-        style.fold(&failure.candidates, listed).0
-    }
+        1 + rivals.count()
+    };
+    let (listed, _) = style.fold(&failure.candidates, max);
+    listed
 }
 
 /// The command in `columns`. Leading assignments give way before its name does.
 pub fn command(candidate: &Candidate, columns: usize) -> String {
     let whole = clip::one_line(&candidate.command, usize::MAX);
     let program = candidate.name.split(' ').next().unwrap_or_default();
-    let has_assignments = whole
-        .split(' ')
-        .next()
-        .is_some_and(|word| word.contains('='));
+    let (first_word, _) = whole.split_once(' ').unwrap_or_default();
     match whole.find(&format!(" {program} ")) {
-        Some(start) if has_assignments && whole.len() > columns => {
+        Some(start) if first_word.contains('=') && whole.len() > columns => {
             clip::middle(&format!("…{}", &whole[start..]), columns)
         }
         _ => clip::middle(&whole, columns),
@@ -170,27 +150,15 @@ pub fn command(candidate: &Candidate, columns: usize) -> String {
 }
 
 pub fn reasons(candidate: &Candidate, style: &Style) -> String {
-    let reasons: Vec<_> = style
-        .fold(&candidate.evidence, 3)
-        .0
-        .iter()
-        .map(|reason| sentence(reason))
-        .collect();
-    reasons.join("; ")
+    let (reasons, _) = style.fold(&candidate.evidence, 3);
+    Vec::from_iter(reasons.iter().map(|reason| sentence(reason))).join("; ")
 }
 
 /// What would turn the answer into proof, in two parts so that the command need not be wrapped.
 pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
+    let is_sure = is_proven(failure) || failure.candidates.first()?.probability >= NEARLY_SURE;
     let first = match failure.basis {
-        _ if is_proven(failure)
-            || failure
-                .candidates
-                .first()
-                .is_none_or(|culprit| culprit.probability >= 0.95) =>
-        {
-            return None;
-        }
-        _ if failure.probed => return None,
+        _ if is_sure || failure.probed => return None,
         Some(Basis::Syntax) => return None,
         Some(Basis::Trace) => "the trace fits more than one command, so",
         _ if failure.step.is_none() => "paste the whole log, add `set -x` to the script, or",
@@ -200,20 +168,16 @@ pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
 }
 
 pub fn position(location: &Location) -> String {
-    format!(
-        "{}:{}:{}",
-        clip::one_line(&location.file, 200),
-        location.line,
-        location.column
-    )
+    let Location { file, line, column } = location;
+    format!("{}:{line}:{column}", clip::one_line(file, 200))
 }
 
 /// The Dockerfile line where that is known, else the script's.
 pub fn line(script_line: u32, dockerfile_line: Option<u32>) -> String {
-    dockerfile_line.map_or_else(
-        || format!("script line {script_line}"),
-        |line| format!("line {line}"),
-    )
+    match dockerfile_line {
+        Some(line) => format!("line {line}"),
+        None => format!("script line {script_line}"),
+    }
 }
 
 /// Where it failed. Says so when the lines shown are the script's lines and not the Dockerfile's.
@@ -236,34 +200,21 @@ pub fn has_dockerfile_lines(script: &Script) -> bool {
 /// The culprit's line in the script.
 fn script_line(failure: &Failure) -> Option<u32> {
     let culprit = failure.candidates.first()?;
-    Some(
-        culprit
-            .inner_line
-            .as_ref()
-            .map_or(culprit.line, |inner| inner.line),
-    )
+    let inner = culprit.inner_line.as_ref();
+    Some(inner.map_or(culprit.line, |inner| inner.line))
 }
 
 /// `[build 3/5]`, `linux/arm64`.
 pub fn step(step: &Step) -> Vec<String> {
     let label = Some(&step.label).filter(|label| !label.is_empty());
     let label = label.map(|label| format!("[{}]", clip::one_line(label, 60)));
-    label
-        .into_iter()
-        .chain(
-            step.platform
-                .iter()
-                .map(|platform| clip::one_line(platform, 40)),
-        )
-        .collect()
+    let platform = step.platform.as_ref().map(|name| clip::one_line(name, 40));
+    label.into_iter().chain(platform).collect()
 }
 
 /// The step, its platform and its shell.
 pub fn setting(failure: &Failure) -> Vec<String> {
-    let interpreter = failure
-        .script
-        .as_ref()
-        .and_then(|script| script.interpreter.as_deref());
+    let interpreter = failure.script.iter().flat_map(|script| &script.interpreter);
     let mut parts = failure.step.as_ref().map(step).unwrap_or_default();
     parts.extend(interpreter.map(|interpreter| clip::one_line(interpreter, 40)));
     parts
@@ -271,91 +222,62 @@ pub fn setting(failure: &Failure) -> Vec<String> {
 
 /// How the culprit ran: "ran as `make -j2`, for 41 s".
 pub fn circumstances(culprit: &Candidate) -> String {
-    let time = culprit
-        .seconds
-        .filter(|&seconds| seconds >= NOTABLE_SECONDS)
-        .map(|seconds| match seconds.round() as u64 {
+    let mut parts = Vec::new();
+    if let Some(expanded) = &culprit.expanded {
+        parts.push(format!("as `{}`", clip::one_line(expanded, 200)));
+    }
+    if let Some(turn) = culprit.loop_turn {
+        parts.push(format!("on turn {turn} of the loop"));
+    }
+    if let Some(seconds @ NOTABLE_SECONDS..) = culprit.seconds {
+        parts.push(match seconds.round() as u64 {
             seconds @ ..120 => format!("for {seconds} s"),
             seconds @ ..7200 => format!("for {} min", (seconds + 30) / 60),
             seconds => format!("for {} h {} min", seconds / 3600, seconds % 3600 / 60),
         });
-    let parts = [
-        culprit
-            .expanded
-            .as_ref()
-            .map(|expanded| format!("as `{}`", clip::one_line(expanded, 200))),
-        culprit
-            .loop_turn
-            .map(|turn| format!("on turn {turn} of the loop")),
-        time,
-    ];
-    let parts: Vec<_> = parts.into_iter().flatten().collect();
-    if parts.is_empty() {
-        String::new()
-    } else {
-        format!("ran {}", parts.join(", "))
     }
+    let verb = if parts.is_empty() { "" } else { "ran " };
+    format!("{verb}{}", parts.join(", "))
 }
 
 /// Labelled one-line remarks on a failure, in the order to show them.
 pub fn remarks(failure: &Failure, style: &Style) -> Vec<(&'static str, String)> {
     let mut remarks = Vec::new();
-    let calls = failure
-        .candidates
-        .first()
-        .map_or(&[][..], |culprit| &culprit.call_chain);
-    for call in calls.iter().rev().take(style.fold(calls, 3).0.len()) {
+    let culprit = failure.candidates.first();
+    let calls = culprit.iter().flat_map(|culprit| &culprit.call_chain);
+    for call in calls.rev().take(style.limit(3)) {
         let place = line(call.line, call.dockerfile_line);
         remarks.push(("called from", format!("{} on {place}", code(&call.command))));
     }
     let (earlier, folded) = style.fold(&failure.earlier_failures, 3);
-    remarks.extend(
-        earlier
-            .iter()
-            .map(|earlier| ("earlier", swallowed(earlier))),
-    );
+    remarks.extend(earlier.iter().map(|it| ("earlier", swallowed(it))));
     if folded > 0 {
-        remarks.push((
-            "earlier",
-            format!("{} failed too (`--verbose`)", count(folded, "more command")),
-        ));
+        let commands = count(folded, "more command");
+        remarks.push(("earlier", format!("{commands} failed too (`--verbose`)")));
     }
     remarks.extend(failure.hints.iter().map(|hint| ("hint", sentence(hint))));
     remarks.extend(failure.notes.iter().map(|note| ("note", sentence(note))));
-    if failure.occurrences > 1 {
-        remarks.push((
-            "note",
-            format!("the log holds this failure {} times", failure.occurrences),
-        ));
+    if let times @ 2.. = failure.occurrences {
+        remarks.push(("note", format!("the log holds this failure {times} times")));
     }
     if failure.passed_later {
-        remarks.push((
-            "note",
-            "a later build in this log passed the step, so it may be flaky".to_owned(),
-        ));
+        let note = "a later build in this log passed the step, so it may be flaky";
+        remarks.push(("note", note.to_owned()));
     }
     remarks
 }
 
 fn swallowed(earlier: &EarlierFailure) -> String {
+    let (command, reason) = (code(&earlier.command), sentence(&earlier.reason));
     let place = line(earlier.line, earlier.dockerfile_line);
-    let output = earlier
-        .output
-        .as_ref()
-        .map(|output| format!(" with {}", code(output)))
-        .unwrap_or_default();
-    format!(
-        "{} on {place} failed{output}, and the script went on: {}",
-        code(&earlier.command),
-        sentence(&earlier.reason)
-    )
+    let output = earlier.output.as_deref().map(code);
+    let output = output.map_or(String::new(), |output| format!(" with {output}"));
+    format!("{command} on {place} failed{output}, and the script went on: {reason}")
 }
 
 pub fn warning(warning: &Warning) -> String {
-    format!(
-        "`{}` failed, but its step passed",
-        clip::one_line(&warning.failure.command, 40)
-    )
+    let command = clip::one_line(&warning.failure.command, 40);
+    format!("`{command}` failed, but its step passed")
 }
 
 pub fn warning_place(warning: &Warning) -> String {
