@@ -1,32 +1,16 @@
 //! Takes an input through every stage.
 
-use std::rc::Rc;
-
-use runblame::compare::Baselines;
-use runblame::explain::Context;
-use runblame::knowledge::Knowledge;
-use runblame::log::Source;
-use runblame::project::Project;
+use runblame::Options;
 use runblame::render::{Format, Style, render};
-use runblame::script::Dockerfile;
 
-pub fn explain(input: &[u8], dockerfile: Option<String>) {
-    let Ok(log) = runblame::input::read(input) else {
+pub fn explain(input: &[u8], dockerfile: Option<&str>) {
+    let options = Options {
+        dockerfile,
+        good_log: None,
+    };
+    let Ok(report) = runblame::explain(input, &options) else {
         return;
     };
-    let dockerfile = dockerfile.map(|text| {
-        Rc::new(Dockerfile::parse(Source {
-            name: "Dockerfile".to_owned(),
-            first_line: 1,
-            text,
-        }))
-    });
-    let context = Context {
-        knowledge: Knowledge::default(),
-        project: Project::at("/nonexistent".into(), false),
-        dockerfile,
-    };
-    let report = context.report(&log, &context.diagnose(&log, &Baselines::default()));
     let style = Style {
         color: false,
         width: 80,

@@ -23,5 +23,5 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     } else {
         format!("FROM a\nRUN {script}\n")
     };
-    pipeline::explain(log.as_bytes(), Some(dockerfile));
+    pipeline::explain(log.as_bytes(), Some(&dockerfile));
 });
