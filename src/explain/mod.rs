@@ -1,6 +1,7 @@
 //! Takes a log through the stages: script, blame, comparison, report.
 
 mod clues;
+mod confirm;
 mod context;
 mod diagnosis;
 mod dockerfiles;
@@ -10,6 +11,9 @@ mod warnings;
 
 pub use clues::{Clues, holds_a_stage};
 pub use context::{Context, ProjectFiles};
+use std::rc::Rc;
+
+pub use confirm::{Confirmation, ProbedBuild};
 pub use diagnosis::Diagnosis;
 pub use no_good_runs::NoGoodRuns;
 

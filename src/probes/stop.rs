@@ -1,11 +1,13 @@
 //! Stops a script just before one run of one command, and saves the shell's state in the image.
 
-use super::Probes;
-use super::sites::Role;
-use super::trail::Trail;
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
 
+/// Starts a probe's function. It keeps `$?` as `$1` and the options as `$2`, and turns off `set -a`,
+/// which would export every variable that the probe sets.
+pub const ENTER: &str = r#"set -- "$?" "$-" "$@"; set +a;"#;
+/// Undoes [`ENTER`].
+pub const RETURN: &str = r#"case $2 in *a*) set -a;; esac; return "$1";"#;
 /// The state goes to the first of these that the step's user can write to.
 const FOLDERS: &str = "/var/tmp /tmp \"${HOME-}\" /";
 const STATE: &str = ".runblame-state";
@@ -15,61 +17,9 @@ const SCRATCH: &str = "/dev/shm/.runblame";
 #[derive(Debug, Clone)]
 pub struct Stop {
     /// The command, or all the commands of its pipeline, in order.
-    commands: Vec<CommandId>,
+    pub(super) commands: Vec<CommandId>,
     /// How many of its runs go ahead first.
-    skipped: usize,
-}
-
-impl Trail<'_> {
-    /// Before the run that failed: the one that probes blame, or else the last failure of `suspect`.
-    pub fn stop(&self, exit_code: Option<i32>, suspect: CommandId) -> Option<Stop> {
-        let is_suspect = |&run: &usize| self.runs[self.answering_for(run)].command == suspect;
-        let proven = self.culprit(exit_code).filter(is_suspect);
-        let run = proven.or_else(|| self.last_failure_of(suspect))?;
-        let id = self.runs[run].command;
-        let skipped = self.runs[..run]
-            .iter()
-            .filter(|run| run.command == id)
-            .count();
-        self.probes
-            .stop(id, if self.lost_start { 0 } else { skipped })
-    }
-}
-
-impl Probes<'_> {
-    /// `None` for a command that has no probe.
-    pub fn stop(&self, id: CommandId, skipped: usize) -> Option<Stop> {
-        let sites = &self.sites.commands;
-        let innermost = sites.get(&id)?.frames.last().copied();
-        // A member of a pipeline cannot be run again without the others.
-        let pipeline = innermost.and_then(|frame| {
-            let Role::Member { of, .. } = frame.role else {
-                return None;
-            };
-            let members = sites.iter().filter(|(_, site)| {
-                site.frames
-                    .iter()
-                    .any(|other| other.compound == frame.compound)
-            });
-            let members: Vec<CommandId> = members.map(|(&id, _)| id).collect();
-            let mut between = members.windows(2).map(|pair| {
-                self.script.slice(crate::shell::Span::in_step(
-                    sites[&pair[0]].span.end..sites[&pair[1]].span.start,
-                ))
-            });
-            (members.len() == of
-                && between.all(|gap| gap.trim_matches([' ', '\t', '\n', '\\', '&']) == "|"))
-            .then_some(members)
-        });
-        Some(Stop {
-            commands: pipeline.unwrap_or_else(|| vec![id]),
-            skipped,
-        })
-    }
-
-    pub fn stopping_dockerfile(&self, stop: &Stop) -> String {
-        self.host.rewritten(self.additions(Some(stop)))
-    }
+    pub(super) skipped: usize,
 }
 
 impl Stop {
@@ -79,11 +29,11 @@ impl Stop {
         let skipped = self.skipped;
         let leave = format!("[ ! -e {SCRATCH} ] || {{ trap - EXIT; exit 0; }}; ");
         let stop = format!(
-            "__rb_stop() {{ __rb_status=$?; __rb_count=0; \
-             [ ! -e \"{SCRATCH}$1\" ] || read -r __rb_count <\"{SCRATCH}$1\"; \
-             command echo \"$((__rb_count + 1))\" >|\"{SCRATCH}$1\"; \
-             [ \"$__rb_count\" -ge {skipped} ] || return \"$__rb_status\"; \
-             set +eu; trap - EXIT; [ \"$1\" = {last} ] || exit 0; shift; __rb_count=0; __rb_words=; \
+            "__rb_stop() {{ {ENTER} __rb_count=0; \
+             [ ! -e \"{SCRATCH}$3\" ] || read -r __rb_count <\"{SCRATCH}$3\"; \
+             command echo \"$((__rb_count + 1))\" >|\"{SCRATCH}$3\"; \
+             [ \"$__rb_count\" -ge {skipped} ] || {{ {RETURN} }}; \
+             set +eu; trap - EXIT; [ \"$3\" = {last} ] || exit 0; shift 3; __rb_count=0; __rb_words=; \
              for __rb_word do __rb_count=$((__rb_count + 1)); eval \"__rb_$__rb_count=\\$__rb_word\"; \
              __rb_words=\"$__rb_words \\\"\\$__rb_$__rb_count\\\"\"; done; \
              __rb_folder=$PWD; __rb_mask=$(umask); umask 22; \

@@ -3,15 +3,14 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Output;
+use std::process::{Output, Stdio};
 
 use crate::common::{Sandbox, failed_step};
 
-const NEED_DOCKER: [&str; 4] = [
+const NEED_DOCKER: [&str; 3] = [
     "last",
     "confirm -- docker build .",
     "shell -- docker build .",
-    "run -- docker build .",
 ];
 
 /// Runs with nothing on PATH but a `docker` that is this script.
@@ -46,7 +45,7 @@ fn a_missing_client_is_one_line() {
 fn a_stopped_daemon_is_one_line() {
     let said = "Cannot connect to the Docker daemon at unix:///run/docker.sock. Is the docker daemon running?";
     let client = format!("echo 'ERROR: {said}' >&2; exit 1");
-    for line in NEED_DOCKER.iter().filter(|line| !line.starts_with("run")) {
+    for line in NEED_DOCKER {
         assert_eq!(
             complaint(Some(&client), line),
             format!("runblame: the Docker daemon is not running, or cannot be reached: {said}\n")
@@ -91,4 +90,62 @@ fn run_ends_as_the_client_did() {
     assert_eq!(ending("kill -TERM $$").signal(), Some(15));
     let forwards = "trap 'exit 7' TERM; /bin/sleep 20 >/dev/null & kill -TERM $PPID; wait";
     assert_eq!(ending(forwards).code(), Some(7));
+}
+
+#[test]
+fn run_has_a_shells_statuses_for_a_program_that_cannot_start() {
+    for (line, status, message) in [
+        (
+            "run -- docker build .",
+            127,
+            "runblame: `docker` is not installed",
+        ),
+        (
+            "run -- ./Dockerfile",
+            126,
+            "runblame: cannot run `./Dockerfile`",
+        ),
+    ] {
+        let done = run(&Sandbox::new(), None, line);
+        assert_eq!(done.status.code(), Some(status));
+        assert!(done.stderr.starts_with(message.as_bytes()));
+    }
+}
+
+#[test]
+fn run_passes_on_a_closed_pipe() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.process();
+    command.args(["run", "--", "head", "-c", "100000000", "/dev/zero"]);
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(child.wait().unwrap().signal(), Some(13));
+}
+
+#[test]
+fn a_compose_that_can_print_its_build_is_asked_and_its_secrets_stay_in_the_environment() {
+    let client = r#"echo "$*" >>calls; given=$(/bin/cat)
+case $* in
+*"build --print"*) echo '{"target": {"web": {"platforms": ["linux/386"], "tags": ["a"], "pull": true}}}' ;;
+*"--file=- config"*) echo '{"services": {"only": {"environment": {"KEY": "sword$$fish"}}}}' ;;
+*config*) echo '{"secrets": {"key": {"environment": "KEY"}}}' ;;
+*"bake --print"*) echo "$given" ;;
+*"bake --progress"*) echo "$KEY $given" >built ;;
+esac"#;
+    let sandbox = Sandbox::new();
+    let done = run(
+        &sandbox,
+        Some(client),
+        "confirm -- docker compose build --push --pull web",
+    );
+    assert_eq!(done.status.code(), Some(0), "{done:?}");
+    let read = |name| std::fs::read_to_string(sandbox.project().join(name)).unwrap();
+    assert!(read("calls").contains("compose build --print --pull web\n"));
+    assert!(!read("calls").contains("sword"));
+    let built = read("built");
+    let (secret, file) = built.split_once(' ').unwrap();
+    let mut file: serde_json::Value = serde_json::from_str(file).unwrap();
+    file["target"]["web"]["dockerfile"].take();
+    let expected = serde_json::json!({"dockerfile": null, "output": ["type=cacheonly"], "platforms": ["linux/386"], "pull": true});
+    assert_eq!((secret, &file["target"]["web"]), ("sword$fish", &expected));
 }

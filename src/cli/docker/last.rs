@@ -8,7 +8,8 @@ use jiff::Timestamp;
 
 use crate::cli::{NOTHING_RECOGNISED, explain, say};
 use crate::log::{Log, Outcome};
-use crate::sources::docker::{BuildCommand, Builder, Piped, Record, RecordStatus, is_probed};
+use crate::sources::docker::{BuildCommand, BuildRecord, Builder, Piped, RecordStatus, is_probed};
+use crate::sources::project::Project;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -42,7 +43,7 @@ fn time(text: &str) -> Result<Timestamp, jiff::Error> {
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let context = self.options.context()?;
-        let builder = self.open()?;
+        let builder = self.open(&context.project)?;
         let Some((records, log)) = self.choose(&builder)? else {
             say(match self.started_after {
                 Some(time) => format!("the builder has no finished build started after {time}"),
@@ -51,8 +52,8 @@ impl Arguments {
             });
             return Ok(ExitCode::from(NOTHING_RECOGNISED));
         };
-        let stopped = |record: &&Record| record.status == RecordStatus::Stopped;
-        let failed: Vec<&Record> = records.into_iter().filter(stopped).collect();
+        let stopped = |record: &&BuildRecord| record.status == RecordStatus::Stopped;
+        let failed: Vec<&BuildRecord> = records.into_iter().filter(stopped).collect();
         let good_builds = builder.good_builds(&failed);
         let report = self.options.report(&context, &log, good_builds)?;
         self.options.output.print(&report)?;
@@ -62,7 +63,7 @@ impl Arguments {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn open(&self) -> Result<Builder> {
+    fn open<'p>(&self, project: &'p Project) -> Result<Builder<'p>> {
         let words = super::plugin::with_global_flags(self.words.clone());
         let command = (!words.is_empty()).then(|| BuildCommand::parse(words));
         let mut client = command
@@ -70,18 +71,19 @@ impl Arguments {
             .map_or_else(super::plugin::client, |command| command.client.clone());
         let in_reference = || Some(self.reference.as_ref()?.split_once('/')?.0.to_owned());
         client.builder = (self.builder.clone().or_else(in_reference)).or(client.builder);
-        let mut builder = Builder::open(client)?;
+        let mut builder = Builder::open(client, project)?;
         if let Some(command) = command {
             builder.keep_builds_of(&command.targets(&Piped::default())?);
         }
         Ok(builder)
     }
 
-    fn choose<'a>(&self, builder: &'a Builder) -> Result<Option<(Vec<&'a Record>, Log)>> {
-        let read = |records: &[&Record]| builder.read(records.iter().map(|record| record.id()));
+    fn choose<'a>(&self, builder: &'a Builder) -> Result<Option<(Vec<&'a BuildRecord>, Log)>> {
+        let read =
+            |records: &[&BuildRecord]| builder.read(records.iter().map(|record| record.id()));
         let mut finished =
             (builder.records.iter()).filter(|record| record.status != RecordStatus::Running);
-        let mut records: Vec<&Record> = if let Some(reference) = &self.reference {
+        let mut records: Vec<&BuildRecord> = if let Some(reference) = &self.reference {
             match named(builder, reference)? {
                 Some(record) => vec![record],
                 // The list holds only the newest fifty.
@@ -120,7 +122,7 @@ impl Arguments {
     }
 }
 
-fn named<'a>(builder: &'a Builder, reference: &str) -> Result<Option<&'a Record>> {
+fn named<'a>(builder: &'a Builder, reference: &str) -> Result<Option<&'a BuildRecord>> {
     let record = match reference.strip_prefix('^') {
         Some(back) => {
             let record = back

@@ -8,13 +8,17 @@ use std::{env, thread};
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 
-use super::{Wrapped, exit_like};
+use super::wrapped::{Wrapped, exit_like};
 use crate::cli::say;
 use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
 use crate::sources::docker::{
-    self, BuildCommand, Builder, Piped, Record, RecordStatus, Tool, Watched,
+    self, BuildCommand, BuildRecord, BuildTool, Builder, Piped, RecordStatus, Watched,
 };
 use crate::sources::project::Project;
+
+/// As a shell gives them.
+const NOT_EXECUTABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
 
 pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
     let command = wrapped.command();
@@ -25,7 +29,11 @@ pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
         let inputs = scope.spawn(|| inputs(wrapped, &command, &piped));
         (docker::watch(&command, &piped), inputs.join())
     });
-    let watched = watched?;
+    let watched = match watched {
+        Err(error @ docker::Error::NoClient(_)) => return Ok(refuse(&error, NOT_FOUND)),
+        Err(error @ docker::Error::Start { .. }) => return Ok(refuse(&error, NOT_EXECUTABLE)),
+        watched => watched?,
+    };
     let status = watched.status;
     let inputs = inputs.ok().flatten().unwrap_or_default();
     let follow_up = AssertUnwindSafe(|| follow_up(wrapped, &command, watched, &inputs));
@@ -33,6 +41,11 @@ pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
         say(format_args!("{error:#}"));
     }
     Ok(exit_like(status))
+}
+
+fn refuse(error: &docker::Error, status: u8) -> ExitCode {
+    say(error);
+    ExitCode::from(status)
 }
 
 fn inputs(wrapped: &Wrapped, command: &BuildCommand, piped: &Piped) -> Option<docker::Inputs> {
@@ -52,22 +65,25 @@ fn follow_up(
 ) -> Result<()> {
     let options = &wrapped.options;
     let mut log = watched.log.context("cannot read the build's output")?;
-    let has_history = matches!(command.tool, Tool::Build | Tool::Bake | Tool::Compose)
-        && !command.client.is_launched;
+    let has_history = matches!(
+        command.tool,
+        BuildTool::Build | BuildTool::Bake | BuildTool::Compose
+    ) && !command.client.is_launched;
     if !watched.status.success() {
         // Docker has said all there is to say of a build that was interrupted or never began.
         if log.failures().all(|(_, failure)| never_began(failure)) {
             return Ok(());
         }
+        let context = options.context()?;
         if has_history
             && log
                 .failures()
                 .any(|(build, failure)| lacks_output(build, failure))
         {
-            log = remembered(command, watched.started, &log).unwrap_or(log);
+            log = remembered(command, &context.project, watched.started, &log).unwrap_or(log);
         }
         inputs.add_to_failed(&mut log);
-        let report = options.report(&options.context()?, &log, Vec::new())?;
+        let report = options.report(&context, &log, Vec::new())?;
         writeln!(io::stderr())?;
         return options.output.print_to_stderr(&report);
     }
@@ -93,19 +109,24 @@ fn never_began(failure: &Failure) -> bool {
 }
 
 fn lacks_output(build: &Build, failure: &Failure) -> bool {
-    let coverage = failure.step.map(|step| build.steps[step].output.coverage());
+    let coverage = build.step_of(failure).map(|step| step.output.coverage());
     matches!(failure.cause, Cause::Process(_))
         && matches!(coverage, None | Some(Coverage::Absent | Coverage::Tail))
 }
 
 /// The builder's record of the failures that were watched. Builds that ran beside ours are told
 /// apart by their errors.
-fn remembered(command: &BuildCommand, started: Timestamp, watched: &Log) -> Option<Log> {
-    let mut builder = Builder::open(command.client.clone()).ok()?;
+fn remembered(
+    command: &BuildCommand,
+    project: &Project,
+    started: Timestamp,
+    watched: &Log,
+) -> Option<Log> {
+    let mut builder = Builder::open(command.client.clone(), project).ok()?;
     builder.keep_builds_of(&command.targets(&Piped::default()).ok()?);
     let ids: Vec<&str> = (builder.records.iter())
         .filter(|record| record.status == RecordStatus::Stopped && record.created_at >= started)
-        .map(Record::id)
+        .map(BuildRecord::id)
         .collect();
     if ids.is_empty() {
         return None;
@@ -125,8 +146,8 @@ fn is_same(one: &Failure, other: &Failure) -> bool {
     }
 }
 
-fn passed_builds(mut log: Log, tool: Tool, inputs: &docker::Inputs) -> Log {
-    if tool == Tool::Other {
+fn passed_builds(mut log: Log, tool: BuildTool, inputs: &docker::Inputs) -> Log {
+    if tool == BuildTool::Other {
         log.builds.retain(|build| build.outcome == Outcome::Passed);
         return log;
     }

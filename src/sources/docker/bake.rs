@@ -1,52 +1,25 @@
-//! Has buildx resolve bake and Compose files, so that neither format is parsed here.
+//! Has buildx resolve bake files, so that their format is not parsed here.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::client::{self, ask};
-use super::target::{File, Piped, Target, is_remote};
-use super::{BuildCommand, Error, Tool};
+use super::client::ask_json;
+use super::command::BuildCommand;
+use super::error::Error;
+use super::piped::Piped;
+use crate::grammar::lists::docker::{BAKE_DEFINITION_FLAGS, EXPORT_SETTINGS};
 
-const BAKE_FLAGS: [&str; 3] = ["--file", "--set", "--var"];
-const COMPOSE_FLAGS: [&str; 6] = [
-    "--file",
-    "--project-name",
-    "--project-directory",
-    "--env-file",
-    "--profile",
-    "--compatibility",
-];
+pub type Settings = Map<String, Value>;
 
-/// The settings that decide what a step does. All others, known or not, are left out of a rebuild.
-const BUILD_SETTINGS: [&str; 17] = [
-    "args",
-    "cache-from",
-    "cgroup-parent",
-    "context",
-    "contexts",
-    "dockerfile",
-    "dockerfile-inline",
-    "entitlements",
-    "extra-hosts",
-    "network",
-    "platforms",
-    "policy",
-    "secret",
-    "shm-size",
-    "ssh",
-    "target",
-    "ulimits",
-];
-
-type Settings = Map<String, Value>;
-
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Deserialize)]
 pub struct Definition {
     #[serde(default)]
-    target: BTreeMap<String, Settings>,
+    pub target: BTreeMap<String, Settings>,
+    /// The variables that Compose reads secrets from. They go only into buildx's environment.
+    #[serde(skip)]
+    pub secrets: BTreeMap<String, String>,
 }
 
 impl Definition {
@@ -54,7 +27,7 @@ impl Definition {
     pub fn rebuild_file(&self, name: &str, changes: Settings) -> String {
         let mut targets = self.target.clone();
         for settings in targets.values_mut() {
-            settings.retain(|key, _| BUILD_SETTINGS.contains(&key.as_str()));
+            settings.retain(|key, _| !EXPORT_SETTINGS.contains(&key.as_str()));
             settings.insert("output".to_owned(), json!(["type=cacheonly"]));
         }
         if let Some(settings) = targets.get_mut(name) {
@@ -64,77 +37,50 @@ impl Definition {
         json!({ "target": targets }).to_string()
     }
 
+    /// A target's limits and hosts, as `docker run` takes them.
+    pub fn container_flags(&self, name: &str) -> Vec<String> {
+        let settings = &self.target[name];
+        let hosts = settings.get("extra-hosts").and_then(Value::as_object);
+        let hosts = (hosts.into_iter().flatten())
+            .filter_map(|(host, address)| Some(format!("--add-host={host}:{}", address.as_str()?)));
+        let memory = settings.get("shm-size").and_then(unescaped);
+        let limits = list(settings, "ulimits").map(|limit| format!("--ulimit={limit}"));
+        (hosts
+            .chain(limits)
+            .chain(memory.map(|size| format!("--shm-size={size}"))))
+        .collect()
+    }
+
     pub fn entitlements(&self) -> impl Iterator<Item = String> {
         (self.target.values()).flat_map(|settings| list(settings, "entitlements"))
     }
 }
 
-pub fn targets(command: &BuildCommand, piped: &Piped) -> Result<Vec<Target>, Error> {
+pub fn resolve(command: &BuildCommand, piped: &Piped) -> Result<Definition, Error> {
+    let flags = command.flags.only(BAKE_DEFINITION_FLAGS);
+    print(
+        command,
+        &[flags, command.operands.clone()].concat(),
+        piped.bytes(),
+    )
+}
+
+pub fn print(command: &BuildCommand, words: &[String], given: &[u8]) -> Result<Definition, Error> {
     let mut print = command.client.buildx(&["bake", "--print"]);
-    if command.tool == Tool::Compose {
-        let mut config = client::command(&command.compose);
-        config.args(command.flags.only(&COMPOSE_FLAGS));
-        config.arg("config").args(&command.operands);
-        let project = ask(
-            config.stdin(client::input(piped.bytes())?),
-            "compose config",
-        )?;
-        print.arg("--file=-").stdin(client::input(&project)?);
-        let arguments = command.arguments().into_iter();
-        print.args(arguments.map(|(name, value)| format!("--set=*.args.{name}={value}")));
-        let sockets = command.flags.values("--ssh");
-        print.args(sockets.map(|socket| format!("--set=*.ssh={socket}")));
-    } else {
-        print.args(command.flags.only(&BAKE_FLAGS));
-        print.stdin(client::input(piped.bytes())?);
-    }
-    let answer = ask(print.args(&command.operands), "buildx bake --print")?;
-    let definition: Definition =
-        serde_json::from_slice(&answer).map_err(|cause| Error::Answer {
-            command: "buildx bake --print",
-            cause,
-        })?;
-    let mut all: Vec<_> = definition.target.iter().collect();
-    // A target that is another's context fails that one too, so it has to be tried first.
-    all.sort_by_key(|(_, settings)| settings.contains_key("contexts"));
-    let all = all.into_iter();
-    Ok(all
-        .map(|(name, settings)| target(name, settings, &definition))
-        .collect())
+    print.args(words);
+    ask_json(print, given, "buildx bake --print")
 }
 
-fn target(name: &str, settings: &Settings, definition: &Definition) -> Target {
-    let text = |key: &str| settings.get(key).and_then(unescaped);
-    let context = text("context").unwrap_or_else(|| ".".to_owned());
-    let path = text("dockerfile").unwrap_or_else(|| "Dockerfile".to_owned());
-    let file = match text("dockerfile-inline") {
-        Some(inline) => File::Inline(inline),
-        None if is_remote(&context) => File::Elsewhere,
-        None => File::Local(Path::new(&context).join(path)),
-    };
-    let given = settings.get("args").and_then(Value::as_object);
-    let mut arguments: Vec<_> = (given.into_iter().flatten())
-        .filter_map(|(name, value)| Some((name.clone(), unescaped(value)?)))
-        .collect();
-    arguments.sort();
-    Target {
-        name: Some(name.to_owned()),
-        context,
-        file,
-        arguments,
-        stage: text("target"),
-        platforms: list(settings, "platforms").collect(),
-        network: text("network"),
-        definition: Some(definition.clone()),
-    }
-}
-
-fn list(settings: &Settings, key: &str) -> impl Iterator<Item = String> {
+pub fn list(settings: &Settings, key: &str) -> impl Iterator<Item = String> {
     let items = settings.get(key).and_then(Value::as_array);
     items.into_iter().flatten().filter_map(unescaped)
 }
 
 /// `--print` writes strings as templates.
-fn unescaped(value: &Value) -> Option<String> {
+pub fn unescaped(value: &Value) -> Option<String> {
     Some(value.as_str()?.replace("$${", "${").replace("%%{", "%{"))
+}
+
+pub fn escaped(text: &str) -> Value {
+    json!(text.replace("${", "$${").replace("%{", "%%{"))
 }

@@ -1,30 +1,34 @@
 //! The builds that a builder remembers, through `docker buildx history`.
 
 use std::io::{Read, Seek};
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::process::Stdio;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::client::{self, ask};
-use super::{Client, Error, Target, is_probed, local_state};
-use crate::compare::GoodBuild;
+use super::client::{self, Client, ask, ask_json};
+use super::error::Error;
+use super::local_state;
+use super::rebuild::is_probed;
+use super::target::BuildTarget;
+use crate::compare::{BaselineSource, GoodBuild};
 use crate::log::{Build, Log, Outcome, input};
-use crate::report::BaselineSource;
+use crate::sources::project::Project;
 
 /// A cached step has no output, so one good build is often not enough.
-const GOOD_BUILDS: usize = 5;
+const MAX_GOOD_BUILDS: usize = 5;
 /// How far back to look for a failure. Each one read takes a tenth of a second.
-const RECENT_BUILDS: usize = 8;
+const MAX_RECENT_BUILDS: usize = 8;
 /// Compose starts the builds of its services within this time.
 const TOGETHER: SignedDuration = SignedDuration::from_secs(1);
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
-pub struct Record {
+pub struct BuildRecord {
     /// `builder/node/id`.
     #[serde(rename = "ref")]
-    pub(super) reference: String,
+    reference: String,
     /// The context, the Dockerfile and the stage, in short.
     name: String,
     pub status: RecordStatus,
@@ -41,7 +45,7 @@ pub enum RecordStatus {
     Stopped,
 }
 
-impl Record {
+impl BuildRecord {
     pub fn id(&self) -> &str {
         self.reference.rsplit('/').next().unwrap_or_default()
     }
@@ -54,38 +58,48 @@ impl Record {
     }
 }
 
-pub struct Builder {
+pub struct Builder<'p> {
+    project: &'p Project,
     client: Client,
     /// Newest first.
-    pub records: Vec<Record>,
+    pub records: Vec<BuildRecord>,
 }
 
-impl Builder {
-    pub fn open(client: Client) -> Result<Self, Error> {
+impl<'p> Builder<'p> {
+    pub fn open(client: Client, project: &'p Project) -> Result<Self, Error> {
         let command = "buildx history ls";
         let mut list = client.buildx(&["history", "ls", "--format=json"]);
         let mut records = serde_json::Deserializer::from_slice(&ask(&mut list, command)?)
             .into_iter()
-            .collect::<Result<Vec<Record>, _>>()
+            .collect::<Result<Vec<BuildRecord>, _>>()
             .map_err(|cause| Error::Answer { command, cause })?;
         records.sort_by_key(|record| std::cmp::Reverse(record.created_at));
-        Ok(Self { client, records })
+        Ok(Self {
+            project,
+            client,
+            records,
+        })
     }
 
     /// Forgets the builds whose context was another folder than those of `targets`.
-    pub fn keep_builds_of(&mut self, targets: &[Target]) {
+    pub fn keep_builds_of(&mut self, targets: &[BuildTarget]) {
         let folders: Vec<_> = (targets.iter())
             .filter_map(|target| Path::new(&target.context).canonicalize().ok())
             .collect();
         self.records.retain(|record| {
-            local_state::context(&self.client, record).is_some_and(|used| folders.contains(&used))
+            local_state::context(&self.client, &record.reference)
+                .is_some_and(|used| folders.contains(&used))
         });
     }
 
+    fn context(&self, record: &BuildRecord) -> Option<PathBuf> {
+        local_state::context(&self.client, &record.reference)
+    }
+
     /// A build, and those that the same bake or Compose command started.
-    pub fn with_siblings<'a>(&'a self, record: &'a Record) -> Vec<&'a Record> {
-        let group = local_state::group(&self.client, record);
-        let is_sibling = |other: &&Record| match &group {
+    pub fn with_siblings<'a>(&'a self, record: &'a BuildRecord) -> Vec<&'a BuildRecord> {
+        let group = local_state::group(&self.client, record.id());
+        let is_sibling = |other: &&BuildRecord| match &group {
             Some(ids) => ids.iter().any(|id| id == other.id()),
             None => *other == record || other.began_with(record),
         };
@@ -96,7 +110,8 @@ impl Builder {
     pub fn read<'a>(&self, ids: impl IntoIterator<Item = &'a str>) -> Result<Log, Error> {
         let mut export = self.client.buildx(&["history", "export"]);
         let mut errors = tempfile::tempfile()?;
-        export.arg("--").args(ids);
+        let ids = Vec::from_iter(ids);
+        export.arg("--").args(&ids);
         export.stdout(Stdio::piped()).stderr(errors.try_clone()?);
         let mut child = client::spawn(&mut export)?;
         let log = child.stdout.take().map(input::read);
@@ -105,17 +120,36 @@ impl Builder {
         errors.rewind()?;
         errors.read_to_string(&mut said)?;
         match log {
-            Some(log) if passed || said.is_empty() => Ok(log?),
+            Some(log) if passed || said.is_empty() => Ok(self.with_dockerfile_paths(log?, &ids)),
             _ => Err(client::refusal("buildx history export", &said)),
         }
     }
 
+    /// A record has only the last part of its Dockerfile's path.
+    fn with_dockerfile_paths(&self, mut log: Log, ids: &[&str]) -> Log {
+        let mut records = Vec::from_iter(self.records.iter().rev());
+        records.retain(|record| ids.contains(&record.id()));
+        if records.len() == log.builds.len() {
+            for (build, record) in log.builds.iter_mut().zip(records) {
+                if let Some(source) = &mut build.dockerfile
+                    && let Some(path) =
+                        local_state::dockerfile(&self.client, &record.reference, &source.name)
+                {
+                    source.name = match self.project.read_dockerfile(&path) {
+                        Ok(on_disk) => on_disk.source.name.clone(),
+                        Err(_) => path.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
+                    };
+                }
+            }
+        }
+        log
+    }
+
     /// The newest build of this very Dockerfile with the same settings, if it failed.
-    pub(super) fn failure_of(&self, target: &Target, dockerfile: &str) -> Option<Log> {
+    pub(super) fn failure_of(&self, target: &BuildTarget, dockerfile: &str) -> Option<Log> {
         let folder = Path::new(&target.context).canonicalize().ok();
         let records = self.records.iter().filter(|record| {
-            record.status != RecordStatus::Running
-                && local_state::context(&self.client, record) == folder
+            record.status != RecordStatus::Running && self.context(record) == folder
         });
         let is_same = |build: &Build| {
             // The client adds the proxies of its configuration.
@@ -132,43 +166,40 @@ impl Builder {
                     .eq(target.arguments.iter().filter(given))
         };
         let mut logs = records
-            .take(RECENT_BUILDS)
+            .take(MAX_RECENT_BUILDS)
             .filter_map(|record| Some((record, self.read([record.id()]).ok()?)));
         let (_, log) = logs.find(|(record, log)| {
-            log.builds.first().is_some_and(is_same) && self.aims_at(record, target)
+            log.builds.first().is_some_and(is_same) && self.has_settings_of(record, target)
         })?;
         (!log.builds[0].failures.is_empty()).then_some(log)
     }
 
-    fn aims_at(&self, record: &Record, target: &Target) -> bool {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Aim {
-            target: Option<String>,
-            #[serde(default)]
-            platform: Vec<String>,
-        }
-        let mut inspect = self
+    fn has_settings_of(&self, record: &BuildRecord, target: &BuildTarget) -> bool {
+        let inspect = self
             .client
             .buildx(&["history", "inspect", "--format=json", record.id()]);
-        let answer = ask(&mut inspect, "buildx history inspect").unwrap_or_default();
-        serde_json::from_slice(&answer)
-            .is_ok_and(|aim: Aim| aim.target == target.stage && aim.platform == target.platforms)
+        let network = target.network.as_deref().unwrap_or("default");
+        ask_json(inspect, &[], "buildx history inspect").is_ok_and(|used: Value| {
+            let platforms = used["Platform"].as_array().into_iter().flatten();
+            used["Target"].as_str() == target.stage.as_deref()
+                && platforms.eq(&target.platforms)
+                && used["Config"]["Network"].as_str().unwrap_or("default") == network
+                && (used["Config"]["NoCache"] == true) == target.no_cache
+        })
     }
 
     /// The builds of the same targets that passed before these, newest first.
-    pub fn good_builds(&self, failed: &[&Record]) -> Vec<GoodBuild> {
-        let folder = |record| local_state::context(&self.client, record);
-        let is_baseline = |good: &&Record| {
+    pub fn good_builds(&self, failed: &[&BuildRecord]) -> Vec<GoodBuild> {
+        let is_baseline = |good: &&BuildRecord| {
             good.status == RecordStatus::Completed
                 && failed.iter().any(|failed| {
                     failed.name == good.name
                         && good.created_at < failed.created_at
-                        && folder(failed) == local_state::context(&self.client, good)
+                        && self.context(failed) == self.context(good)
                 })
         };
         let earlier = self.records.iter().filter(is_baseline);
-        let good: Vec<&Record> = earlier.take(GOOD_BUILDS * failed.len()).collect();
+        let good: Vec<&BuildRecord> = earlier.take(MAX_GOOD_BUILDS * failed.len()).collect();
         if good.is_empty() {
             return Vec::new();
         }

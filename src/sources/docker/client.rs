@@ -1,26 +1,16 @@
 //! Calls the `docker` program, and words its refusals.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Cursor, PipeReader, Read};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::{env, fs::File};
+use std::{env, thread};
 
-use super::Error;
+use serde::de::DeserializeOwned;
+
+use super::error::Error;
 use super::flags::Flags;
-
-const NO_DAEMON: [&str; 5] = [
-    "cannot connect to the docker daemon",
-    "failed to connect to the docker api",
-    "error during connect",
-    "permission denied while trying to connect",
-    "is the docker daemon running",
-];
-const NO_SUBCOMMAND: [&str; 4] = [
-    "unknown command",
-    "unknown flag",
-    "is not a docker command",
-    "buildx component is missing",
-];
+use crate::grammar::lists::docker::{NO_DAEMON, NO_SUBCOMMAND};
+use crate::text::base_name;
 
 #[derive(Debug, Clone)]
 pub struct Client {
@@ -59,6 +49,17 @@ impl Client {
         let all = words.len();
         Flags::default().take(&mut words);
         all - words.len()
+    }
+
+    /// `sudo` empties the environment, except for the variables that it is told of.
+    pub(super) fn passing_on<'a>(&self, variables: impl Iterator<Item = &'a String>) -> Self {
+        let mut client = self.clone();
+        if base_name(&self.words[0]) == "sudo" {
+            client
+                .words
+                .splice(1..1, variables.map(|name| format!("--preserve-env={name}")));
+        }
+        client
     }
 
     pub(super) fn docker(&self) -> Command {
@@ -107,12 +108,24 @@ pub(super) fn spawn(command: &mut Command) -> Result<Child, Error> {
     })
 }
 
-/// Bytes to give to a program as its standard input.
-pub(super) fn input(bytes: &[u8]) -> io::Result<File> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(bytes)?;
-    file.rewind()?;
-    Ok(file)
+/// A program's standard input. It is a pipe and no file, because it may hold secrets.
+pub(super) fn input(mut source: impl Read + Send + 'static) -> io::Result<PipeReader> {
+    let (reader, mut writer) = io::pipe()?;
+    thread::spawn(move || io::copy(&mut source, &mut writer));
+    Ok(reader)
+}
+
+/// Gives a command `given` to read, and reads its answer.
+pub(super) fn ask_json<T: DeserializeOwned>(
+    mut command: Command,
+    given: &[u8],
+    name: &'static str,
+) -> Result<T, Error> {
+    let answer = ask(command.stdin(input(Cursor::new(given.to_vec()))?), name)?;
+    serde_json::from_slice(&answer).map_err(|cause| Error::Answer {
+        command: name,
+        cause,
+    })
 }
 
 /// Runs a command for its standard output. `name` stands for it in errors.
@@ -133,13 +146,15 @@ pub(super) fn refusal(name: &str, stderr: &str) -> Error {
         })
     };
     let bare = |line: &str| line.trim().trim_start_matches("ERROR: ").to_owned();
-    if let Some(line) = line_with(&NO_DAEMON) {
+    if let Some(line) = line_with(NO_DAEMON) {
         return Error::NoDaemon(bare(line));
     }
-    if name.starts_with("buildx history") && line_with(&NO_SUBCOMMAND).is_some() {
+    if name.starts_with("buildx history") && line_with(NO_SUBCOMMAND).is_some() {
         return Error::NoHistory;
     }
     let last = stderr.lines().rfind(|line| !line.trim().is_empty());
+    // The usage follows a complaint about a flag.
+    let last = line_with(NO_SUBCOMMAND).or(last);
     Error::Refused {
         command: name.to_owned(),
         message: last.map_or_else(|| "it gave no reason".to_owned(), bare),

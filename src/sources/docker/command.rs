@@ -1,17 +1,16 @@
 //! The user's build command, taken apart once for every subcommand.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::Client;
+use super::client::Client;
 use super::flags::Flags;
-
-/// Programs that run the rest of their command line on this machine.
-const LAUNCHERS: [&str; 3] = ["sudo", "doas", "env"];
+use crate::grammar::lists::docker::{DRY_FLAGS, LAUNCHERS};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
+pub enum BuildTool {
     Build,
     Bake,
     Compose,
@@ -24,7 +23,7 @@ pub enum Tool {
 #[derive(Debug, Clone)]
 pub struct BuildCommand {
     pub words: Vec<OsString>,
-    pub tool: Tool,
+    pub tool: BuildTool,
     pub client: Client,
     /// The words that call Compose, less its flags.
     pub(super) compose: Vec<String>,
@@ -40,18 +39,18 @@ impl BuildCommand {
             .collect();
         let mut command = Self {
             words,
-            tool: Tool::Other,
+            tool: BuildTool::Other,
             client: Client::default(),
             compose: Vec::new(),
             flags: Flags::default(),
             operands: Vec::new(),
         };
-        command.tool = command.read(&text).unwrap_or(Tool::Other);
+        command.tool = command.read(&text).unwrap_or(BuildTool::Other);
         command.client.builder = command.flags.value("--builder").map(str::to_owned);
         command
     }
 
-    fn read(&mut self, words: &[String]) -> Option<Tool> {
+    fn read(&mut self, words: &[String]) -> Option<BuildTool> {
         let name = |word: &String| Some(Path::new(word).file_stem()?.to_str()?.to_owned());
         let is_launched = LAUNCHERS.contains(&name(words.first()?)?.as_str());
         let searched = if is_launched { words } else { &words[..1] };
@@ -77,51 +76,44 @@ impl BuildCommand {
         }
         self.operands = self.flags.take_all(rest);
         self.client.follows_buildx_use = matches!(path[0], "buildx" | "compose");
-        let builds_nothing = ["--help", "--print", "--list", "--check", "--dry-run"];
-        if builds_nothing.iter().any(|flag| self.flags.has(flag))
-            || self
-                .flags
-                .value("--call")
-                .is_some_and(|call| call != "build")
-        {
+        let calls_other = self
+            .flags
+            .value("--call")
+            .is_some_and(|call| call != "build");
+        if calls_other || DRY_FLAGS.iter().any(|flag| self.flags.has(flag)) {
             return None;
         }
         match (program.starts_with("docker"), &path[..]) {
-            (true, ["compose", "build"]) => Some(Tool::Compose),
-            (true, [.., "build"] | ["buildx", "b"]) => Some(Tool::Build),
-            (true, [.., "bake"] | ["buildx", "f"]) => Some(Tool::Bake),
-            (false, ["build" | "bud"] | ["image" | "buildx", "build"]) => Some(Tool::Buildah),
+            (true, ["compose", "build"]) => Some(BuildTool::Compose),
+            (true, [.., "build"] | ["buildx", "b"]) => Some(BuildTool::Build),
+            (true, [.., "bake"] | ["buildx", "f"]) => Some(BuildTool::Bake),
+            (false, ["build" | "bud"] | ["image" | "buildx", "build"]) => Some(BuildTool::Buildah),
             _ => None,
         }
     }
 
-    /// The values of `--build-arg`. A bare name takes its value from the environment.
-    pub(super) fn arguments(&self) -> Vec<(String, String)> {
-        let mut arguments: Vec<(String, String)> = Vec::new();
-        for given in self.flags.values("--build-arg") {
-            let (name, value) = match given.split_once('=') {
-                Some((name, value)) => (name, Some(value.to_owned())),
-                None => (given, env::var(given).ok()),
-            };
-            if let Some(value) = value {
-                arguments.retain(|(earlier, _)| earlier != name);
-                arguments.push((name.to_owned(), value));
-            }
-        }
-        arguments.sort();
-        arguments
+    /// The values of `--build-arg`. A bare name takes its value from `variable`.
+    pub(super) fn arguments(
+        &self,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> BTreeMap<String, String> {
+        let pair = |given: &str| match given.split_once('=') {
+            Some((name, value)) => Some((name.to_owned(), value.to_owned())),
+            None => Some((given.to_owned(), variable(given)?)),
+        };
+        self.flags.values("--build-arg").filter_map(pair).collect()
     }
 
     pub(super) fn reads_stdin(&self) -> bool {
         let mut inputs = self.flags.values("--file").chain(self.context());
-        self.tool != Tool::Other && inputs.any(|input| input == "-")
+        self.tool != BuildTool::Other && inputs.any(|input| input == "-")
     }
 
     pub(super) fn context(&self) -> Option<&str> {
         let given = self.operands.last().map(String::as_str);
         match self.tool {
-            Tool::Build => given,
-            Tool::Buildah => given.or(Some(".")),
+            BuildTool::Build => given,
+            BuildTool::Buildah => given.or(Some(".")),
             _ => None,
         }
     }
@@ -129,9 +121,9 @@ impl BuildCommand {
     /// BuildKit draws its progress on stderr. Compose and the other builders use stdout.
     pub(super) fn logs_to_stdout(&self) -> bool {
         match self.tool {
-            Tool::Bake => false,
+            BuildTool::Bake => false,
             _ if self.flags.has("--output") => false,
-            Tool::Build => env::var("DOCKER_BUILDKIT").is_ok_and(|value| value == "0"),
+            BuildTool::Build => env::var("DOCKER_BUILDKIT").is_ok_and(|value| value == "0"),
             _ => true,
         }
     }

@@ -1,45 +1,6 @@
 //! Splits a command line into flags and operands, the way Docker's own programs do.
 
-/// Flags that take no value. Any other flag takes one.
-const SWITCHES: &[&str] = &[
-    "--all-resources",
-    "--check",
-    "--compatibility",
-    "--compress",
-    "--debug",
-    "--disable-content-trust",
-    "--dry-run",
-    "--force-rm",
-    "--help",
-    "--layers",
-    "--load",
-    "--no-cache",
-    "--no-rm",
-    "--print",
-    "--pull",
-    "--pull-always",
-    "--pull-never",
-    "--push",
-    "--quiet",
-    "--rm",
-    "--squash",
-    "--squash-all",
-    "--tls",
-    "--tls-verify",
-    "--tlsverify",
-    "--verbose",
-    "--version",
-    "--with-dependencies",
-];
-const SHORT_NAMES: &[(char, &str)] = &[
-    ('D', "--debug"),
-    ('f', "--file"),
-    ('h', "--help"),
-    ('o', "--output"),
-    ('p', "--project-name"),
-    ('q', "--quiet"),
-    ('v', "--version"),
-];
+use crate::grammar::lists::docker::{SHORT_FLAGS, SWITCHES};
 
 #[derive(Debug, Clone, Default)]
 pub struct Flags(Vec<(String, Option<String>)>);
@@ -85,9 +46,18 @@ impl Flags {
         self.values(name).last()
     }
 
+    /// A switch is on unless it ends as `--name=false`.
+    pub fn is_on(&self, name: &str) -> bool {
+        self.has(name) && !matches!(self.value(name), Some("false" | "0"))
+    }
+
     /// The flags with these names, one word each.
     pub fn only(&self, names: &[&str]) -> Vec<String> {
-        let kept = self.0.iter().filter(|(name, _)| names.contains(&&**name));
+        self.matching(|name| names.contains(&name))
+    }
+
+    pub fn matching(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let kept = self.0.iter().filter(|(name, _)| is_wanted(name));
         kept.map(|(name, value)| match value {
             Some(value) => format!("{name}={value}"),
             None => name.clone(),
@@ -106,8 +76,11 @@ fn names_in(word: &str) -> Vec<(String, Option<String>)> {
     }
     let (mut names, mut letters) = (Vec::new(), word[1..].chars());
     while let Some(letter) = letters.next() {
-        let known = SHORT_NAMES.iter().find(|(short, _)| *short == letter);
-        let name = known.map_or_else(|| format!("-{letter}"), |(_, long)| (*long).to_owned());
+        let short = format!("-{letter}");
+        let long = SHORT_FLAGS
+            .iter()
+            .find_map(|both| both.strip_prefix(&short));
+        let name = long.map_or(short.as_str(), str::trim).to_owned();
         let rest = letters.as_str();
         if rest.starts_with('=') || !rest.is_empty() && !SWITCHES.contains(&name.as_str()) {
             names.push((name, Some(rest.strip_prefix('=').unwrap_or(rest).into())));

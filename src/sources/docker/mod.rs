@@ -1,71 +1,31 @@
 //! Drives the user's own `docker` client.
 //!
-//! A [`BuildCommand`] is the user's command line, and resolves to the [`Target`]s that it builds.
+//! A [`BuildCommand`] is the user's command line, and resolves to the targets that it builds.
 //! [`watch`] runs it as it is, and [`Builder`] reads what the builder remembers of earlier builds.
-//! A [`Rebuilder`] builds a target again, with [`probe`]s in one step and nothing exported.
+//! A [`Rebuilder`] builds a target again, with probes in one step and nothing exported.
 
 mod bake;
 mod builder;
 mod client;
 mod command;
-mod confirm;
+mod compose;
+mod error;
 mod flags;
 mod inputs;
 mod local_state;
+mod piped;
 mod rebuild;
+mod reproduce;
 mod shell;
 mod target;
 mod watch;
 
-use std::io;
-use std::path::PathBuf;
-
-pub use builder::{Builder, Record, RecordStatus};
+pub use builder::{BuildRecord, Builder, RecordStatus};
 pub use client::Client;
-pub use command::{BuildCommand, Tool};
-pub use confirm::{Broken, Probing};
+pub use command::{BuildCommand, BuildTool};
+pub use error::Error;
 pub use inputs::Inputs;
+pub use piped::Piped;
 pub use rebuild::{Rebuilder, is_probed};
-pub use target::{Piped, Target};
-pub use watch::{Watched, watch};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("`{0}` is not installed, or not on PATH")]
-    NoClient(String),
-    #[error("cannot run `{program}`: {cause}")]
-    Start { program: String, cause: io::Error },
-    #[error("the Docker daemon is not running, or cannot be reached: {0}")]
-    NoDaemon(String),
-    #[error(
-        "this Docker has no `buildx history export`, which came with buildx 0.23; upgrade it, or build with `runblame run -- docker build ...`"
-    )]
-    NoHistory,
-    #[error("`docker {command}` failed: {message}")]
-    Refused { command: String, message: String },
-    #[error("cannot understand what `docker {command}` printed: {cause}")]
-    Answer {
-        command: &'static str,
-        cause: serde_json::Error,
-    },
-    #[error(
-        "expected `docker build`, `docker buildx build`, `docker buildx bake` or `docker compose build` after `--`"
-    )]
-    NotABuild,
-    #[error("the build command names no context; add `.` for the working directory")]
-    NoContext,
-    #[error("cannot read {}: {cause}", path.display())]
-    Dockerfile { path: PathBuf, cause: io::Error },
-    #[error(
-        "a rebuild needs the Dockerfile and its context as files on this machine; clone or unpack the context, and build that folder"
-    )]
-    NotLocal,
-    #[error("the rebuild was interrupted")]
-    Interrupted,
-    #[error("the build did not get as far as the failing command this time")]
-    NotReached,
-    #[error(transparent)]
-    Log(#[from] crate::log::input::Error),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
+pub use reproduce::FailingTarget;
+pub use watch::{Watched, signals, watch};

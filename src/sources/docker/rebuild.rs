@@ -2,54 +2,43 @@
 
 use std::collections::VecDeque;
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStderr, Command, Stdio};
 
 use serde_json::{Map, json};
 use tempfile::TempDir;
 
+use super::bake::Definition;
 use super::client::{self, ask};
-use super::target::{File, Target};
-use super::{BuildCommand, Error, Piped, Tool, watch};
+use super::command::{BuildCommand, BuildTool};
+use super::error::Error;
+use super::piped::Piped;
+use super::target::{BuildTarget, DockerfileLocation};
+use super::watch::{self, signals};
+use crate::grammar::lists::docker::{BAKE_BUILD_FLAGS, EXPORT_FLAGS, REPLACED_FLAGS};
 use crate::log::{Build, Log, Outcome, input};
 use crate::probes;
+use crate::text::base_name;
 
-/// The flags that decide what a step does. All others, known or not, are left out of a rebuild.
-const BUILD_FLAGS: [&str; 13] = [
-    "--add-host",
-    "--allow",
-    "--build-arg",
-    "--build-context",
-    "--cache-from",
-    "--cgroup-parent",
-    "--network",
-    "--policy",
-    "--resource",
-    "--secret",
-    "--shm-size",
-    "--ssh",
-    "--ulimit",
-];
 const PROBED_NAME: &str = "runblame-probed.Dockerfile";
-const LONGEST_LINE: u64 = 1 << 20;
+const MAX_LINE_BYTES: u64 = 1 << 20;
 
 /// Whether a build in the builder's history is one of runblame's own.
 pub fn is_probed(build: &Build) -> bool {
     build
         .dockerfile
         .as_ref()
-        .is_some_and(|source| source.name == PROBED_NAME)
+        .is_some_and(|source| base_name(&source.name) == PROBED_NAME)
 }
 
 pub struct Rebuilder {
     pub(super) command: BuildCommand,
-    pub(super) targets: Vec<Target>,
-    folder: TempDir,
+    pub(super) targets: Vec<BuildTarget>,
 }
 
 pub(super) struct Rebuild<'a> {
-    pub target: &'a Target,
+    pub target: &'a BuildTarget,
     pub dockerfile: &'a str,
     /// The Dockerfile has been changed, and ends with the step that matters.
     pub is_probed: bool,
@@ -60,26 +49,32 @@ pub(super) struct Rebuild<'a> {
 
 impl Rebuilder {
     pub fn new(command: BuildCommand) -> Result<Self, Error> {
-        if command.tool == Tool::Buildah {
+        if command.tool == BuildTool::Buildah {
             return Err(Error::NotABuild);
         }
         Ok(Self {
             targets: command.targets(&Piped::read(&command)?)?,
             command,
-            folder: TempDir::with_prefix("runblame-")?,
         })
     }
 
     /// Shows the progress on stderr, less the lines that probes are in.
     pub(super) fn build(&self, rebuild: &Rebuild) -> Result<Log, Error> {
-        let path = self.write_dockerfile(rebuild)?;
-        let mut command = match rebuild.target.name {
+        signals::defer()?;
+        let folder = TempDir::with_prefix("runblame-")?;
+        let path = write_dockerfile(rebuild, folder.path())?;
+        let mut command = match rebuild
+            .target
+            .name
+            .as_ref()
+            .zip(rebuild.target.definition.as_ref())
+        {
             None => self.plain(rebuild, &path)?,
-            Some(_) => self.bake(rebuild, &path)?,
+            Some((name, definition)) => self.bake(rebuild, &path, name, definition)?,
         };
         command.stdout(Stdio::null()).stderr(Stdio::piped());
         let (mut child, _forwarding) = watch::start(command)?;
-        let mut progress = Progress {
+        let mut progress = ShownProgress {
             source: BufReader::new(child.stderr.take().expect("stderr is piped")),
             line: VecDeque::new(),
             last: Vec::new(),
@@ -88,6 +83,7 @@ impl Rebuilder {
         let log = input::read(&mut progress);
         io::copy(&mut progress, &mut io::sink())?;
         let status = child.wait()?;
+        signals::check()?;
         let mut log = log?;
         let said = String::from_utf8_lossy(&progress.last);
         if status.success() {
@@ -108,37 +104,18 @@ impl Rebuilder {
         Ok(log)
     }
 
-    fn write_dockerfile(&self, rebuild: &Rebuild) -> io::Result<PathBuf> {
-        let name = if rebuild.is_probed {
-            PROBED_NAME
-        } else {
-            "Dockerfile"
-        };
-        let path = self.folder.path().join(name);
-        fs::write(&path, rebuild.dockerfile)?;
-        // BuildKit looks for this beside the Dockerfile, under the Dockerfile's name.
-        let rules = |dockerfile: &Path| dockerfile.with_added_extension("dockerignore");
-        match &rebuild.target.file {
-            File::Local(original) if rules(original).is_file() => {
-                fs::write(rules(&path), fs::read(rules(original))?)?
-            }
-            _ if rules(&path).exists() => fs::remove_file(rules(&path))?,
-            _ => {}
-        }
-        Ok(path)
-    }
-
     fn plain(&self, rebuild: &Rebuild, dockerfile: &Path) -> Result<Command, Error> {
         let target = rebuild.target;
         let mut command = self.command.client.buildx(&["build", "--progress=plain"]);
-        command.args(self.command.flags.only(&BUILD_FLAGS));
+        let is_kept = |name: &str| !EXPORT_FLAGS.contains(&name) && !REPLACED_FLAGS.contains(&name);
+        command.args(self.command.flags.matching(is_kept));
         let stage = target.stage.iter().filter(|_| !rebuild.is_probed);
         command.args(stage.map(|stage| format!("--target={stage}")));
         command.args(
             rebuild
                 .platforms
                 .iter()
-                .map(|platform| format!("--platform={platform}")),
+                .map(|name| format!("--platform={name}")),
         );
         match rebuild.image {
             Some(image) => command.args(["--load", "--tag", image]),
@@ -146,8 +123,8 @@ impl Rebuilder {
         };
         command.arg("--file").arg(dockerfile).arg("--");
         match (target.context.as_str(), &target.file) {
-            ("-", File::Inline(_)) => {
-                let empty = self.folder.path().join("empty");
+            ("-", DockerfileLocation::Inline(_)) => {
+                let empty = dockerfile.with_file_name("empty");
                 fs::create_dir_all(&empty)?;
                 command.arg(empty)
             }
@@ -157,11 +134,13 @@ impl Rebuilder {
         Ok(command)
     }
 
-    fn bake(&self, rebuild: &Rebuild, dockerfile: &Path) -> Result<Command, Error> {
-        let (Some(name), Some(definition)) = (&rebuild.target.name, &rebuild.target.definition)
-        else {
-            return Err(Error::NotABuild);
-        };
+    fn bake(
+        &self,
+        rebuild: &Rebuild,
+        dockerfile: &Path,
+        name: &str,
+        definition: &Definition,
+    ) -> Result<Command, Error> {
         let mut changes = Map::new();
         let mut change = |key: &str, value| changes.insert(key.to_owned(), value);
         change("dockerfile", json!(dockerfile.to_string_lossy()));
@@ -174,18 +153,20 @@ impl Rebuilder {
             change("output", json!(["type=docker"]));
             change("tags", json!([image]));
         }
-        let file = self.folder.path().join("docker-bake.json");
-        fs::write(&file, definition.rebuild_file(name, changes))?;
+        let file = definition.rebuild_file(name, changes);
 
-        let client = &self.command.client;
-        let mut command = client.buildx(&["bake", "--progress=plain"]);
-        command.arg("--file").arg(file).arg(name);
+        let client = self.command.client.passing_on(definition.secrets.keys());
+        let mut command = client.buildx(&["bake", "--progress=plain", "--file=-", name]);
+        command.args(self.command.flags.only(BAKE_BUILD_FLAGS));
+        command
+            .envs(&definition.secrets)
+            .stdin(client::input(Cursor::new(file))?);
         let help = ask(&mut client.buildx(&["bake", "--help"]), "buildx bake")?;
         if memchr::memmem::find(&help, b"--allow").is_some() {
-            command.arg(format!("--allow=fs.read={}", self.folder.path().display()));
-            command.args(self.command.flags.only(&["--allow"]));
+            let folder = dockerfile.parent().unwrap_or(dockerfile);
+            command.arg(format!("--allow=fs.read={}", folder.display()));
             // Compose asks for no consent to what its file says.
-            if self.command.tool == Tool::Compose {
+            if self.command.tool == BuildTool::Compose {
                 command.args(["--allow=fs.read=*", "--allow=ssh"]);
                 command.args(
                     definition
@@ -198,7 +179,25 @@ impl Rebuilder {
     }
 }
 
-struct Progress {
+fn write_dockerfile(rebuild: &Rebuild, folder: &Path) -> io::Result<PathBuf> {
+    let name = if rebuild.is_probed {
+        PROBED_NAME
+    } else {
+        "Dockerfile"
+    };
+    let path = folder.join(name);
+    fs::write(&path, rebuild.dockerfile)?;
+    // BuildKit looks for this beside the Dockerfile, under the Dockerfile's name.
+    let rules = |dockerfile: &Path| dockerfile.with_added_extension("dockerignore");
+    if let DockerfileLocation::Local(original) = &rebuild.target.file
+        && rules(original).is_file()
+    {
+        fs::write(rules(&path), fs::read(rules(original))?)?;
+    }
+    Ok(path)
+}
+
+struct ShownProgress {
     source: BufReader<ChildStderr>,
     line: VecDeque<u8>,
     /// The last line that is not blank.
@@ -207,12 +206,12 @@ struct Progress {
     is_over: bool,
 }
 
-impl Read for Progress {
+impl Read for ShownProgress {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.line.is_empty() {
             let mut line = Vec::new();
             (&mut self.source)
-                .take(LONGEST_LINE)
+                .take(MAX_LINE_BYTES)
                 .read_until(b'\n', &mut line)?;
             self.is_over |= line.starts_with(b"------");
             if !self.is_over && memchr::memmem::find(&line, probes::PREFIX.as_bytes()).is_none() {

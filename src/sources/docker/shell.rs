@@ -1,21 +1,26 @@
 //! An image of the moment before a failing command, and a shell in it.
 
 use std::io::{self, Cursor, IsTerminal, Read};
-use std::process::{ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::rc::Rc;
 use std::thread;
+use std::time::Duration;
 
-use super::client::ask;
+use super::client::{self, Client, ask};
+use super::error::Error;
 use super::rebuild::{Rebuild, Rebuilder};
-use super::{Broken, Client, Error, watch};
+use super::reproduce::FailingTarget;
+use super::watch::signals;
 use crate::dockerfile::{Dockerfile, RunForm, Source};
-use crate::probes::{self, Probes, Stop, Trail};
+use crate::grammar::lists::docker::CONTAINER_FLAGS;
+use crate::probes::{self, Probes, Stop};
 use crate::script::{Origin, Script};
 use crate::shell::syntax::{CommandId, Node};
 use crate::shell::{Dialect, Shell};
 
-/// The flags of a build that a container takes as well.
-const RUN_FLAGS: [&str; 3] = ["--add-host", "--shm-size", "--ulimit"];
+const POLL: Duration = Duration::from_millis(50);
+/// How often a client is given time to end after its container was removed.
+const MAX_REMOVALS: usize = 20;
 /// Writes the opening script where an interactive shell will read it. bash reads `ENV` only as `sh`.
 const INTERACTIVE: &str = r#"printf %s "$1" >/dev/shm/runblame; export ENV=/dev/shm/runblame
 case $0 in *bash) exec "$0" --rcfile "$ENV" -i ;; *) exec "$0" -i ;; esac"#;
@@ -36,25 +41,22 @@ pub struct Stopped {
 }
 
 impl Rebuilder {
-    /// Stops before the run that probes blame, else before the first run of `suspect`, else before
-    /// the instruction. A step that is lent a secret is never stopped part way, since any of its
-    /// variables or files may hold the secret until the step has cleaned up.
+    /// Stops at `stop`, or else before the instruction. A step that is lent a secret is never stopped
+    /// part way, since any of its variables or files may hold the secret until it has cleaned up.
     pub fn stop(
         &self,
-        broken: &Broken,
+        failing: &FailingTarget,
         script: &Script,
-        probed: Option<(&Trail, Option<i32>)>,
-        suspect: Option<CommandId>,
+        stop: Option<Stop>,
     ) -> Result<Stopped, Error> {
         let origin = script.origin().ok_or(Error::NotLocal)?;
-        let written = &origin.instruction().flags;
         let has_secret = origin
             .instruction()
             .mounts()
             .any(|mount| mount.may_lend_secret());
-        let probes = Probes::new(script).ok().filter(|_| !has_secret);
-        let seen = probed.and_then(|(trail, exit_code)| trail.stop(exit_code, suspect?));
-        let stop: Option<Stop> = seen.or_else(|| probes.as_ref()?.stop(suspect?, 0));
+        let probes = Probes::with_mark(script, fastrand::u32(..))
+            .ok()
+            .filter(|_| !has_secret);
         let is_inside = probes.is_some() && stop.is_some();
         let mut caveats = caveats(script, origin, is_inside);
         let (dockerfile, command) = match probes.zip(stop) {
@@ -67,38 +69,43 @@ impl Rebuilder {
                 )
             }
         };
-        let platforms = &broken.platforms()[..broken.platforms().len().min(1)];
-        let mut flags = self.command.flags.only(&RUN_FLAGS);
-        flags.extend(
-            platforms
-                .iter()
-                .map(|platform| format!("--platform={platform}")),
-        );
-        let network = (written.iter()).find_map(|flag| flag.strip_prefix("--network="));
-        let network = network
-            .filter(|&name| name != "default")
-            .or(broken.target.network.as_deref());
-        flags.extend(network.map(|name| format!("--network={name}")));
         let stopped = Stopped {
             client: self.command.client.clone(),
             image: format!("runblame-shell-{:016x}", fastrand::u64(..)),
-            flags,
+            flags: self.container_flags(failing, origin),
             shell: shell_program(script).to_owned(),
             command,
             is_inside,
             caveats,
         };
         let log = self.build(&Rebuild {
-            target: broken.target,
+            target: failing.target,
             dockerfile: &dockerfile,
             is_probed: true,
-            platforms,
+            platforms: failing.platforms().get(..1).unwrap_or_default(),
             image: Some(&stopped.image),
         })?;
         match log.failures().next() {
             Some(_) => Err(Error::NotReached),
             None => Ok(stopped),
         }
+    }
+
+    fn container_flags(&self, failing: &FailingTarget, origin: &Origin) -> Vec<String> {
+        let mut flags = self.command.flags.only(CONTAINER_FLAGS);
+        let target = failing.target;
+        if let Some((name, definition)) = target.name.as_ref().zip(target.definition.as_ref()) {
+            flags.extend(definition.container_flags(name));
+        }
+        let platform = failing.platforms().first();
+        flags.extend(platform.map(|name| format!("--platform={name}")));
+        let mut written = origin.instruction().flags.iter();
+        let network = written.find_map(|flag| flag.strip_prefix("--network="));
+        let network = network
+            .filter(|&name| name != "default")
+            .or(target.network.as_deref());
+        flags.extend(network.map(|name| format!("--network={name}")));
+        flags
     }
 }
 
@@ -141,7 +148,7 @@ fn before_instruction(origin: &Origin) -> Option<String> {
         ..source.clone()
     }));
     let script = Script::from_instruction(&dockerfile, origin.instruction, &[])?;
-    let probes = Probes::new(&script).ok()?;
+    let probes = Probes::with_mark(&script, fastrand::u32(..)).ok()?;
     Some(probes.stopping_dockerfile(&probes.stop(CommandId(0), 0)?))
 }
 
@@ -184,24 +191,43 @@ impl Stopped {
             ]);
             run.stdin(Stdio::inherit());
         } else {
-            run.args([&self.image, "-s"]).stdin(Stdio::piped());
+            let script = Cursor::new(opening).chain(io::stdin());
+            run.args([&self.image, "-s"]).stdin(client::input(script)?);
         }
-        let (mut child, _forwarding) = watch::start(run)?;
-        if let Some(mut stdin) = child.stdin.take() {
-            thread::spawn(move || {
-                io::copy(&mut Cursor::new(opening).chain(io::stdin()), &mut stdin)
-            });
+        signals::check()?;
+        Ok(self.wait(client::spawn(&mut run)?)?)
+    }
+
+    /// A shell that is its container's first process ignores signals, so the container is removed
+    /// instead. Its client then ends, and puts the terminal back as it was.
+    fn wait(&self, mut client: Child) -> io::Result<ExitStatus> {
+        let mut removals = 0;
+        while client.try_wait()?.is_none() && removals < MAX_REMOVALS {
+            if signals::check().is_err() {
+                self.remove("container");
+                removals += 1;
+            }
+            thread::sleep(POLL);
         }
-        Ok(child.wait()?)
+        let _ = client.kill();
+        client.wait()
+    }
+
+    fn remove(&self, kind: &str) {
+        let mut remove = self.client.docker();
+        // Out of reach of a second Ctrl-C, unless `sudo` may need the terminal.
+        #[cfg(unix)]
+        if !self.client.is_launched {
+            std::os::unix::process::CommandExt::process_group(&mut remove, 0);
+        }
+        let _ = ask(remove.args([kind, "rm", "--force", &self.image]), "rm");
     }
 }
 
 impl Drop for Stopped {
     /// A container outlives a client that was killed.
     fn drop(&mut self) {
-        for kind in ["container", "image"] {
-            let mut remove = self.client.docker();
-            let _ = ask(remove.args([kind, "rm", "--force", &self.image]), "rm");
-        }
+        self.remove("container");
+        self.remove("image");
     }
 }

@@ -1,66 +1,40 @@
 //! What a build command builds: one Dockerfile with one set of arguments for each target.
 
-use std::io::{self, Read};
+use std::env;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use super::{BuildCommand, Error, Tool, bake};
+use serde_json::Value;
+
+use super::bake::{self, Definition, Settings, list, unescaped};
+use super::command::{BuildCommand, BuildTool};
+use super::compose;
+use super::error::Error;
+use super::piped::Piped;
 use crate::dockerfile::Source;
 use crate::sources::project::Project;
 
-/// More than any Dockerfile, bake file or Compose file. What is longer is a context.
-const LONGEST_DEFINITION: u64 = 4 << 20;
+pub(super) use BuildTarget as Target;
 
-/// The start of standard input, when the build reads its definition or its context there.
-#[derive(Debug, Default)]
-pub struct Piped(pub(super) Option<Vec<u8>>);
-
-impl Piped {
-    pub fn read(command: &BuildCommand) -> io::Result<Self> {
-        if !command.reads_stdin() {
-            return Ok(Self(None));
-        }
-        let mut start = Vec::new();
-        io::stdin()
-            .take(LONGEST_DEFINITION)
-            .read_to_end(&mut start)?;
-        Ok(Self(Some(start)))
-    }
-
-    pub(super) fn is_whole(&self) -> bool {
-        self.bytes().len() < LONGEST_DEFINITION as usize
-    }
-
-    pub(super) fn bytes(&self) -> &[u8] {
-        self.0.as_deref().unwrap_or_default()
-    }
-
-    /// `None` for an archive.
-    fn text(&self) -> Option<String> {
-        let is_text = self.is_whole() && !self.bytes().contains(&0);
-        is_text.then(|| String::from_utf8_lossy(self.bytes()).into_owned())
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Target {
+pub struct BuildTarget {
     /// The bake target or Compose service.
     pub(super) name: Option<String>,
     /// A folder, a URL or `-`.
     pub(super) context: String,
-    pub(super) file: File,
+    pub(super) file: DockerfileLocation,
     /// Sorted by name.
     pub(super) arguments: Vec<(String, String)>,
     /// The value of `--target`.
     pub(super) stage: Option<String>,
     pub(super) platforms: Vec<String>,
     pub(super) network: Option<String>,
+    pub(super) no_cache: bool,
     /// For bake and Compose: the settings of every target, since one can be another's context.
-    pub(super) definition: Option<bake::Definition>,
+    pub(super) definition: Option<Rc<Definition>>,
 }
 
 /// Where a target's Dockerfile is.
-#[derive(Debug, Clone)]
-pub(super) enum File {
+pub(super) enum DockerfileLocation {
     Local(PathBuf),
     Inline(String),
     /// In a remote context, or in an archive.
@@ -68,68 +42,109 @@ pub(super) enum File {
 }
 
 impl BuildCommand {
-    pub fn targets(&self, piped: &Piped) -> Result<Vec<Target>, Error> {
+    pub fn targets(&self, piped: &Piped) -> Result<Vec<BuildTarget>, Error> {
         match self.tool {
-            Tool::Build | Tool::Buildah => Ok(vec![self.only_target(piped)?]),
-            Tool::Bake | Tool::Compose => bake::targets(self, piped),
-            Tool::Other => Err(Error::NotABuild),
+            BuildTool::Build | BuildTool::Buildah => Ok(vec![self.only_target(piped)?]),
+            BuildTool::Bake => Ok(targets_in(bake::resolve(self, piped)?)),
+            BuildTool::Compose => Ok(targets_in(compose::resolve(self, piped)?)),
+            BuildTool::Other => Err(Error::NotABuild),
         }
     }
 
-    fn only_target(&self, piped: &Piped) -> Result<Target, Error> {
+    fn only_target(&self, piped: &Piped) -> Result<BuildTarget, Error> {
         let context = self.context().ok_or(Error::NoContext)?;
         let usual_names: &[&str] = match self.tool {
-            Tool::Buildah => &["Containerfile", "Dockerfile"],
+            BuildTool::Buildah => &["Containerfile", "Dockerfile"],
             _ => &["Dockerfile", "dockerfile"],
         };
         let file = match (self.flags.value("--file"), context) {
-            (Some("-"), _) | (None, "-") => piped.text().map_or(File::Elsewhere, File::Inline),
+            (Some("-"), _) | (None, "-") => piped
+                .text()
+                .map_or(DockerfileLocation::Elsewhere, DockerfileLocation::Inline),
             (Some(path), _) if !is_remote(context) || Path::new(path).is_absolute() => {
-                File::Local(path.into())
+                DockerfileLocation::Local(path.into())
             }
-            _ if is_remote(context) => File::Elsewhere,
+            _ if is_remote(context) => DockerfileLocation::Elsewhere,
             _ => {
                 let inside = |name: &&str| Path::new(context).join(name);
                 let found = usual_names.iter().map(inside).find(|path| path.is_file());
-                File::Local(found.unwrap_or_else(|| inside(&usual_names[0])))
+                DockerfileLocation::Local(found.unwrap_or_else(|| inside(&usual_names[0])))
             }
         };
-        Ok(Target {
+        Ok(BuildTarget {
             name: None,
             context: context.to_owned(),
             file,
-            arguments: self.arguments(),
+            arguments: Vec::from_iter(self.arguments(|name| env::var(name).ok())),
             stage: self.flags.value("--target").map(str::to_owned),
             platforms: (self.flags.values("--platform"))
                 .flat_map(|list| list.split(',').map(str::to_owned))
                 .collect(),
             network: self.flags.value("--network").map(str::to_owned),
+            no_cache: self.flags.is_on("--no-cache"),
             definition: None,
         })
     }
 }
 
-pub(super) fn is_remote(context: &str) -> bool {
+fn targets_in(definition: Definition) -> Vec<BuildTarget> {
+    let definition = Rc::new(definition);
+    let mut all = Vec::from_iter(&definition.target);
+    // A target that is another's context fails that one too, so it has to be tried first.
+    all.sort_by_key(|(_, settings)| settings.contains_key("contexts"));
+    (all.iter()
+        .map(|(name, settings)| bake_target(name, settings, &definition)))
+    .collect()
+}
+
+fn bake_target(name: &str, settings: &Settings, definition: &Rc<Definition>) -> BuildTarget {
+    let text = |key: &str| settings.get(key).and_then(unescaped);
+    let context = text("context").unwrap_or_else(|| ".".to_owned());
+    let path = text("dockerfile").unwrap_or_else(|| "Dockerfile".to_owned());
+    let file = match text("dockerfile-inline") {
+        Some(inline) => DockerfileLocation::Inline(inline),
+        None if is_remote(&context) => DockerfileLocation::Elsewhere,
+        None => DockerfileLocation::Local(Path::new(&context).join(path)),
+    };
+    let given = settings.get("args").and_then(Value::as_object);
+    let mut arguments: Vec<_> = (given.into_iter().flatten())
+        .filter_map(|(name, value)| Some((name.clone(), unescaped(value)?)))
+        .collect();
+    arguments.sort();
+    BuildTarget {
+        name: Some(name.to_owned()),
+        context,
+        file,
+        arguments,
+        stage: text("target"),
+        platforms: list(settings, "platforms").collect(),
+        network: text("network"),
+        no_cache: settings.get("no-cache") == Some(&Value::Bool(true)),
+        definition: Some(Rc::clone(definition)),
+    }
+}
+
+fn is_remote(context: &str) -> bool {
     context == "-" || context.contains("://") || context.starts_with("git@")
 }
 
-impl Target {
+impl BuildTarget {
     /// `None` when the Dockerfile is not on this machine.
     pub(super) fn source(&self, project: &Project) -> Result<Option<Source>, Error> {
         Ok(match &self.file {
-            File::Local(path) => {
+            DockerfileLocation::Local(path) => {
                 let dockerfile = project.read_dockerfile(path).map_err(|cause| {
                     let path = path.clone();
                     Error::Dockerfile { path, cause }
                 })?;
                 Some(dockerfile.source.clone())
             }
-            File::Inline(text) => Some(Source {
+            DockerfileLocation::Inline(text) => Some(Source {
                 name: "Dockerfile".to_owned(),
                 first_line: 1,
                 text: text.clone(),
             }),
-            File::Elsewhere => None,
+            DockerfileLocation::Elsewhere => None,
         })
     }
 }

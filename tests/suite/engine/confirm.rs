@@ -93,7 +93,7 @@ fn a_remembered_failure_is_built_once_and_from_the_cache() {
         return;
     };
     project.docker(BUILD);
-    let done = project.runblame("confirm -- docker build --network=host --no-cache .");
+    let done = project.runblame(&format!("confirm -- {BUILD}"));
     assert_has(&done.stdout, "proven by a probed rebuild");
     assert_eq!(done.stderr.matches("#0 building with").count(), 1);
     assert!(
@@ -292,4 +292,79 @@ fn a_bake_target_can_build_on_another() {
         &confirm(&project, "docker buildx bake --allow network.host app"),
         FAILING,
     );
+}
+
+#[test]
+fn a_failure_that_the_cache_hides_is_found_when_the_command_has_no_cache() {
+    // A secret's value is no part of the cache key.
+    let step = "RUN --mount=type=secret,id=key test -d /etc && test -s /run/secrets/key";
+    let Some(project) = Project::new(step) else {
+        return;
+    };
+    let build = "docker build --network=host --secret id=key,src=key";
+    project.sandbox.write("key", "full");
+    assert_eq!(project.docker(&format!("{build} .")).code, Some(0));
+    project.sandbox.write("key", "");
+    assert_eq!(
+        confirm(&project, &format!("{build} ."))["outcome"],
+        "passed"
+    );
+    project.sandbox.write(
+        "key.hcl",
+        "target \"default\" {\n  network = \"host\"\n  secret = [\"id=key,src=key\"]\n}\n",
+    );
+    for command in [
+        &format!("{build} --no-cache ."),
+        "docker buildx bake -f key.hcl --allow network.host --no-cache",
+    ] {
+        assert_proven(&confirm(&project, command), "test -s /run/secrets/key");
+    }
+}
+
+#[test]
+fn a_remembered_failure_stands_when_the_rebuild_fails_elsewhere() {
+    let Some(project) = Project::new("COPY n /n\nRUN test -s /n && cat /gone && test -d /usr")
+    else {
+        return;
+    };
+    project.sandbox.write("n", "full");
+    project.docker(BUILD);
+    project.sandbox.write("n", "");
+    let report = confirm(&project, BUILD);
+    assert_eq!(culprit(&report), "cat /gone");
+    assert_has(
+        &report["failures"][0]["notes"].to_string(),
+        "proves nothing",
+    );
+}
+
+#[test]
+fn compose_keeps_its_platform_limits_and_what_dot_env_gives() {
+    let checks = [
+        "test $TARGETARCH = 386",
+        "test $BARE = from-file",
+        "test $(ulimit -n) = 321",
+        "df -k /dev/shm | grep -q ' 10240 '",
+        "test \"$(cat /run/secrets/id)\" = \"$(printf 'a$b\\nc=')\"",
+    ];
+    let step = format!(
+        "ARG TARGETARCH BARE\nRUN --mount=type=secret,id=id {} && {SILENT}",
+        checks.join(" && ")
+    );
+    let Some(project) = Project::new("") else {
+        return;
+    };
+    // There is no base image for the other platform.
+    let text = support::dockerfile(&step).replacen("FROM", "FROM --platform=$BUILDPLATFORM", 1);
+    project.sandbox.write("Dockerfile", text);
+    let build = "context: .., network: host, shm_size: 10m, ulimits: {nofile: {soft: 321, hard: 321}}, secrets: [{source: key, target: id}]";
+    project.sandbox.write(
+        "sub/compose.yaml",
+        format!("services:\n  web.v2:\n    platform: linux/386\n    build: {{{build}}}\nsecrets:\n  key: {{environment: KEY}}\n"),
+    );
+    project
+        .sandbox
+        .write("sub/.env", "BARE=from-file\nKEY='a$b\nc='\n");
+    let command = "docker compose -f sub/compose.yaml build --build-arg BARE web.v2";
+    assert_proven(&confirm(&project, command), FAILING);
 }

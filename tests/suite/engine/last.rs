@@ -94,3 +94,23 @@ fn the_builders_earlier_good_build_is_the_baseline() {
     assert_eq!(report["failures"][0]["baseline"]["source"], "builder");
     assert_eq!(changes(&report, "argument"), [("/etc", "/missing")]);
 }
+
+#[test]
+fn of_identical_dockerfiles_the_one_that_was_built_is_named() {
+    let Some(project) = Project::new("RUN true && ls /missing") else {
+        return;
+    };
+    let text = std::fs::read(project.sandbox.project().join("Dockerfile")).unwrap();
+    for (flags, built) in [
+        ("api", "api/Dockerfile"),
+        ("-f web/Dockerfile .", "web/Dockerfile"),
+    ] {
+        project.sandbox.write(built, &text);
+        let build = format!("docker build --network=host {flags}");
+        project.docker(&build);
+        let report = project
+            .runblame(&format!("last --format json -- {build}"))
+            .json();
+        assert_eq!(report["failures"][0]["location"]["file"], built);
+    }
+}

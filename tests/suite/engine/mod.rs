@@ -3,6 +3,8 @@
 #![cfg(unix)]
 
 mod confirm;
+mod decisions;
+mod interrupts;
 mod last;
 mod plugin;
 mod project;

@@ -1,19 +1,24 @@
 //! Runs a build as the user's shell would, and reads its log on the way to the screen.
 
 mod relay;
+mod screen;
+pub mod signals;
 #[cfg(unix)]
 mod unix;
 
-use std::io::{self, Cursor, IsTerminal, Read, Write};
+use std::io::{self, Cursor, IsTerminal, Read};
 use std::panic::{self, AssertUnwindSafe};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::thread;
+use std::process::{Child, Command, ExitStatus};
 
 use jiff::Timestamp;
 
-use super::{BuildCommand, Error, Piped, client};
+use super::client;
+use super::command::BuildCommand;
+use super::error::Error;
+use super::piped::Piped;
 use crate::log::{Log, input};
-use relay::{Relay, Screen};
+use relay::Relay;
+use screen::Screen;
 
 pub struct Watched {
     pub started: Timestamp,
@@ -41,17 +46,14 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
     }
     command.stderr(errors);
     if piped.0.is_some() {
-        command.stdin(Stdio::piped());
+        let rest = io::stdin().take(if piped.is_whole() { 0 } else { u64::MAX });
+        command.stdin(client::input(
+            Cursor::new(piped.bytes().to_vec()).chain(rest),
+        )?);
     }
 
     let started = Timestamp::now();
-    let (mut child, _forwarding) = start(command)?;
-    if let Some(mut stdin) = child.stdin.take() {
-        let (start, is_whole) = (Cursor::new(piped.bytes().to_vec()), piped.is_whole());
-        let rest = io::stdin().take(if is_whole { 0 } else { u64::MAX });
-        thread::spawn(move || io::copy(&mut start.chain(rest), &mut stdin).and(stdin.flush()));
-    }
-
+    let (child, _forwarding) = start(command)?;
     let (mut output, ending) = relay.follow(child);
     // Whatever becomes of the log, the build must go on and be seen.
     let log = panic::catch_unwind(AssertUnwindSafe(|| input::read(&mut output).ok()));
@@ -67,10 +69,11 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
 /// Starts a child that gets the signals to stop in our place, for as long as the second value lives.
 pub(super) fn start(mut command: Command) -> Result<(Child, impl Sized), Error> {
     #[cfg(unix)]
-    let signals = unix::Forwarding::prepare()?;
+    let caught = unix::Forwarding::prepare()?;
+    signals::check()?;
     let child = client::spawn(&mut command)?;
     #[cfg(unix)]
-    let forwarding = signals.to(&child);
+    let forwarding = caught.to(&child);
     #[cfg(not(unix))]
     let forwarding = ();
     Ok((child, forwarding))

@@ -3,19 +3,17 @@
 use std::collections::VecDeque;
 use std::io::{self, PipeWriter, Read, Write};
 use std::process::{Child, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use super::screen::Screen;
+
 const CHUNK_BYTES: usize = 64 << 10;
 /// A process that the child left behind, such as an SSH master, can hold the output open for ever.
 const LINGER: Duration = Duration::from_millis(200);
-
-#[derive(Debug, Clone, Copy)]
-pub enum Screen {
-    Stdout,
-    Stderr,
-}
 
 enum Event {
     Output(Screen, Vec<u8>),
@@ -25,12 +23,18 @@ enum Event {
 pub struct Relay {
     sender: SyncSender<Event>,
     events: Receiver<Event>,
+    /// For each screen, whether its reader has gone, as `head` does.
+    closed: Arc<[AtomicBool; 2]>,
 }
 
 impl Default for Relay {
     fn default() -> Self {
         let (sender, events) = mpsc::sync_channel(64);
-        Self { sender, events }
+        Self {
+            sender,
+            events,
+            closed: Arc::default(),
+        }
     }
 }
 
@@ -48,25 +52,33 @@ impl Relay {
     }
 
     fn listen(&self, screen: Screen, mut source: impl Read + Send + 'static) {
-        let sender = self.sender.clone();
+        let (sender, closed) = (self.sender.clone(), Arc::clone(&self.closed));
         thread::spawn(move || {
             let mut chunk = vec![0; CHUNK_BYTES];
-            // A terminal tells of its end with an error.
-            while let Ok(length @ 1..) = source.read(&mut chunk) {
+            // A terminal tells of its end with an error. Dropping `source` gives the child the
+            // SIGPIPE that it would have got from the screen.
+            while !closed[screen as usize].load(Ordering::Relaxed)
+                && let Ok(length @ 1..) = source.read(&mut chunk)
+            {
                 let _ = sender.send(Event::Output(screen, chunk[..length].to_vec()));
             }
         });
     }
 
-    pub fn follow(self, mut child: Child) -> (Output, JoinHandle<io::Result<ExitStatus>>) {
-        let Self { sender, events } = self;
+    pub fn follow(self, mut child: Child) -> (RelayedOutput, JoinHandle<io::Result<ExitStatus>>) {
+        let Self {
+            sender,
+            events,
+            closed,
+        } = self;
         let ending = thread::spawn(move || {
             let status = child.wait();
             let _ = sender.send(Event::Exited);
             status
         });
-        let output = Output {
+        let output = RelayedOutput {
             events: Some(events),
+            closed,
             has_exited: false,
             unfinished: Default::default(),
             ready: VecDeque::new(),
@@ -76,22 +88,25 @@ impl Relay {
 }
 
 /// Reading this is what puts the output on the screen.
-pub struct Output {
+pub struct RelayedOutput {
     /// `None` after the end.
     events: Option<Receiver<Event>>,
+    closed: Arc<[AtomicBool; 2]>,
     has_exited: bool,
     /// The last line of each screen.
     unfinished: [Vec<u8>; 2],
     ready: VecDeque<u8>,
 }
 
-impl Output {
+impl RelayedOutput {
     fn pass_on(&mut self, screen: Screen, chunk: &[u8]) {
-        // A closed screen is no reason to stop the build.
-        let _ = match screen {
+        let written = match screen {
             Screen::Stdout => io::stdout().write_all(chunk).and(io::stdout().flush()),
             Screen::Stderr => io::stderr().write_all(chunk),
         };
+        if written.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return self.closed[screen as usize].store(true, Ordering::Relaxed);
+        }
         let held = &mut self.unfinished[screen as usize];
         held.extend_from_slice(chunk);
         let whole = match memchr::memrchr(b'\n', held) {
@@ -103,7 +118,7 @@ impl Output {
     }
 }
 
-impl Read for Output {
+impl Read for RelayedOutput {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.ready.is_empty()
             && let Some(events) = &self.events

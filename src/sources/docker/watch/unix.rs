@@ -11,10 +11,11 @@ use rustix::io::FdFlags;
 use rustix::process::{self, Pid, Signal};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, OutputModes};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 
-use super::relay::Screen;
+use super::screen::Screen;
+use super::signals;
 
 pub fn streams_are_joined() -> bool {
     let identity =
@@ -79,7 +80,7 @@ pub struct Forwarded(Handle);
 
 impl Forwarding {
     pub fn prepare() -> io::Result<Self> {
-        Signals::new([SIGINT, SIGTERM]).map(Self)
+        Signals::new(signals::caught()).map(Self)
     }
 
     pub fn to(mut self, child: &Child) -> Forwarded {
@@ -87,7 +88,7 @@ impl Forwarding {
         thread::spawn(move || {
             for number in self.0.forever() {
                 let _ = match number {
-                    SIGTERM => process::kill_process(child, Signal::TERM),
+                    SIGTERM | SIGHUP => process::kill_process(child, Signal::TERM),
                     // The terminal has sent Ctrl-C to the child too, and a second one means "force".
                     _ if is_in_foreground() => Ok(()),
                     _ => process::kill_process(child, Signal::INT),

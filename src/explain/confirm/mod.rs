@@ -1,0 +1,253 @@
+//! Decides what a rebuild with probes shows about the failure that it was meant to repeat.
+
+mod outputs;
+
+use super::context::{Context, ProjectFiles};
+use super::diagnosis::Diagnosis;
+use crate::blame::{Certainty, Verdict};
+use crate::compare::Baselines;
+use crate::log::{Cause, Exit, Log, Outcome, Output};
+use crate::probes::{PREFIX, Probes, Stop, Trail, Unprobeable};
+use crate::report::Report;
+use crate::script::Script;
+use crate::shell::Builtin;
+use crate::shell::syntax::CommandId;
+use outputs::Difference;
+
+const NOTABLE_SECONDS: f32 = 0.5;
+const MAX_SLOWEST: usize = 5;
+/// SIGKILL, which can come at any point of a program's output.
+const KILLED: Exit = Exit::Code(137);
+const FLAKY: &str = "the step passed when it was built again, so it is flaky, or something that it reads has changed";
+const UNDECIDED: &str = "the probes leave more than one possibility: the script may have given up over an earlier failure, or what failed has no probe, as with a background job or the head of a loop";
+const CUT_OFF: &str = "a file that the script sources took the descriptors that probes write to";
+const NO_PROOF: &str =
+    "so it proves nothing; the step may be flaky, or may have changed since it failed";
+
+/// A build of the Dockerfile that [`Probes::dockerfile`] gave.
+pub struct ProbedBuild {
+    pub mark: u32,
+    pub log: Log,
+}
+
+pub struct Confirmation {
+    pub report: Report,
+    /// The step did not fail again.
+    pub has_passed: bool,
+    /// The moment before the command that is blamed.
+    pub stop: Option<Stop>,
+}
+
+/// What became of the failed step.
+enum Rerun<'a> {
+    Unprobeable(Unprobeable),
+    NotReached,
+    Passed,
+    CutOff,
+    OtherExit,
+    OtherOutput(Difference),
+    /// The exit code is absent after an out-of-memory kill.
+    Repeated(Box<Trail<'a>>, Option<i32>),
+}
+
+impl ProbedBuild {
+    /// Whether the build got as far as the probes.
+    pub fn was_reached(&self) -> bool {
+        self.has_passed() || self.failure().is_some()
+    }
+
+    fn has_passed(&self) -> bool {
+        (self.log.builds.iter()).all(|build| build.outcome == Outcome::Passed)
+    }
+
+    fn failure(&self) -> Option<(Exit, &Output)> {
+        let mut failures = failed_processes(&self.log);
+        failures.find(|(_, output)| output.lines().any(|line| line.text.contains(PREFIX)))
+    }
+}
+
+impl<Files: ProjectFiles> Context<Files> {
+    /// Reports on the first failure of `original`, with the proof that `probed` gives if it failed
+    /// in the same way.
+    pub fn confirm(
+        &self,
+        mut original: Log,
+        probed: Option<&ProbedBuild>,
+        baselines: &Baselines,
+    ) -> Confirmation {
+        let first = original.failures().next();
+        let script = first.and_then(|(build, failure)| self.script(build, failure));
+        let mark = probed.map_or(0, |probed| probed.mark);
+        let probes = script
+            .as_ref()
+            .map(|script| Probes::with_mark(script, mark));
+        let rerun = match (&script, &probes, probed) {
+            (_, Some(Err(reason)), _) => Rerun::Unprobeable(*reason),
+            (Some(script), Some(Ok(probes)), Some(probed)) => {
+                judge(&original, script, probes, probed)
+            }
+            _ => Rerun::NotReached,
+        };
+        if let Rerun::Repeated(trail, code) = &rerun {
+            adopt_output(&mut original, trail, *code);
+        }
+        let mut diagnoses = self.diagnose(&original, baselines);
+        let suspect = diagnoses
+            .first_mut()
+            .and_then(|first| rerun.conclude(first));
+        let stop = suspect.and_then(|suspect| {
+            let first_run = || probes.as_ref()?.as_ref().ok()?.stop(suspect, 0);
+            rerun.failing_run(suspect).or_else(first_run)
+        });
+        Confirmation {
+            report: self.report(&original, &diagnoses),
+            has_passed: matches!(rerun, Rerun::Passed),
+            stop,
+        }
+    }
+}
+
+fn failed_processes(log: &Log) -> impl Iterator<Item = (Exit, &Output)> {
+    log.failures()
+        .filter_map(|(build, failure)| match &failure.cause {
+            Cause::Process(process) => Some((process.exit, &build.step_of(failure)?.output)),
+            Cause::Other(_) => None,
+        })
+}
+
+fn judge<'a>(
+    original: &Log,
+    script: &Script,
+    probes: &'a Probes,
+    probed: &ProbedBuild,
+) -> Rerun<'a> {
+    let (Some((first_exit, first_output)), Some((exit, output))) =
+        (failed_processes(original).next(), probed.failure())
+    else {
+        return if probed.has_passed() {
+            Rerun::Passed
+        } else {
+            Rerun::NotReached
+        };
+    };
+    if probes.were_cut_off(output, exit) {
+        return Rerun::CutOff;
+    }
+    if exit != first_exit {
+        return Rerun::OtherExit;
+    }
+    if !matches!(exit, KILLED | Exit::OutOfMemory)
+        && let Some(difference) = outputs::difference(script, first_output, &probes.strip(output))
+    {
+        return Rerun::OtherOutput(difference);
+    }
+    let code = match exit {
+        Exit::Code(code) => Some(code),
+        Exit::OutOfMemory | Exit::Unknown => None,
+    };
+    Rerun::Repeated(Box::new(probes.read(output)), code)
+}
+
+/// Makes the log tell of the probed run, if that settles the matter. Its trace lacks the records that
+/// quoted probes, so it is no ground for an inference.
+fn adopt_output(original: &mut Log, trail: &Trail, code: Option<i32>) {
+    let build = &mut original.builds[0];
+    if let Some(step) = build.failures[0]
+        .step
+        .filter(|_| trail.verdict(code, None).is_some())
+    {
+        build.steps[step].output = trail.output.clone();
+    }
+}
+
+/// Replaces the inference with a proof, or else adds the failures that the probes saw to it.
+fn prove(verdict: &mut Option<Verdict>, trail: &Trail, code: Option<i32>) {
+    match (trail.verdict(code, verdict.as_ref()), verdict.as_mut()) {
+        (None, Some(inferred)) => trail.add_failures(inferred),
+        (proof, _) => *verdict = proof,
+    }
+}
+
+impl Rerun<'_> {
+    /// Gives the diagnosis its verdict and notes, and returns the command that it then blames.
+    fn conclude(&self, diagnosis: &mut Diagnosis) -> Option<CommandId> {
+        let mut times = None;
+        if let (Self::Repeated(trail, code), Some(script)) = (self, &diagnosis.script) {
+            prove(&mut diagnosis.verdict, trail, *code);
+            times = slowest(trail, script);
+        }
+        let verdict = diagnosis.verdict.as_ref();
+        diagnosis
+            .notes
+            .extend(self.note(verdict).into_iter().chain(times));
+        diagnosis.probed = true;
+        Some(verdict?.suspects[0].command)
+    }
+
+    fn note(&self, verdict: Option<&Verdict>) -> Option<String> {
+        Some(match self {
+            Self::Passed => FLAKY.to_owned(),
+            Self::OtherExit => format!("the rebuild failed with another exit code, {NO_PROOF}"),
+            Self::OtherOutput(Difference::Lacks(line)) => {
+                format!("the rebuild failed without printing `{line}`, {NO_PROOF}")
+            }
+            // The masker has learned the secrets of the original run only, so nothing is quoted.
+            Self::OtherOutput(Difference::Adds) => {
+                format!("the rebuild ended with output that the failed build lacks, {NO_PROOF}")
+            }
+            _ if verdict?.certainty == Certainty::Proven => return None,
+            Self::Unprobeable(reason) => format!("this step cannot be probed: {reason}"),
+            Self::CutOff => format!("this step cannot be probed: {CUT_OFF}"),
+            Self::NotReached => "the rebuild ended before any probe ran".to_owned(),
+            Self::Repeated(trail, _) if trail.is_whole() => UNDECIDED.to_owned(),
+            Self::Repeated(..) => {
+                "the builder clipped the output that held the deciding probes".to_owned()
+            }
+        })
+    }
+
+    fn failing_run(&self, suspect: CommandId) -> Option<Stop> {
+        match self {
+            Self::Repeated(trail, code) => trail.stop(*code, suspect),
+            _ => None,
+        }
+    }
+}
+
+fn slowest(trail: &Trail, script: &Script) -> Option<String> {
+    let mut times = Vec::from_iter(trail.times());
+    times.retain(|&(_, seconds)| seconds >= NOTABLE_SECONDS);
+    times.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+    let worded = times.iter().filter_map(|&(id, seconds)| {
+        let (line, _) = script.position(script.syntax[id].span)?;
+        Some(format!(
+            "`{}` on line {line}, {seconds:.1} s",
+            short_name(script, id)?
+        ))
+    });
+    let slowest: Vec<String> = worded.take(MAX_SLOWEST).collect();
+    (!slowest.is_empty()).then(|| format!("slowest: {}", slowest.join("; ")))
+}
+
+/// `apt-get install`, but only `echo` of `echo word | passwd --stdin`: out of its context, the
+/// masker could not tell that the argument is a secret.
+fn short_name(script: &Script, id: CommandId) -> Option<String> {
+    let command = &script.syntax[id];
+    let Some(program) = command.words.first() else {
+        return Some(format!("{}=", command.assignments.first()?.name));
+    };
+    let prints = command.builtin().is_some_and(Builtin::prints);
+    let is_plain = |word: &&str| !prints && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let verb = command
+        .words
+        .get(1)
+        .and_then(|word| word.literal())
+        .filter(is_plain);
+    Some(
+        [script.slice(program.span)]
+            .into_iter()
+            .chain(verb)
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
+}

@@ -1,0 +1,45 @@
+//! What can go wrong in driving Docker.
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{0}` is not installed, or not on PATH")]
+    NoClient(String),
+    #[error("cannot run `{program}`: {cause}")]
+    Start { program: String, cause: io::Error },
+    #[error("the Docker daemon is not running, or cannot be reached: {0}")]
+    NoDaemon(String),
+    #[error(
+        "this Docker has no `buildx history export`, which came with buildx 0.23; upgrade it, or build with `runblame run -- docker build ...`"
+    )]
+    NoHistory,
+    #[error("`docker {command}` failed: {message}")]
+    Refused { command: String, message: String },
+    #[error("cannot understand what `docker {command}` printed: {cause}")]
+    Answer {
+        command: &'static str,
+        cause: serde_json::Error,
+    },
+    #[error(
+        "expected `docker build`, `docker buildx build`, `docker buildx bake` or `docker compose build` after `--`"
+    )]
+    NotABuild,
+    #[error("the build command names no context; add `.` for the working directory")]
+    NoContext,
+    #[error("cannot read {}: {cause}", path.display())]
+    Dockerfile { path: PathBuf, cause: io::Error },
+    #[error(
+        "a rebuild needs the Dockerfile and its context as files on this machine; clone or unpack the context, and build that folder"
+    )]
+    NotLocal,
+    #[error("the rebuild was interrupted")]
+    Interrupted,
+    #[error("the build did not get as far as the failing command this time")]
+    NotReached,
+    #[error(transparent)]
+    Log(#[from] crate::log::input::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
