@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::strings::each_string;
+use super::strings::Strings;
 use super::{Change, ChangeKind, Failure, Report};
 use crate::secrets::{Masker, is_secret_variable};
 
@@ -12,7 +12,7 @@ impl Masker {
         for change in report.failures.iter().flat_map(|failure| &failure.changes) {
             self.learn_change(change);
         }
-        each_string(report, &mut |text| self.learn(text));
+        report.each_string(&mut |text| self.learn(text));
         for failure in &mut report.failures {
             let instruction = failure.instruction.iter_mut();
             self.mask_lines(instruction.map(|line| &mut line.text).collect());
@@ -22,7 +22,7 @@ impl Masker {
                 self.mask_change(change);
             }
         }
-        each_string(report, &mut |text| {
+        report.each_string(&mut |text| {
             if let Cow::Owned(masked) = self.mask(text) {
                 *text = masked;
             }

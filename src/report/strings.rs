@@ -1,181 +1,68 @@
-//! Visits every string in a report. Each struct is taken apart in full, so that a new field does
-//! not compile until it is placed here.
+//! Visits every string in a report.
 
 use super::{
     Baseline, Call, Candidate, Change, EarlierFailure, Failure, Finding, InnerLine, Location,
     Report, Script, SourceLine, Step, Warning,
 };
 
-type Visit<'a> = &'a mut dyn FnMut(&mut String);
+pub trait Strings {
+    fn each_string(&mut self, visit: &mut dyn FnMut(&mut String));
+}
 
-pub fn each_string(report: &mut Report, visit: Visit) {
-    let Report {
-        version: _,
-        outcome: _,
-        failures,
-        warnings,
-        findings,
-    } = report;
-    for failure in failures {
-        failure_strings(failure, visit);
-    }
-    for Warning {
-        step,
-        location,
-        failure,
-    } in warnings
-    {
-        place_strings(Some(step), location, visit);
-        earlier_strings(failure, visit);
-    }
-    for Finding {
-        kind: _,
-        count: _,
-        message,
-        hint,
-    } in findings
-    {
-        [message].into_iter().chain(hint).for_each(&mut *visit);
+impl Strings for String {
+    fn each_string(&mut self, visit: &mut dyn FnMut(&mut String)) {
+        visit(self);
     }
 }
 
-fn failure_strings(failure: &mut Failure, visit: Visit) {
-    let Failure {
-        kind: _,
-        exit_code: _,
-        occurrences: _,
-        passed_later: _,
-        probed: _,
-        certainty: _,
-        basis: _,
-        message,
-        step,
-        location,
-        instruction,
-        script,
-        candidates,
-        output,
-        earlier_failures,
-        hints,
-        notes,
-        baseline,
-        changes,
-    } = failure;
-    place_strings(step.as_mut(), location, visit);
-    for SourceLine { line: _, text } in instruction {
-        visit(text);
-    }
-    if let Some(Script {
-        text,
-        interpreter,
-        complete: _,
-        rows: _,
-    }) = script
-    {
-        [text].into_iter().chain(interpreter).for_each(&mut *visit);
-    }
-    for candidate in candidates {
-        candidate_strings(candidate, visit);
-    }
-    output
-        .iter_mut()
-        .chain(message)
-        .chain(hints)
-        .chain(notes)
-        .for_each(&mut *visit);
-    for earlier in earlier_failures {
-        earlier_strings(earlier, visit);
-    }
-    if let Some(Baseline {
-        source: _,
-        known_good: _,
-        own_side_unchanged: _,
-        label,
-        script_diff,
-    }) = baseline
-    {
-        [label].into_iter().chain(script_diff).for_each(&mut *visit);
-    }
-    for Change {
-        kind: _,
-        related: _,
-        dockerfile_line: _,
-        subject,
-        before,
-        after,
-        connection,
-        context,
-    } in changes
-    {
-        [subject, before, after, connection, context]
-            .into_iter()
-            .flatten()
-            .for_each(&mut *visit);
+impl<T: Strings> Strings for Option<T> {
+    fn each_string(&mut self, visit: &mut dyn FnMut(&mut String)) {
+        self.iter_mut().for_each(|item| item.each_string(visit));
     }
 }
 
-fn candidate_strings(candidate: &mut Candidate, visit: Visit) {
-    let Candidate {
-        offset: _,
-        line: _,
-        dockerfile_line: _,
-        dockerfile_column: _,
-        probability: _,
-        seconds: _,
-        loop_turn: _,
-        handled: _,
-        command,
-        evidence,
-        name,
-        expanded,
-        call_chain,
-        inner_line,
-    } = candidate;
-    [command, name]
-        .into_iter()
-        .chain(expanded)
-        .chain(evidence)
-        .for_each(&mut *visit);
-    for Call {
-        command,
-        line: _,
-        dockerfile_line: _,
-    } in call_chain
-    {
-        visit(command);
-    }
-    if let Some(InnerLine {
-        text,
-        offset: _,
-        line: _,
-        dockerfile_line: _,
-    }) = inner_line
-    {
-        visit(text);
+impl<T: Strings> Strings for Vec<T> {
+    fn each_string(&mut self, visit: &mut dyn FnMut(&mut String)) {
+        self.iter_mut().for_each(|item| item.each_string(visit));
     }
 }
 
-fn earlier_strings(earlier: &mut EarlierFailure, visit: Visit) {
-    let EarlierFailure {
-        command,
-        reason,
-        output,
-        line: _,
-        dockerfile_line: _,
-    } = earlier;
-    [command, reason].into_iter().chain(output).for_each(visit);
+/// Every field must be named, so that a new one does not compile until it is placed here.
+macro_rules! strings {
+    ($($name:ident { text: $($text:ident),*; other: $($other:ident),* })*) => {$(
+        impl Strings for $name {
+            fn each_string(&mut self, visit: &mut dyn FnMut(&mut String)) {
+                let Self { $($text,)* $($other: _,)* } = self;
+                $($text.each_string(visit);)*
+            }
+        }
+    )*};
 }
 
-fn place_strings(step: Option<&mut Step>, location: &mut Option<Location>, visit: Visit) {
-    if let Some(Step { label, platform }) = step {
-        [label].into_iter().chain(platform).for_each(&mut *visit);
+strings! {
+    Report { text: failures, warnings, findings; other: version, outcome }
+    Failure {
+        text: step, location, instruction, script, candidates, output, message, hints, notes,
+            earlier_failures, baseline, changes;
+        other: kind, exit_code, occurrences, passed_later, probed, certainty, basis
     }
-    if let Some(Location {
-        file,
-        line: _,
-        column: _,
-    }) = location
-    {
-        visit(file);
+    Step { text: label, platform; other: }
+    Location { text: file; other: line, column }
+    SourceLine { text: text; other: line }
+    Script { text: text, interpreter; other: complete, rows }
+    Candidate {
+        text: command, name, expanded, evidence, call_chain, inner_line;
+        other: offset, line, dockerfile_line, dockerfile_column, probability, seconds, loop_turn,
+            handled
     }
+    Call { text: command; other: line, dockerfile_line }
+    InnerLine { text: text; other: offset, line, dockerfile_line }
+    EarlierFailure { text: command, reason, output; other: line, dockerfile_line }
+    Baseline { text: label, script_diff; other: source, known_good, own_side_unchanged }
+    Change {
+        text: subject, before, after, connection, context;
+        other: kind, related, dockerfile_line
+    }
+    Warning { text: step, location, failure; other: }
+    Finding { text: message, hint; other: kind, count }
 }

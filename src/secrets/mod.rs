@@ -25,7 +25,6 @@ mod urls;
 mod values;
 mod withheld;
 
-#[allow(unused_imports)]
 pub use disclosed::Disclosed;
 pub use learned::percent_encoded;
 pub use masker::Masker;

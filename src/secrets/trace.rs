@@ -61,8 +61,13 @@ impl Judge<'_> {
             || !values::is_harmless(text.as_bytes()) && !disclosed::is_plainly_harmless(text);
         let is_derived = comes_from(self.from_mounts) && !self.from_mounts.is_path(text)
             || comes_from(&self.from_names) && !text.contains(' ') && may_be_encoded();
-        variable.is_some_and(|name| names::is_secret_variable(name, text))
-            || is_derived && !self.trace.is_literal(text)
+        let is_secret_under = |name: &str| names::is_secret_variable(name, text);
+        // dash traces `TOKEN=$(fetch)` as `TOKEN=two words`, which does not show where it ends.
+        let mut assigned = self.trace.script.syntax[command].assigned();
+        variable.map_or_else(
+            || assigned.any(|it| it.value.literal().is_none() && is_secret_under(&it.name)),
+            is_secret_under,
+        ) || is_derived && !self.trace.is_literal(text)
     }
 
     /// Nothing shows where `$A` ends in `$A$B`, so a value may belong to either.

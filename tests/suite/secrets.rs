@@ -296,6 +296,42 @@ fn what_is_made_from_a_secret_is_masked() {
 }
 
 #[test]
+fn a_secret_with_spaces_is_masked_whole_in_a_trace_without_quotes() {
+    let output = "+ fetch\n+ PASSPHRASE=correct zq1horse battery\n+ app";
+    let stored = recorded_steps(&[("set -ex; PASSPHRASE=$(fetch); app", output)]);
+    assert!(stored.contains("+ PASSPHRASE=***\n"), "{stored}");
+}
+
+#[cfg(unix)]
+#[test]
+fn only_a_plainly_harmless_argument_is_kept_unseen() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let kept = "1.2.3 v18 3.13.0rc1 22-alpine 3.12-slim-bookworm ubuntu22.04 true 8080 Release \
+        bookworm-slim linux/arm64/v8 x86_64-unknown-linux-gnu";
+    let hidden = "hunter2 ab12cd31:9f8e7d6c deadbeef 482913 qWzXk a#1 3f2a91c 1.aB3dE5fG7h \
+        correct-horse-battery 0A1B2C31-4E5F-6A7B-8C9D-0E1F2A3B4C5D";
+    let sandbox = crate::common::Sandbox::new();
+    let log = "#5 [2/2] RUN make\n#5 DONE 0.1s";
+    let docker = sandbox.write("bin/docker", format!("#!/bin/sh\necho '{log}' >&2\n"));
+    std::fs::set_permissions(&docker, PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = sandbox.runblame();
+    command.env("PATH", docker.parent().unwrap());
+    command.args(["run", "--", "docker", "build", "."]);
+    for (number, value) in (10..).zip(kept.split(' ').chain(hidden.split(' '))) {
+        command.arg(format!("--build-arg=A{number}={value}"));
+    }
+    command
+        .arg("--build-arg=DB_PASSWORD=plain")
+        .assert()
+        .success();
+    let shown = sandbox.json(&["history", "show"], "");
+    let arguments = shown["arguments"].as_array().unwrap().iter();
+    let values = Vec::from_iter(arguments.map(|pair| pair[1].as_str().unwrap()));
+    assert_eq!(values.join(" "), kept.to_owned() + &" ***".repeat(11));
+}
+
+#[test]
 fn a_version_fetched_with_a_token_stays_readable() {
     let printed = explained_steps(&[(
         r#"set -ex; V=$(latest "$GITHUB_TOKEN"); app "$V""#,
