@@ -244,7 +244,7 @@ impl SecretFlow {
     }
 }
 
-fn is_substitution(part: &Part) -> bool {
+pub fn is_substitution(part: &Part) -> bool {
     matches!(part, Part::Unknown { variable: None, .. })
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::bytes::whole_matches;
-use super::flow::SecretFlow;
+use super::flow::{SecretFlow, is_substitution};
 use super::masker::Masker;
 use super::names::{self, Secrecy};
 use super::{disclosed, values};
@@ -63,11 +63,12 @@ impl Judge<'_> {
             || comes_from(&self.from_names) && !text.contains(' ') && may_be_encoded();
         let is_secret_under = |name: &str| names::is_secret_variable(name, text);
         // dash traces `TOKEN=$(fetch)` as `TOKEN=two words`, which does not show where it ends.
-        let mut assigned = self.trace.script.syntax[command].assigned();
-        variable.map_or_else(
-            || assigned.any(|it| it.value.literal().is_none() && is_secret_under(&it.name)),
-            is_secret_under,
-        ) || is_derived && !self.trace.is_literal(text)
+        let written = &self.trace.script.syntax[command];
+        let assigned = written.assignments.iter().chain(&written.declared);
+        let mut assigned = assigned.filter(|it| it.value.parts.iter().any(is_substitution));
+        variable.is_some_and(is_secret_under)
+            || variable.is_none() && assigned.any(|it| is_secret_under(&it.name))
+            || is_derived && !self.trace.is_literal(text)
     }
 
     /// Nothing shows where `$A` ends in `$A$B`, so a value may belong to either.
