@@ -2,20 +2,15 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use rustc_hash::FxBuildHasher;
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::text::{Pattern, UNKNOWN};
+use crate::grammar::weights::changes::pairing::{ALIKE, SAME_PROGRAM};
+use crate::text::{CI_MASK, Pattern, UNKNOWN, tidy};
 
-/// What CI systems and the history put in place of a secret.
-pub const MASK: &str = "***";
-/// Less alike than this, two items are not versions of one.
-pub const ALIKE: f64 = 0.3;
-/// Past these, a diff is coarser than it could be.
-const MOST_PAIRINGS: usize = 20_000;
-const DIFF_TIME: Duration = Duration::from_millis(200);
+/// For each stretch that differs. Past it, items count as removed and added, not as edited.
+const MAX_PAIRINGS: usize = 20_000;
 
 /// The words of a text, in any order.
 #[derive(Default)]
@@ -42,10 +37,8 @@ impl Bag {
 /// Equal but for white space and masked secrets.
 pub fn same(one: &str, other: &str) -> bool {
     let hides = |masked: &str, plain: &str| {
-        masked.contains(MASK) && {
-            let pattern = masked.replace(MASK, &UNKNOWN.to_string());
-            Pattern::new(&pattern).matches(&crate::text::tidy(plain))
-        }
+        masked.contains(CI_MASK)
+            && Pattern::new(&masked.replace(CI_MASK, &UNKNOWN.to_string())).matches(&tidy(plain))
     };
     one.split_whitespace().eq(other.split_whitespace()) || hides(one, other) || hides(other, one)
 }
@@ -68,12 +61,12 @@ impl Pair {
     }
 }
 
-/// The stretches in which two sequences differ.
+/// The stretches in which two sequences differ. Like git, `similar` bounds its search by their
+/// length and then settles for a longer diff, so the clock has no say in the result.
 pub fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
-    let deadline = Some(Instant::now() + DIFF_TIME);
     let (mut hunks, mut is_open) = (Vec::<(Range<usize>, Range<usize>)>::new(), false);
     let (mut old_at, mut new_at) = (0, 0);
-    for operation in capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
+    for operation in capture_diff_slices(Algorithm::Myers, old, new) {
         let (tag, olds, news) = operation.as_tag_tuple();
         if tag != DiffTag::Equal && !is_open {
             hunks.push((old_at..old_at, new_at..new_at));
@@ -85,6 +78,11 @@ pub fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<us
         }
     }
     hunks
+}
+
+/// The first word of a command, or the variable that it assigns.
+pub fn program(text: &str) -> &str {
+    text.split([' ', '=']).next().unwrap_or_default()
 }
 
 /// Texts that differ are paired by their likeness, and more readily when they start with the same word.
@@ -108,21 +106,15 @@ fn pair_within<T: AsRef<str>>(
     pairs: &mut Vec<Pair>,
 ) {
     // A failed run's trace ends early, so the start of the old side matters most.
-    let rows = olds.len().min(MOST_PAIRINGS / news.len().max(1));
+    let rows = olds.len().min(MAX_PAIRINGS / news.len().max(1));
     let columns = news.len();
-    let bags = |texts: &[T]| -> Vec<Bag> { texts.iter().map(|t| Bag::of(t.as_ref())).collect() };
-    let (old_bags, new_bags) = (bags(&old[olds.start..][..rows]), bags(&new[news.clone()]));
-    let texts = |row: usize, column: usize| {
-        (
-            old[olds.start + row].as_ref(),
-            new[news.start + column].as_ref(),
-        )
-    };
+    let [old_bags, new_bags] = [&old[olds.start..][..rows], &new[news.clone()]]
+        .map(|texts| Vec::from_iter(texts.iter().map(|text| Bag::of(text.as_ref()))));
+    let (old, new) = (&old[olds.clone()], &new[news.clone()]);
     let gain = |row: usize, column: usize| {
-        let (one, other) = texts(row, column);
-        let is_same_program = one.split([' ', '=']).next() == other.split([' ', '=']).next();
-        let likeness = old_bags[row].likeness(&new_bags[column]);
-        Some(likeness + if is_same_program { 0.2 } else { 0.0 }).filter(|&gain| gain >= ALIKE)
+        let is_same_program = program(old[row].as_ref()) == program(new[column].as_ref());
+        let bonus = if is_same_program { SAME_PROGRAM } else { 0.0 };
+        Some(old_bags[row].likeness(&new_bags[column]) + bonus).filter(|&gain| gain >= ALIKE)
     };
 
     let mut best = vec![vec![0.0_f64; columns + 1]; rows + 1];
@@ -136,13 +128,10 @@ fn pair_within<T: AsRef<str>>(
     while row < rows && column < columns {
         let (at_old, at_new) = (olds.start + row, news.start + column);
         if gain(row, column).is_some_and(|g| g + best[row + 1][column + 1] >= best[row][column]) {
-            let (one, other) = texts(row, column);
-            let pair = if same(one, other) {
-                Pair::Kept
-            } else {
-                Pair::Edited
-            };
-            pairs.push(pair(at_old, at_new));
+            pairs.push(match same(old[row].as_ref(), new[column].as_ref()) {
+                true => Pair::Kept(at_old, at_new),
+                false => Pair::Edited(at_old, at_new),
+            });
             (row, column) = (row + 1, column + 1);
         } else if best[row + 1][column] >= best[row][column + 1] {
             pairs.push(Pair::Removed(at_old));
@@ -154,31 +143,4 @@ fn pair_within<T: AsRef<str>>(
     }
     pairs.extend((olds.start + row..olds.end).map(Pair::Removed));
     pairs.extend((news.start + column..news.end).map(Pair::Added));
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_item_is_paired_once_and_in_order() {
-        let mut random = fastrand::Rng::with_seed(5);
-        for _ in 0..500 {
-            let mut texts = || -> Vec<String> {
-                let count = random.usize(..12);
-                let text = |_| format!("p{} a{}", random.u8(..4), random.u8(..3));
-                (0..count).map(text).collect()
-            };
-            let (old, new) = (texts(), texts());
-            let pairs = align(&old, &new);
-            let sides = || pairs.iter().map(|pair| pair.sides());
-            assert!(sides().filter_map(|(old, _)| old).eq(0..old.len()));
-            assert!(sides().filter_map(|(_, new)| new).eq(0..new.len()));
-            for pair in &pairs {
-                if let (Some(one), Some(other)) = pair.sides() {
-                    assert_eq!(old[one] == new[other], matches!(pair, Pair::Kept(..)));
-                }
-            }
-        }
-    }
 }

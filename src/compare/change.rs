@@ -10,11 +10,33 @@ pub struct Baseline {
     pub label: String,
     /// False for a commit that is only the previous version.
     pub known_good: bool,
-    /// Both Dockerfiles were seen, and neither they nor the build arguments differ in a way that
-    /// touches the failure: whatever moved, moved upstream.
-    pub own_side_unchanged: bool,
+    #[serde(flatten)]
+    pub own_side_unchanged: OwnSide,
     /// A unified diff of the failed step's script, one command to a line.
     pub script_diff: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct OwnSide {
+    /// The instructions and build arguments that the step builds on were all seen in both runs,
+    /// and are the same. False whenever they copy or mount files, which are not compared.
+    #[serde(rename = "own_side_unchanged")]
+    pub is_unchanged: bool,
+    /// Where a change would have gone unseen.
+    pub not_compared: Vec<NotCompared>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NotCompared {
+    /// One run's Dockerfile is not known, or not which of its stages the step builds on.
+    Dockerfile,
+    /// The value of some `ARG` is not known in both runs.
+    Arguments,
+    /// Whatever the build copies or mounts from outside.
+    Files,
+    /// No good run shows what the step printed.
+    Output,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

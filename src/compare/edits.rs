@@ -11,6 +11,8 @@ use super::quote::{Censor, Quote, differences, flat};
 use crate::script::Script;
 use crate::shell::syntax::{CommandId, Kind, Target};
 
+const OPERATORS: [&str; 4] = ["&&", "||", "|", "&"];
+
 pub struct ScriptDiff {
     old: Vec<Item>,
     new: Vec<Item>,
@@ -61,26 +63,25 @@ impl ScriptDiff {
         let (old, new) = (items(old), items(new));
         let keys = |items: &[Item]| items.iter().map(Item::key).collect::<Vec<_>>();
         let pairs = align(&keys(&old), &keys(&new));
-        let mut diff = Self {
+        let edits = join_moves(without_nested(Self::edits(&old, &new, &pairs)));
+        Self {
             old,
             new,
             pairs,
-            edits: Vec::new(),
-        };
-        diff.edits = diff.find_edits();
-        diff
+            edits,
+        }
     }
 
-    fn find_edits(&self) -> Vec<Edit> {
+    fn edits(olds: &[Item], news: &[Item], pairs: &[Pair]) -> Vec<Edit> {
         let (mut edits, mut position, mut previous) = (Vec::new(), 0, None);
-        for pair in &self.pairs {
+        for pair in pairs {
             let (old, new) = pair.sides();
-            let (old, new) = (old.map(|at| &self.old[at]), new.map(|at| &self.new[at]));
+            let (old, new) = (old.map(|at| &olds[at]), new.map(|at| &news[at]));
             let edit = |kind, (before, after)| Edit {
                 kind,
                 old: old.map(|item| item.id),
                 new: new.map(|item| item.id),
-                next: self.new.get(position).map(|item| item.id),
+                next: news.get(position).map(|item| item.id),
                 before,
                 after,
                 context: old.and(new).map(|item| item.whole.clone()),
@@ -119,7 +120,7 @@ impl ScriptDiff {
             previous = old.and(new).map(|item| item.id);
             position += usize::from(new.is_some());
         }
-        join_moves(without_nested(edits))
+        edits
     }
 
     /// `None` when nothing differs.
@@ -132,11 +133,8 @@ impl ScriptDiff {
             let (old, new) = pair.sides();
             let (old, new) = (old.map(|at| &self.old[at]), new.map(|at| &self.new[at]));
             // A secret can be masked on one side only.
-            let old_words = if let Pair::Kept(..) = pair { new } else { old };
-            old_text.extend(
-                old.zip(old_words)
-                    .map(|(item, words)| item.lines(words, censor)),
-            );
+            let words = if let Pair::Kept(..) = pair { new } else { old };
+            old_text.extend(old.zip(words).map(|(it, words)| it.lines(words, censor)));
             new_text.extend(new.map(|item| item.lines(item, censor)));
         }
         let diff = TextDiff::from_lines(&old_text, &new_text);
@@ -182,10 +180,7 @@ impl Item {
     fn key(&self) -> String {
         let negation = self.label.iter().filter(|word| word.text() == "!");
         let pieces = negation.chain(&self.words).chain(&self.heredoc_lines);
-        pieces
-            .map(|piece| flat(piece.text()))
-            .collect::<Vec<_>>()
-            .join(" ")
+        Vec::from_iter(pieces.map(|piece| flat(piece.text()))).join(" ")
     }
 
     fn lines(&self, words: &Self, censor: &mut Censor) -> String {
@@ -193,16 +188,14 @@ impl Item {
         let label = self.label.iter().chain([&words.whole]);
         let mut line = Vec::from_iter(operator.map(str::to_owned));
         line.extend(label.map(|quote| censor.show(quote)));
-        let body = words.heredoc_lines.iter();
-        let body: String = body
-            .map(|line| format!("    {}\n", censor.show(line)))
-            .collect();
+        let indented = |line| format!("    {}\n", censor.show(line));
+        let body: String = words.heredoc_lines.iter().map(indented).collect();
         format!("{}\n{body}", line.join(" "))
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Owner {
+enum ByteOwner {
     /// Keywords, operators, patterns and comments.
     Nobody,
     Command(CommandId),
@@ -210,23 +203,23 @@ enum Owner {
 }
 
 /// The innermost owner of each byte.
-fn owners(script: &Script) -> Vec<Owner> {
-    let mut stretches: Vec<(Range<usize>, Owner)> = Vec::new();
+fn owners(script: &Script) -> Vec<ByteOwner> {
+    let mut stretches: Vec<(Range<usize>, ByteOwner)> = Vec::new();
     for (id, command) in script.syntax.iter() {
         for redirect in &command.redirects {
             if let Target::Text(body) = &redirect.target {
-                stretches.push((body.range(), Owner::Heredoc(id)));
+                stretches.push((body.range(), ByteOwner::Heredoc(id)));
             }
         }
         if let Some(inner) = &command.inner {
             let text = inner.source.origin_of(0..inner.source.text.len());
-            stretches.push((text, Owner::Nobody));
+            stretches.push((text, ByteOwner::Nobody));
         }
-        stretches.push((command.span.range(), Owner::Command(id)));
+        stretches.push((command.span.range(), ByteOwner::Command(id)));
     }
-    let is_command = |owner: &Owner| matches!(owner, Owner::Command(_));
+    let is_command = |owner: &ByteOwner| matches!(owner, ByteOwner::Command(_));
     stretches.sort_by_key(|(range, owner)| (Reverse(range.len()), is_command(owner)));
-    let mut owners = vec![Owner::Nobody; script.text().len()];
+    let mut owners = vec![ByteOwner::Nobody; script.text().len()];
     for (range, owner) in stretches {
         owners.get_mut(range).unwrap_or_default().fill(owner);
     }
@@ -235,9 +228,7 @@ fn owners(script: &Script) -> Vec<Owner> {
 
 fn items(script: &Script) -> Vec<Item> {
     let text: Rc<str> = script.text().into();
-    let mut items: Vec<Item> = script
-        .syntax
-        .iter()
+    let mut items: Vec<Item> = (script.syntax.iter())
         .map(|(id, command)| Item {
             id,
             whole: Quote::new(&text, command.span.range()),
@@ -253,21 +244,19 @@ fn items(script: &Script) -> Vec<Item> {
         let piece = Quote::new(&text, at..at + run.len());
         let before = between.take();
         match run[0] {
-            Owner::Nobody => between = Some(piece),
-            Owner::Heredoc(id) => {
+            ByteOwner::Nobody => between = Some(piece),
+            ByteOwner::Heredoc(id) => {
                 let lines = piece.text().lines().filter(|line| !line.trim().is_empty());
                 let lines = lines.map(|line| piece.part(line));
                 items[id.0 as usize].heredoc_lines.extend(lines);
             }
-            Owner::Command(id) => {
+            ByteOwner::Command(id) => {
                 let item = &mut items[id.0 as usize];
                 item.words.extend(piece.words());
                 if let Some(before) = before.filter(|_| at == item.whole.start()) {
                     (item.operator, item.label) = lead(&before);
-                    let fallback = before
-                        .words()
-                        .into_iter()
-                        .rfind(|word| item.operator == "||" && word.text() == "||");
+                    let is_fallback = |word: &Quote| item.operator == "||" && word.text() == "||";
+                    let fallback = before.words().into_iter().rfind(is_fallback);
                     if let Some(start) = item.label.first().or(fallback.as_ref()) {
                         item.shown = start.through(&item.whole);
                     }
@@ -292,9 +281,7 @@ fn lead(between: &Quote) -> (&'static str, Vec<Quote>) {
         .collect();
     let is_label = |word: &&str| *word == "!" || word.len() > 1 && word.ends_with(')');
     let Some(end) = words.iter().rposition(is_label) else {
-        let operator = ["&&", "||", "|", "&"]
-            .into_iter()
-            .find(|op| words.contains(op));
+        let operator = OPERATORS.into_iter().find(|it| words.contains(it));
         return (operator.unwrap_or(";"), Vec::new());
     };
     let mut start = end;

@@ -1,116 +1,103 @@
 //! Base images that differ in name or digest.
 
 use super::align::same;
+use super::build_view::{BuildView, InstructionRef};
 use super::change::ChangeKind;
-use super::fact::Fact;
-use super::layers::{Layers, line};
-use super::side::{Place, Side};
-use crate::dockerfile::Keyword;
-use crate::dockerfile::{Instruction, Variables, substitute};
+use super::difference::Difference;
+use crate::dockerfile::{Keyword, substitute};
+use crate::grammar::weights::changes::image::{FAILED, MOVED, RENAMED};
 use crate::log::Step;
 
-/// The images as the Dockerfiles name them, with their variables filled in.
-pub fn written(old: (&Layers, &Variables), new: (&Layers, &Variables)) -> Vec<Fact> {
-    let images = |(layers, variables): (&Layers, &Variables)| -> Vec<(String, Option<u32>)> {
-        let image = |place: &Place| {
-            let from: &Instruction = place.instruction();
-            let written = from.base_image()?;
-            let is_stage = |other: &Instruction| other.stage_name().as_deref() == Some(written);
-            let words = from.flags.iter().map(String::as_str).chain([written]);
-            let text = substitute(&words.collect::<Vec<_>>().join(" "), variables);
-            (!place.dockerfile.instructions[..place.index]
-                .iter()
-                .any(is_stage))
-            .then(|| (text, line(place)))
-        };
-        layers
-            .earlier
+fn renamed(before: &str, after: &str, base_score: f64) -> Option<Difference> {
+    let mut difference = Difference::between(ChangeKind::Image, before, after, base_score);
+    difference.is_own = true;
+    (!same(before, after)).then_some(difference)
+}
+
+/// The images as the Dockerfiles name them.
+pub fn written(old: &BuildView, new: &BuildView) -> Vec<Difference> {
+    let is_failed = new.place.is_some_and(|own| own.keyword == Keyword::From);
+    let [olds, news] = [old, new].map(|view| written_in(view).into_iter().flatten());
+    let changed = olds.zip(news).filter_map(|((before, _), (after, line))| {
+        let mut difference = renamed(&before, &after, if is_failed { FAILED } else { RENAMED })?;
+        difference.line = Some(line);
+        Some(difference)
+    });
+    changed.collect()
+}
+
+/// Each with its line, the last first.
+fn written_in(view: &BuildView) -> Option<Vec<(String, u32)>> {
+    let (dockerfile, lineage) = (view.dockerfile()?, view.lineage()?);
+    let image = |from: &InstructionRef| {
+        let words = from.flags.iter().map(String::as_str);
+        let text = Vec::from_iter(words.chain([from.base_image()?])).join(" ");
+        let image = (substitute(&text, dockerfile.globals()), *from.lines.start());
+        dockerfile.parent(from.stage?).is_none().then_some(image)
+    };
+    Some(
+        lineage
             .iter()
-            .chain(&layers.own)
+            .chain(view.place)
+            .rev()
             .filter_map(image)
-            .collect()
-    };
-    let is_failed = new
-        .0
-        .own
-        .as_ref()
-        .is_some_and(|own| own.instruction().keyword == Keyword::From);
-    let (olds, news) = (images(old), images(new));
-    let pairs = olds.iter().rev().zip(news.iter().rev());
-    let changed = pairs.filter(|(old, new)| !same(&old.0, &new.0));
-    let fact = |((before, _), (after, line)): (&(String, _), &(String, Option<u32>))| Fact {
-        line: *line,
-        is_own: true,
-        ..Fact::between(
-            ChangeKind::Image,
-            before,
-            after,
-            if is_failed { 0.95 } else { 0.66 },
-        )
-    };
-    changed.map(fact).collect()
+            .collect(),
+    )
 }
 
 /// An image that an argument names changed with it, so the two are one change.
-pub fn fold_into_arguments(facts: &mut Vec<Fact>) {
-    for at in (0..facts.len()).rev() {
-        let image = &facts[at];
-        if image.kind != ChangeKind::Image || !image.is_own {
-            continue;
+pub fn fold_into_arguments(differences: &mut Vec<Difference>) {
+    for at in (0..differences.len()).rev() {
+        let image = &differences[at];
+        let names_it = |it: &Difference| it.kind == ChangeKind::Argument && it.explains(image);
+        if image.kind == ChangeKind::Image
+            && image.is_own
+            && let Some(argument) = differences.iter().position(names_it)
+        {
+            let (base_score, argument) = (image.base_score, &mut differences[argument]);
+            argument.base_score = argument.base_score.max(base_score);
+            argument.remark = Some("chooses the base image".to_owned());
+            differences.remove(at);
         }
-        let names_it = |fact: &Fact| fact.kind == ChangeKind::Argument && fact.explains(image);
-        let (Some(argument), floor) = (facts.iter().position(names_it), image.floor) else {
-            continue;
-        };
-        facts[argument].floor = facts[argument].floor.max(floor);
-        facts[argument].remark = Some("chooses the base image".to_owned());
-        facts.remove(at);
     }
 }
 
-/// The images as the logs name them, and the digests that they resolved to.
-pub fn pulled(old: &Side, new: &Side) -> Vec<Fact> {
-    type NameAndDigest<'a> = (&'a str, Option<&'a str>);
-    fn images<'a>(side: &Side<'a>) -> Vec<NameAndDigest<'a>> {
-        let image = |step: &'a Step| {
-            let words = step.name.instruction.strip_prefix("FROM ")?.split(' ');
-            let name = words
-                .into_iter()
-                .find(|word| !word.starts_with("--"))?
-                .split('@')
-                .next()?;
-            let name = name
-                .trim_start_matches("docker.io/")
-                .trim_start_matches("library/");
-            Some((
-                name.trim_end_matches(":latest"),
-                step.image_digest.as_deref(),
-            ))
-        };
-        side.earlier_steps().into_iter().filter_map(image).collect()
-    }
-    let (olds, news) = (images(old), images(new));
-    let fact = |(&(before, old_digest), &(after, new_digest)): (&NameAndDigest, &NameAndDigest)| {
-        if !same(before, after) {
-            let fact = Fact::between(ChangeKind::Image, before, after, 0.66);
-            return Some(Fact {
-                is_own: true,
-                ..fact
-            });
-        }
-        // One builder prints a digest where another prints an image id.
-        let (before, now) = old_digest
-            .zip(new_digest)
-            .filter(|(a, b)| a != b && a.len() == b.len())?;
-        Some(Fact {
-            subject: Some(after.to_owned()),
-            remark: Some("the tag now points at another image".to_owned()),
-            ..Fact::between(ChangeKind::Image, before, now, 0.5)
-        })
-    };
-    olds.iter()
-        .rev()
-        .zip(news.iter().rev())
-        .filter_map(fact)
-        .collect()
+/// The images as the logs name them, and the digests that they resolved to. BuildKit shows an
+/// image that several stages share under any one of them.
+pub fn pulled(old: &BuildView, new: &BuildView) -> Vec<Difference> {
+    let [olds, news] = [old, new].map(|view| {
+        let image = |step| Some((view.stage_of(step), image_name(step)?, step));
+        Vec::from_iter(view.earlier_steps().into_iter().rev().filter_map(image))
+    });
+    let changed = news.iter().filter_map(|&(stage, name, step)| {
+        let in_stage = olds
+            .iter()
+            .find(|&&(other, ..)| stage.is_some() && other == stage);
+        let &(_, old_name, old_step) =
+            in_stage.or(olds.iter().find(|&&(_, other, _)| other == name))?;
+        renamed(old_name, name, RENAMED).or_else(|| moved(name, old_step, step))
+    });
+    changed.collect()
+}
+
+fn image_name(step: &Step) -> Option<&str> {
+    let mut words = step.name.instruction.strip_prefix("FROM ")?.split(' ');
+    let name = words
+        .find(|word| !word.starts_with("--"))?
+        .split('@')
+        .next()?;
+    let name = name
+        .trim_start_matches("docker.io/")
+        .trim_start_matches("library/");
+    Some(name.trim_end_matches(":latest"))
+}
+
+fn moved(name: &str, old: &Step, new: &Step) -> Option<Difference> {
+    let (before, after) = (old.image_digest.as_ref()?, new.image_digest.as_ref()?);
+    // One builder prints a digest where another prints an image id.
+    (before != after && before.len() == after.len()).then(|| Difference {
+        subject: Some(name.to_owned()),
+        remark: Some("the tag now points at another image".to_owned()),
+        ..Difference::between(ChangeKind::Image, before, after, MOVED)
+    })
 }

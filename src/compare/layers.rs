@@ -1,214 +1,213 @@
 //! What changed in the instructions that the failed one builds on.
 
-use crate::dockerfile::Keyword;
 use std::rc::Rc;
 
-use super::align::{Pair, align};
+use rustc_hash::FxHashMap;
+
+use super::align::{Pair, align, same};
+use super::build_view::{BuildView, InstructionRef, LoggedStage};
 use super::change::ChangeKind;
-use super::edits::ScriptDiff;
-use super::fact::Fact;
-use super::footprint::Footprint;
-use super::quote::{Quote, differences, flat};
-use super::script::{fact_of, line_of};
-use super::side::{Place, Side, with_heredocs};
-use crate::dockerfile::{Dockerfile, Source};
+use super::difference::Difference;
+use super::edits::{Edit, ScriptDiff};
+use super::effects::Effects;
+use super::quote::{self, Quote, flat};
+use super::script::{line_of, of_edit};
+use crate::dockerfile::{Dockerfile, Keyword, Source};
+use crate::grammar::weights::changes::instruction as weights;
 use crate::log::Step;
 use crate::script::Script;
 
-/// They describe the image, and do nothing while it is built.
-const DESCRIPTIVE: &[Keyword] = &[
-    Keyword::Label,
-    Keyword::Maintainer,
-    Keyword::Expose,
-    Keyword::Cmd,
-    Keyword::Entrypoint,
-    Keyword::Healthcheck,
-    Keyword::Stopsignal,
-    Keyword::Volume,
-];
+/// Edited `RUN`s further back than this many are compared word by word, not command by command.
+const MAX_SCRIPTS: usize = 30;
 
 pub struct Layers {
-    pub earlier: Vec<Place>,
-    pub own: Option<Place>,
+    pub earlier: Vec<InstructionRef>,
+    pub own: Option<InstructionRef>,
 }
 
 impl Layers {
-    pub fn written(place: &Place, is_own: bool) -> Self {
-        let at = |index| Place {
-            index,
-            ..place.clone()
-        };
-        let own = Some(place.clone());
-        let earlier = place.lineage().into_iter().map(at);
-        Self {
-            earlier: earlier.chain(own.clone().filter(|_| !is_own)).collect(),
-            own: own.filter(|_| is_own),
-        }
-    }
-
-    /// For want of a Dockerfile, each step's name is read as one. `None` when the log lacks steps.
-    pub fn named(side: &Side) -> Option<Self> {
-        let steps = side.earlier_steps();
-        let (position, _) = side.step?.name.position?;
-        let in_stage = steps
-            .iter()
-            .filter(|step| Some(&step.name.scope) == side.step.map(|own| &own.name.scope));
-        let is_whole = in_stage.count() + 2 >= position as usize;
-        is_whole.then(|| Self {
-            earlier: steps.into_iter().filter_map(as_place).collect(),
-            own: side.step.and_then(as_place),
-        })
+    pub fn written(view: &BuildView) -> Option<Self> {
+        let own = view.place.cloned();
+        view.lineage().map(|earlier| Self { earlier, own })
     }
 }
 
-fn as_place(step: &Step) -> Option<Place> {
+/// `None` without both Dockerfiles.
+pub fn are_written_alike(old: &BuildView, new: &BuildView) -> Option<bool> {
+    let [before, after] = [old, new].map(|view| {
+        let lineage = view.lineage()?;
+        Some(texts(lineage.iter().chain(view.place)).join("\n"))
+    });
+    Some(same(&before?, &after?))
+}
+
+fn texts<'a>(layers: impl Iterator<Item = &'a InstructionRef>) -> Vec<String> {
+    layers.map(|layer| flat(&layer.whole_text())).collect()
+}
+
+/// For want of a Dockerfile, each step's name is read as one. A log leaves out steps, and shows
+/// one that two stages share only once, so a stage counts only when both logs have all of it.
+pub fn in_logs(old: &BuildView, new: &BuildView) -> Option<Vec<Difference>> {
+    let (old_stages, new_stages) = (whole_stages(old)?, whole_stages(new)?);
+    let is_compared =
+        |it| old_stages.contains_key(&it) && old_stages.get(&it) == new_stages.get(&it);
+    let [before, after] = [old, new].map(|view| {
+        let steps = view.earlier_steps().into_iter();
+        let steps = steps.filter(|step| view.stage_of(step).is_some_and(is_compared));
+        let (earlier, own) = (
+            steps.filter_map(parsed).collect(),
+            view.step.and_then(parsed),
+        );
+        Layers { earlier, own }
+    });
+    use Keyword::{Arg, Env, Expose, From, Label, Shell, User};
+    // BuildKit gives these no step, and other builders do.
+    let settings = [Arg, Env, Label, User, Shell, Expose];
+    let shows = |view: &BuildView| {
+        view.steps
+            .iter()
+            .any(|it| settings.contains(&it.name.keyword()))
+    };
+    let mut skipped = vec![From];
+    skipped.extend(settings.iter().filter(|_| !shows(old) || !shows(new)));
+    Some(differences(&before, &after, &skipped))
+}
+
+/// The stages that a log shows without a gap, with the number of the first step that is no `FROM`.
+fn whole_stages<'a>(view: &BuildView<'a>) -> Option<FxHashMap<LoggedStage<'a>, u32>> {
+    let mut steps = view.earlier_steps();
+    steps.push(view.step.filter(|own| own.name.position.is_some())?);
+    steps.retain(|step| step.name.keyword() != Keyword::From);
+    let stages = steps.chunk_by(|one, other| one.name.scope == other.name.scope);
+    let whole = stages.filter_map(|steps| {
+        let (stage, (first, _)) = (view.stage_of(steps[0])?, steps[0].name.position?);
+        let (last, count) = steps.last()?.name.position?;
+        let has_ends = first <= 2 && (last == count || stage == LoggedStage::Own);
+        (has_ends && (first..=last).count() <= steps.len()).then_some((stage, first))
+    });
+    Some(whole.collect())
+}
+
+fn parsed(step: &Step) -> Option<InstructionRef> {
     let dockerfile = Rc::new(Dockerfile::parse(Source {
         name: String::new(),
         first_line: 0,
         text: step.name.instruction.clone(),
     }));
-    (!dockerfile.instructions.is_empty()).then_some(Place {
-        dockerfile,
-        index: 0,
-    })
+    let index = dockerfile.instructions.first().map(|_| 0)?;
+    Some(InstructionRef { dockerfile, index })
 }
 
-pub fn line(place: &Place) -> Option<u32> {
-    Some(*place.instruction().lines.start()).filter(|&line| line > 0)
+fn line(at: &InstructionRef) -> Option<u32> {
+    Some(*at.lines.start()).filter(|&line| line > 0)
 }
 
-/// `skipped` are the keywords that are compared by their values.
-pub fn instructions(old: &Layers, new: &Layers, skipped: &[Keyword]) -> Vec<Fact> {
-    let compared = |layers: &Layers| -> Vec<Place> {
-        let places = layers.earlier.iter().cloned();
-        places
-            .filter(|place| !skipped.contains(&place.instruction().keyword))
-            .collect()
-    };
-    let (olds, news) = (compared(old), compared(new));
-    let texts = |places: &[Place]| -> Vec<String> {
-        places
-            .iter()
-            .map(|place| flat(&with_heredocs(place.instruction())))
-            .collect()
-    };
-    let mut facts = Vec::new();
-    for pair in align(&texts(&olds), &texts(&news)) {
+pub fn differences(old: &Layers, new: &Layers, skipped: &[Keyword]) -> Vec<Difference> {
+    let [olds, news] = [old, new].map(|layers| {
+        Vec::from_iter(
+            layers
+                .earlier
+                .iter()
+                .filter(|it| !skipped.contains(&it.keyword)),
+        )
+    });
+    let mut pairs = align(&texts(olds.iter().copied()), &texts(news.iter().copied()));
+    pairs.retain(|pair| !matches!(pair, Pair::Kept(..)));
+    let mut found = Vec::new();
+    for (index, pair) in pairs.iter().enumerate() {
         let (old, new) = pair.sides();
-        let (old, new) = (old.map(|at| &olds[at]), new.map(|at| &news[at]));
-        match (pair, old.zip(new)) {
-            (Pair::Kept(..), _) => {}
-            (_, Some((old, new))) if old.instruction().keyword == new.instruction().keyword => {
-                facts.extend(edited(old, new));
+        match (old.map(|at| olds[at]), new.map(|at| news[at])) {
+            (Some(old), Some(new)) if old.keyword == new.keyword => {
+                let is_near = pairs.len() - index <= MAX_SCRIPTS;
+                let by_command = is_near.then(|| by_command(old, new)).flatten();
+                found.extend(by_command.unwrap_or_else(|| by_word(old, new)));
             }
-            _ => {
-                facts.extend(old.map(|old| whole(old, false)));
-                facts.extend(new.map(|new| whole(new, true)));
-            }
+            (old, new) => found.extend(old.map(removed).into_iter().chain(new.map(added))),
         }
     }
+    let flags = |at: &InstructionRef| format!("RUN {}", at.flags.join(" "));
     let own = match (&old.own, &new.own) {
-        (Some(old), Some(new)) if new.instruction().keyword == Keyword::Run => {
-            let flags = |place: &Place| format!("RUN {}", place.instruction().flags.join(" "));
+        (Some(old), Some(new)) if new.keyword == Keyword::Run => {
             words(&flags(old), &flags(new), new)
         }
-        (Some(old), Some(new)) => edited(old, new),
-        (None, Some(new)) => vec![whole(new, true)],
-        _ => Vec::new(),
+        (Some(old), Some(new)) => by_word(old, new),
+        (_, new) => new.iter().map(added).collect(),
     };
-    let own = own.into_iter().map(|fact| Fact {
-        floor: 0.85,
+    found.extend(own.into_iter().map(|difference| Difference {
+        base_score: weights::FAILED,
         remark: Some("in the failed instruction".to_owned()),
-        ..fact
-    });
-    facts.extend(own);
-    facts
+        ..difference
+    }));
+    found
 }
 
-fn edited(old: &Place, new: &Place) -> Vec<Fact> {
-    let script = |place: &Place| Script::from_instruction(&place.dockerfile, place.index, &[]);
-    let Some((before, after)) = script(old).zip(script(new)) else {
-        let text = |place: &Place| with_heredocs(place.instruction());
-        return words(&text(old), &text(new), new);
+/// `None` unless both run a script.
+fn by_command(old: &InstructionRef, new: &InstructionRef) -> Option<Vec<Difference>> {
+    let script = |at: &InstructionRef| Script::from_instruction(&at.dockerfile, at.index, &[]);
+    let (before, after) = (script(old)?, script(new)?);
+    let difference = |edit: &Edit| {
+        let mut difference = of_edit(edit, &before, &after);
+        let exact = edit.new.or(edit.next).and_then(|id| line_of(&after, id));
+        difference.line = line(new).map(|first| exact.unwrap_or(first));
+        if let Some(command) = &difference.context {
+            if command.text().split_whitespace().count() as f64 > weights::LONG_LIST {
+                difference.products.clear();
+            }
+            let edited = format!("{} {}", difference.before(), difference.after());
+            difference.products.push(Effects::of_text(&edited));
+        }
+        difference.kind = ChangeKind::Instruction;
+        difference.base_score *= weights::EARLIER_SCRIPT;
+        difference
     };
     let edits = ScriptDiff::new(&before, &after).edits;
-    let facts = edits.iter().map(|edit| {
-        let mut fact = fact_of(edit, &before, &after);
-        let exact = edit.new.or(edit.next).and_then(|id| line_of(&after, id));
-        fact.line = line(new).map(|first| exact.unwrap_or(first));
-        // In a long list of packages, it is the edited ones that count.
-        if fact.context.is_some() {
-            let (before, after) = fact.texts();
-            let is_list = |quote: &Quote| quote.text().split_whitespace().count() > 8;
-            let edited = Footprint::of_text(&format!("{before} {after}"));
-            if fact.context.as_ref().is_some_and(is_list) {
-                fact.products.clear();
-            }
-            fact.products.push(edited);
-        }
-        Fact {
-            kind: ChangeKind::Instruction,
-            floor: fact.floor * 0.95,
-            ..fact
-        }
-    });
-    facts.collect()
+    Some(edits.iter().map(difference).collect())
 }
 
-fn words(before: &str, after: &str, place: &Place) -> Vec<Fact> {
+fn by_word(old: &InstructionRef, new: &InstructionRef) -> Vec<Difference> {
+    words(&old.whole_text(), &new.whole_text(), new)
+}
+
+fn words(before: &str, after: &str, at: &InstructionRef) -> Vec<Difference> {
     let (old, new) = (Quote::of(before), Quote::of(after));
-    let fact = |(old_words, new_words)| Fact {
+    let hunks = quote::differences(&old.words(), &new.words()).into_iter();
+    let difference = |(old_words, new_words)| Difference {
         context: Some(new.clone()),
-        products: vec![Footprint::of_text(before), Footprint::of_text(after)],
-        ..about(place, old_words, new_words)
+        products: vec![Effects::of_text(before), Effects::of_text(after)],
+        ..about(at, old_words, new_words)
     };
-    differences(&old.words(), &new.words())
-        .into_iter()
-        .map(fact)
-        .collect()
+    hunks.map(difference).collect()
 }
 
-fn whole(place: &Place, is_added: bool) -> Fact {
-    let (instruction, heading) = (place.instruction(), place.instruction().heading());
-    let quote = Quote::of(&heading);
-    let arguments =
-        Some(quote.part(quote.text()[instruction.keyword.as_str().len()..].trim_start()));
-    let mut fact = if is_added {
-        about(place, None, arguments)
-    } else {
-        Fact {
-            line: None,
-            ..about(place, arguments, None)
-        }
-    };
-    fact.products
-        .push(Footprint::of_text(&with_heredocs(instruction)));
-    if is_added
-        && matches!(
-            instruction.keyword,
-            Keyword::Run | Keyword::Copy | Keyword::Add
-        )
-    {
-        fact.floor = 0.28;
+fn removed(at: &InstructionRef) -> Difference {
+    let heading = Quote::of(&at.heading());
+    let arguments = heading.part(heading.text()[at.keyword.as_str().len()..].trim_start());
+    Difference {
+        line: None,
+        products: vec![Effects::of_text(&at.whole_text())],
+        ..about(at, Some(arguments), None)
     }
-    fact
 }
 
-fn about(place: &Place, before: Option<Quote>, after: Option<Quote>) -> Fact {
-    let keyword = place.instruction().keyword;
-    let (kind, floor) = match keyword {
-        Keyword::Shell => (ChangeKind::Shell, 0.58),
-        Keyword::User | Keyword::Workdir => (ChangeKind::Instruction, 0.58),
-        _ => (ChangeKind::Instruction, 0.42),
-    };
-    Fact {
-        subject: Some(keyword.as_str().to_owned()),
-        line: line(place),
-        weight: if DESCRIPTIVE.contains(&keyword) {
-            0.05
-        } else {
-            1.0
-        },
-        ..Fact::new(kind, before, after, floor)
+fn added(at: &InstructionRef) -> Difference {
+    let mut difference = removed(at);
+    (difference.after, difference.line) = (difference.before.take(), line(at));
+    if at.keyword.writes_files() {
+        difference.base_score = weights::ADDED_STEP;
     }
+    difference
+}
+
+fn about(at: &InstructionRef, before: Option<Quote>, after: Option<Quote>) -> Difference {
+    let (kind, base_score) = match at.keyword {
+        Keyword::Shell => (ChangeKind::Shell, weights::SETTING),
+        Keyword::User | Keyword::Workdir => (ChangeKind::Instruction, weights::SETTING),
+        _ => (ChangeKind::Instruction, weights::OTHER),
+    };
+    let mut difference = Difference::new(kind, before, after, base_score);
+    (difference.subject, difference.line) = (Some(at.keyword.as_str().to_owned()), line(at));
+    if at.keyword.only_describes() {
+        difference.weight = weights::DESCRIPTIVE_WEIGHT;
+    }
+    difference
 }

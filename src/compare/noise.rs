@@ -4,18 +4,7 @@ use std::hash::Hasher;
 
 use rustc_hash::FxHasher;
 
-#[rustfmt::skip]
-const UNITS: &[&str] = &[
-    "b", "kb", "mb", "gb", "kib", "mib", "gib", "k", "m", "g", "bytes", "s", "ms", "us", "sec",
-    "secs", "seconds", "min", "minutes", "%",
-];
-#[rustfmt::skip]
-const CALENDAR: &[&str] = &[
-    "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Jan", "Feb", "Mar", "Apr", "May", "Jun",
-    "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
-];
-/// What stands before the random part of a temporary name.
-const TEMPORARY: [&str; 6] = ["tmp", "temp", "pip", "build", "install", "env"];
+use crate::grammar::lists::changes::noise::{CALENDAR, TEMPORARY, UNITS};
 
 /// Equal for texts that differ only in noise, quotes and punctuation. Versions and codes count.
 pub fn fingerprint(text: &str) -> u64 {
@@ -47,19 +36,14 @@ pub fn fingerprint(text: &str) -> u64 {
 
 /// A word that every text with the same fingerprint holds too, or else the empty text.
 pub fn steady_word(text: &str) -> &str {
-    let words = text
-        .split([' ', ','])
-        .map(|word| word.trim_end_matches(':'));
-    let steady =
-        words.filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()) && !is_unit(word));
+    let words = text.split([' ', ',']).map(|it| it.trim_end_matches(':'));
+    let steady = words.filter(|it| it.bytes().all(|b| b.is_ascii_lowercase()) && !is_unit(it));
     steady.max_by_key(|word| word.len()).unwrap_or_default()
 }
 
 fn is_made_of(word: &str, others: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_digit())
-        && word
-            .chars()
-            .all(|character| character.is_ascii_digit() || others.contains(character))
+        && (word.chars()).all(|it| it.is_ascii_digit() || others.contains(it))
 }
 
 fn is_unit(word: &str) -> bool {
@@ -93,32 +77,4 @@ fn is_random(previous: &str, part: &str) -> bool {
     TEMPORARY.contains(&previous) && matches!(part.len(), 6 | 8 | 10)
         || part.len() == 11 && part.starts_with("tmp")
         || part.len() == 8 && part.starts_with("cc")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn noise_is_ignored_and_facts_are_not() {
-        for (one, other) in [
-            (
-                "Fetched 1856 B in 0s (0 B/s)",
-                "Fetched 2.1 kB in 1m3s (9 kB/s)",
-            ),
-            ("at 2025-03-04T10:20:30Z ok", "at 2026-11-30T01:02:03Z ok"),
-            ("Tue Mar 4 10:20:30 done", "Wed Apr 16 09:00:01 done"),
-            ("cd /tmp/tmp.Xq3fP0aB1c", "cd /tmp/tmp.zzzzYYYY11"),
-            ("HEAD is now at 3f2a91c", "HEAD is now at fe7508d"),
-        ] {
-            assert_eq!(fingerprint(one), fingerprint(other), "{one}");
-        }
-        for (one, other) in [
-            ("status 200", "status 404"),
-            ("lib-1.2.3", "lib-1.3.0"),
-            ("lib-1.12", "lib-11.2"),
-        ] {
-            assert_ne!(fingerprint(one), fingerprint(other), "{one}");
-        }
-    }
 }

@@ -3,92 +3,83 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::same;
 use super::change::ChangeKind;
-use super::fact::Fact;
-use super::footprint::Footprint;
-use super::ties::Ties;
+use super::dependencies::Dependencies;
+use super::difference::Difference;
+use super::effects::Effects;
 use super::versions::{Packages, packages};
+use crate::grammar::weights::changes::version::{
+    FEW, FEW_AND_MAJOR, FEW_OR_MAJOR, MAJOR_WEIGHT, MANY_AND_MINOR, MINOR_WEIGHT,
+};
 use crate::log::{Output, Step};
 
-/// Among more changes than this, such as a distribution's updates, each is unlikely to be the one.
-const FEW: usize = 4;
-
 /// `runs` has the pairs of steps for each good run. The failed step is `own`.
-pub fn facts(runs: &[Vec<(&Step, &Step)>], own: Option<&Step>, ties: Option<&Ties>) -> Vec<Fact> {
-    let (mut facts, mut seen) = (Vec::new(), Vec::<&Step>::new());
+pub fn differences(
+    runs: &[Vec<(&Step, &Step)>],
+    own: Option<&Step>,
+    script: Option<&Dependencies>,
+) -> Vec<Difference> {
+    let mut goods = FxHashMap::<*const Step, Vec<&Output>>::default();
+    for &(old, new) in runs.iter().flatten() {
+        let output = old.output.lines().next().map(|_| &old.output);
+        goods.entry(new).or_default().extend(output);
+    }
+    let mut found = Vec::new();
     for &(_, step) in runs.iter().flatten() {
-        if seen.iter().any(|known| std::ptr::eq(*known, step)) {
-            continue;
-        }
-        seen.push(step);
-        let goods = runs
-            .iter()
-            .flatten()
-            .filter(|(_, new)| std::ptr::eq(*new, step));
-        let outputs = goods.map(|(old, _)| &old.output);
-        let mut goods = outputs.filter(|output| output.lines().next().is_some());
-        let Some(good) = goods.next() else { continue };
-        let now = packages(lines_only_in(&step.output, good));
-        if now.is_empty() {
-            continue;
-        }
-        let then = packages(lines_only_in(good, &step.output));
-        let others = LazyCell::new(|| -> Vec<Packages> {
-            goods
-                .map(|other| packages(lines_only_in(other, good)))
-                .collect()
-        });
-        let ties = ties.filter(|_| own.is_some_and(|own| std::ptr::eq(own, step)));
-        for (key, after) in &now {
-            // The failed run can have stopped before it got to a second version.
-            let is_changed = |before: &&BTreeSet<String>| {
-                !after
-                    .iter()
-                    .all(|version| before.iter().any(|old| same(old, version)))
-            };
-            let Some(before) = then.get(key).filter(is_changed) else {
-                continue;
-            };
-            let mut befores = others.iter().filter_map(|packages| packages.get(key));
-            let list = |versions: &BTreeSet<String>| {
-                versions.iter().cloned().collect::<Vec<_>>().join(", ")
-            };
-            let (programs, name) = key;
-            let installs = |ties: &Ties, id| programs.contains(&ties.footprint(id).program);
-            facts.push(Fact {
-                subject: Some(name.clone()),
-                sites: ties
-                    .iter()
-                    .flat_map(|ties| ties.ids().filter(|&id| installs(ties, id)))
-                    .collect(),
-                products: vec![Footprint::of_text(name)],
-                varies: befores.any(|other| other != before),
-                ..Fact::between(ChangeKind::Version, &list(before), &list(after), 0.0)
-            });
-        }
+        let goods = goods.remove(&std::ptr::from_ref(step)).unwrap_or_default();
+        let script = script.filter(|_| own.is_some_and(|own| std::ptr::eq(own, step)));
+        found.extend(in_step(&step.output, &goods, script).into_iter().flatten());
     }
-    let is_few = facts.len() <= FEW;
-    for fact in &mut facts {
-        let (before, after) = fact.texts();
-        let is_major = major(before) != major(after);
-        fact.floor = match (is_few, is_major) {
-            (true, true) => 0.55,
-            (true, false) | (false, true) => 0.45,
-            (false, false) => 0.15,
+    let is_few = found.len() as f64 <= FEW;
+    for it in &mut found {
+        (it.base_score, it.weight) = match (is_few, major(it.before()) != major(it.after())) {
+            (true, true) => (FEW_AND_MAJOR, MAJOR_WEIGHT),
+            (false, true) => (FEW_OR_MAJOR, MAJOR_WEIGHT),
+            (true, false) => (FEW_OR_MAJOR, MINOR_WEIGHT),
+            (false, false) => (MANY_AND_MINOR, MINOR_WEIGHT),
         };
-        fact.weight = if is_major { 0.95 } else { 0.92 };
     }
-    facts
+    found
+}
+
+fn in_step(
+    own: &Output,
+    goods: &[&Output],
+    script: Option<&Dependencies>,
+) -> Option<Vec<Difference>> {
+    let (good, others) = goods.split_first()?;
+    let now = Some(only_in(own, good)).filter(|now| !now.is_empty())?;
+    let then = only_in(good, own);
+    let others = LazyCell::new(|| Vec::from_iter(others.iter().map(|other| only_in(other, good))));
+    let list = |versions: &BTreeSet<String>| Vec::from_iter(versions.clone()).join(", ");
+    let changed = now.iter().filter_map(|(key @ (programs, name), after)| {
+        let before = then.get(key)?;
+        let installers = |script: &Dependencies| script.find(|it| programs.contains(&it.program));
+        // The failed run can have stopped before it got to a second version.
+        let is_new = |version: &String| !before.iter().any(|old| same(old, version));
+        after.iter().any(is_new).then(|| Difference {
+            subject: Some(name.clone()),
+            sites: script.map(installers).unwrap_or_default(),
+            products: vec![Effects::of_text(name)],
+            varies: (others.iter()).any(|other| other.get(key).is_some_and(|it| it != before)),
+            ..Difference::between(ChangeKind::Version, &list(before), &list(after), 0.0)
+        })
+    });
+    Some(changed.collect())
 }
 
 /// Most lines are the same in both, and hashing one is cheaper than matching it.
-fn lines_only_in<'a>(own: &'a Output, other: &'a Output) -> impl Iterator<Item = &'a str> {
+fn only_in(own: &Output, other: &Output) -> Packages {
     let others: FxHashSet<&str> = other.lines().map(|line| line.text).collect();
-    let lines = own.lines().map(|line| line.text);
-    lines.filter(move |line| !others.contains(line))
+    let lines = own.lines().map(|line| line.text).enumerate();
+    let lines = lines.filter(|(_, line)| !others.contains(line));
+    packages(lines.map(|(index, line)| match line.rsplit_once(' ') {
+        Some((whole_words, _)) if own.may_be_cut(index) => whole_words,
+        _ => line,
+    }))
 }
 
 /// The part of a version whose change is allowed to break things: `2`, or `0.4`.

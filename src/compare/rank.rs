@@ -1,195 +1,194 @@
-//! Orders changes by their tie to the failure.
+//! Orders differences by their tie to the failure. `grammar/weights/changes.toml` has the formula.
 
-use super::change::ChangeKind;
-use super::fact::Fact;
-use super::footprint::Footprint;
-use super::names::{Names, holds_term, terms};
+use super::change::{Change, ChangeKind};
+use super::dependencies::{Dependencies, Direction};
+use super::difference::Difference;
+use super::effects::Effects;
+use super::failed::Failed;
+use super::mentions::{Mentions, holds_term, terms};
+use super::output::is_trace;
+use super::quote::{Censor, Quote};
 use super::script::line_of;
-use super::ties::{Direction, Ties};
-use super::{Failed, is_trace};
-use crate::blame::RowState;
-use crate::blame::Verdict;
+use crate::blame::{RowState, Verdict};
+use crate::grammar::lists::changes::errors::MISSING;
+use crate::grammar::weights::changes::{mention, rank};
 use crate::log::Cause;
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
 use crate::text::sounds_like_error;
 
-/// A short report folds the changes that score less.
-pub const RELATED: f64 = 0.33;
-const NEVER_RAN: f64 = 0.05;
-const SUSPECTS_WEIGHED: usize = 3;
-const MOST_CLOSE: usize = 30;
-const ERROR_LINES: usize = 12;
-const LONGEST_ERROR_LINE: usize = 400;
+const MAX_SUSPECTS: usize = 3;
+const MAX_CLOSE: usize = 30;
+const MAX_ERROR_LINES: usize = 12;
+const MAX_ERROR_LINE_BYTES: usize = 400;
+const MAX_TERMS: usize = 100;
 
 pub struct Ranked<'a> {
-    pub fact: &'a Fact,
-    pub score: f64,
-    pub connection: Option<String>,
+    difference: &'a Difference,
+    score: f64,
+    connection: Option<String>,
+}
+
+impl Ranked<'_> {
+    pub fn worded(self, censor: &mut Censor) -> Change {
+        let mut show = |quote: &Option<Quote>| Some(censor.show(quote.as_ref()?));
+        Change {
+            kind: self.difference.kind,
+            subject: self.difference.subject.clone(),
+            before: show(&self.difference.before),
+            after: show(&self.difference.after),
+            connection: self.connection,
+            related: self.score >= rank::RELATED,
+            dockerfile_line: self.difference.line,
+            context: show(&self.difference.context),
+        }
+    }
 }
 
 /// The failure, as far as it bears on what could have caused it.
-pub struct Scene<'a> {
+pub struct FailureContext<'a> {
     blamed: Option<Blamed<'a>>,
-    /// The failed instruction, when no command is blamed.
-    instruction: Footprint,
+    /// The failed instruction, for when no command is blamed.
+    instruction: Effects,
     /// In lower case, with `-` for `_`.
     error: String,
-    error_names: Names,
+    named_in_error: Mentions,
 }
 
-struct Blamed<'a> {
-    script: &'a Script,
-    ties: &'a Ties,
-    verdict: &'a Verdict,
+impl<'a> FailureContext<'a> {
+    pub fn new(failed: &Failed, blamed: Option<Blamed<'a>>) -> Self {
+        let mut lines: Vec<&String> = Vec::new();
+        if let Some(Blamed { verdict, .. }) = &blamed {
+            let errors = (verdict.output.iter().rev()).filter(|line| sounds_like_error(line));
+            lines.extend(verdict.excerpt.iter().chain(errors.take(MAX_ERROR_LINES)));
+        } else if let Some(Cause::Other(trouble)) = failed.failure().map(|failure| &failure.cause) {
+            lines.push(&trouble.message);
+        }
+        let lines: Vec<&str> = (lines.into_iter().filter(|line| !is_trace(line)))
+            .map(|line| &line[..line.floor_char_boundary(MAX_ERROR_LINE_BYTES)])
+            .collect();
+        Self {
+            blamed,
+            instruction: Effects::of_text(failed.step.map_or("", |step| &step.name.instruction)),
+            error: lines.join("\n").to_lowercase().replace('_', "-"),
+            named_in_error: Mentions::of(lines),
+        }
+    }
+
+    pub fn rank<'d>(&self, differences: impl Iterator<Item = &'d Difference>) -> Vec<Ranked<'d>> {
+        let mut ranked: Vec<Ranked> = differences.map(|it| self.weigh(it)).collect();
+        ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
+        ranked
+    }
+
+    fn weigh<'d>(&self, difference: &'d Difference) -> Ranked<'d> {
+        let (blamed, remark) = (self.blamed.as_ref(), difference.remark.clone());
+        let (tie, link) = match blamed {
+            Some(blamed) => blamed.tie(difference),
+            None => (difference.feeds(&self.instruction), None),
+        };
+        let mention = self.mention(difference);
+        let doubt = (1.0 - rank::TIE * tie.max(difference.base_score)) * (1.0 - mention);
+        let mut score = difference.weight * (1.0 - doubt);
+        match difference.varies {
+            true if score > rank::STRONG => score *= rank::VARIES_STRONG,
+            true => score *= rank::VARIES_WEAK,
+            false => {}
+        }
+        let ran = blamed.is_none_or(|blamed| blamed.came_before(difference));
+        if !ran {
+            score *= rank::NEVER_RAN;
+        }
+        let is_inherited = difference.is_inherited && blamed.is_some_and(Blamed::reads_environment);
+        let connection = match difference.kind {
+            _ if is_inherited && !difference.varies && score < rank::INHERITED => {
+                score = rank::INHERITED;
+                Some("in the environment of the failing command".to_owned())
+            }
+            _ if !ran => Some("comes after the failure".to_owned()),
+            _ if difference.varies && score < rank::RELATED => {
+                Some("differs among good runs too".into())
+            }
+            ChangeKind::Branch if remark.is_some() => remark,
+            _ if tie > rank::DIRECT_TIE && link.is_some() => link,
+            _ if mention >= rank::WORDED_MENTION => Some("named in the error".to_owned()),
+            _ if remark.is_some() => remark,
+            _ if tie >= rank::WORDED_TIE => link,
+            ChangeKind::Argument | ChangeKind::Environment => {
+                blamed.and_then(|it| it.first_use(difference))
+            }
+            _ => None,
+        };
+        Ranked {
+            difference,
+            score,
+            connection,
+        }
+    }
+
+    /// How plainly the error speaks of what changed, from 0 to 1.
+    fn mention(&self, difference: &Difference) -> f64 {
+        use ChangeKind::*;
+        let (before, after) = (difference.before(), difference.after());
+        let is_named = |own: &str, other: &str| {
+            let others: Vec<String> = terms(other).take(MAX_TERMS).collect();
+            let mut terms = terms(own).take(MAX_TERMS);
+            terms.any(|term| !others.contains(&term) && holds_term(&self.error, &term))
+        };
+        let subject = difference.subject.as_deref().unwrap_or_default();
+        let is_whole =
+            difference.context.is_none() && matches!(difference.kind, Script | Instruction);
+        let affinity = |texts| Mentions::of(texts).affinity(&self.named_in_error);
+        match difference.kind {
+            Output | Cache => 0.0,
+            Version if is_named(subject, "") => mention::PACKAGE,
+            Version if is_named(after, before) => mention::VERSION,
+            Version => mention::NEAR_PACKAGE * affinity([subject, ""]),
+            Argument | Environment if is_named(subject, "") => mention::VARIABLE,
+            Image if MISSING.iter().any(|it| self.error.contains(it)) => {
+                mention::MISSING_FROM_IMAGE
+            }
+            _ if is_whole && after.is_empty() => mention::NEAR_REMOVED * affinity([before, after]),
+            kind if is_whole || kind == Branch => mention::NEAR_COMMAND * affinity([before, after]),
+            _ if is_named(after, before) || is_named(before, after) => mention::WORD,
+            _ => mention::NEAR_WORD * affinity([before, after]),
+        }
+    }
+}
+
+/// A script in which blame has found suspects.
+pub struct Blamed<'a> {
+    pub script: &'a Script,
+    pub dependencies: &'a Dependencies,
+    pub verdict: &'a Verdict,
     /// How strongly each command is tied to the failure.
     relevance: Vec<f64>,
     /// The commands that are tied most strongly.
     closest: Vec<CommandId>,
 }
 
-impl<'a> Scene<'a> {
-    pub fn new(failed: &Failed<'a>, ties: Option<&'a Ties>, verdict: Option<&'a Verdict>) -> Self {
-        let mut lines: Vec<&str> = Vec::new();
-        if let Some(verdict) = verdict {
-            let errors = verdict
-                .output
-                .iter()
-                .rev()
-                .filter(|line| sounds_like_error(line));
-            lines.extend(
-                verdict
-                    .excerpt
-                    .iter()
-                    .chain(errors.take(ERROR_LINES))
-                    .map(String::as_str),
-            );
-        } else if let Some(Cause::Other(trouble)) = failed.failure().map(|failure| &failure.cause) {
-            lines.push(&trouble.message);
-        }
-        lines.retain(|line| !is_trace(line));
-        lines
-            .iter_mut()
-            .for_each(|line| *line = &line[..line.floor_char_boundary(LONGEST_ERROR_LINE)]);
-        let name = failed
-            .step
-            .filter(|_| verdict.is_none())
-            .map(|step| step.name.instruction.as_str());
-        let blamed = failed
-            .script
-            .zip(ties)
-            .zip(verdict)
-            .map(|((script, ties), verdict)| {
-                let first = verdict.suspects[0].probability.max(f64::MIN_POSITIVE);
-                let suspects = verdict.suspects.iter().take(SUSPECTS_WEIGHED);
-                let mut sources: Vec<_> = suspects
-                    .map(|suspect| (suspect.command, (suspect.probability / first).min(1.0)))
-                    .collect();
-                sources.extend(
-                    verdict
-                        .story
-                        .swallowed
-                        .iter()
-                        .map(|earlier| (earlier.command, 0.7)),
-                );
-                let relevance = ties.spread(&sources, Direction::Upstream);
-                let of = |id: &CommandId| relevance[id.0 as usize];
-                let mut closest: Vec<CommandId> = ties.ids().filter(|id| of(id) >= 0.3).collect();
-                closest.sort_by(|one, other| of(other).total_cmp(&of(one)));
-                closest.truncate(MOST_CLOSE);
-                Blamed {
-                    script,
-                    ties,
-                    verdict,
-                    relevance,
-                    closest,
-                }
-            });
+impl<'a> Blamed<'a> {
+    pub fn new(script: &'a Script, dependencies: &'a Dependencies, verdict: &'a Verdict) -> Self {
+        let first = verdict.suspects[0].probability.max(f64::MIN_POSITIVE);
+        let suspects = verdict.suspects.iter().take(MAX_SUSPECTS);
+        let suspects = suspects.map(|it| (it.command, (it.probability / first).min(1.0)));
+        let swallowed = (verdict.story.swallowed.iter()).map(|it| (it.command, rank::SWALLOWED));
+        let sources: Vec<_> = suspects.chain(swallowed).collect();
+        let relevance = dependencies.spread(&sources, Direction::Upstream);
+        let of = |id: &CommandId| relevance[id.0 as usize];
+        let mut closest = Vec::from_iter(dependencies.ids().filter(|id| of(id) >= rank::CLOSE));
+        closest.sort_by(|one, other| of(other).total_cmp(&of(one)));
+        closest.truncate(MAX_CLOSE);
         Self {
-            blamed,
-            instruction: Footprint::of_text(name.unwrap_or_default()),
-            error: lines.join("\n").to_lowercase().replace('_', "-"),
-            error_names: Names::of(lines),
+            script,
+            dependencies,
+            verdict,
+            relevance,
+            closest,
         }
     }
 
-    pub fn rank<'f>(&self, facts: impl Iterator<Item = &'f Fact>) -> Vec<Ranked<'f>> {
-        let mut ranked: Vec<Ranked> = facts.map(|fact| self.weigh(fact)).collect();
-        ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
-        ranked
-    }
-
-    fn weigh<'f>(&self, fact: &'f Fact) -> Ranked<'f> {
-        let (tie, link) = match &self.blamed {
-            Some(blamed) => blamed.tie(fact),
-            None => (fact.feeds(&self.instruction), None),
-        };
-        let ran = self
-            .blamed
-            .as_ref()
-            .is_none_or(|blamed| blamed.came_before(fact));
-        let mention = self.mention(fact);
-        let mut score = fact.weight * (1.0 - (1.0 - 0.95 * tie.max(fact.floor)) * (1.0 - mention));
-        if fact.varies {
-            score *= if score > 0.65 { 0.85 } else { 0.4 };
-        }
-        let connection = match fact.kind {
-            _ if !ran => Some("comes after the failure".to_owned()),
-            _ if fact.varies && score < RELATED => Some("differs among good runs too".to_owned()),
-            ChangeKind::Branch if fact.remark.is_some() => fact.remark.clone(),
-            _ if tie > 0.99 && link.is_some() => link,
-            _ if mention >= 0.6 => Some("named in the error".to_owned()),
-            _ if fact.remark.is_some() => fact.remark.clone(),
-            _ if tie >= 0.4 => link,
-            ChangeKind::Argument | ChangeKind::Environment => self
-                .blamed
-                .as_ref()
-                .and_then(|blamed| blamed.first_use(fact)),
-            _ => None,
-        };
-        Ranked {
-            score: if ran { score } else { score * NEVER_RAN },
-            fact,
-            connection,
-        }
-    }
-
-    /// How plainly the error speaks of what changed, from 0 to 1.
-    fn mention(&self, fact: &Fact) -> f64 {
-        let (before, after) = fact.texts();
-        let is_named = |own: &str, other: &str| {
-            let others: Vec<String> = terms(other).take(100).collect();
-            terms(own)
-                .take(100)
-                .any(|term| !others.contains(&term) && holds_term(&self.error, &term))
-        };
-        let subject = fact.subject.as_deref().unwrap_or_default();
-        let is_whole_command = fact.context.is_none()
-            && matches!(fact.kind, ChangeKind::Script | ChangeKind::Instruction);
-        let by_names = || Names::of([before, after]).affinity(&self.error_names);
-        match fact.kind {
-            ChangeKind::Output | ChangeKind::Cache => 0.0,
-            ChangeKind::Version if is_named(subject, "") => 0.8,
-            ChangeKind::Version if is_named(after, before) => 0.6,
-            ChangeKind::Version => 0.8 * Names::of([subject]).affinity(&self.error_names),
-            ChangeKind::Argument | ChangeKind::Environment if is_named(subject, "") => 0.7,
-            ChangeKind::Image if self.sounds_missing() => 0.3,
-            _ if is_whole_command && fact.after.is_none() => 0.8 * by_names(),
-            _ if is_whole_command || fact.kind == ChangeKind::Branch => 0.4 * by_names(),
-            _ if is_named(after, before) || is_named(before, after) => 0.7,
-            _ => 0.6 * by_names(),
-        }
-    }
-
-    fn sounds_missing(&self) -> bool {
-        ["not found", "no such file", "no module", "unable to locate"]
-            .iter()
-            .any(|phrase| self.error.contains(phrase))
-    }
-}
-
-impl Blamed<'_> {
-    fn culprit(&self) -> CommandId {
+    pub fn culprit(&self) -> CommandId {
         self.verdict.suspects[0].command
     }
 
@@ -197,72 +196,51 @@ impl Blamed<'_> {
         self.relevance[id.0 as usize]
     }
 
-    fn first_use(&self, fact: &Fact) -> Option<String> {
-        let line = fact
-            .sites
-            .iter()
-            .filter_map(|&id| line_of(self.script, id))
-            .min()?;
-        Some(format!("used on line {line}"))
+    fn reads_environment(&self) -> bool {
+        self.dependencies[self.culprit()].is_opaque
     }
 
-    fn came_before(&self, fact: &Fact) -> bool {
-        let could_matter = |id: CommandId| {
-            let is_later = !self.ties.can_precede(id, self.culprit());
-            let is_known = self.verdict.story.states.get(&id) == Some(&RowState::NeverRan);
-            let is_rival = self.relevance(id) > 0.1;
-            !is_later
-                || !is_known && is_rival
-                || self.verdict.story.states.get(&id) == Some(&RowState::Ran)
+    fn first_use(&self, variable: &Difference) -> Option<String> {
+        let lines = (variable.sites.iter()).filter_map(|&id| line_of(self.script, id));
+        Some(format!("used on line {}", lines.min()?))
+    }
+
+    fn came_before(&self, difference: &Difference) -> bool {
+        let could_matter = |id: &CommandId| match self.verdict.story.states.get(id) {
+            _ if self.dependencies.can_precede(*id, self.culprit()) => true,
+            Some(RowState::Ran) => true,
+            Some(RowState::NeverRan) => false,
+            _ => self.relevance(*id) > rank::RIVAL,
         };
-        match fact.from {
-            Some(id) => could_matter(id),
-            // A variable is also in the environment of the commands that do not name it.
-            None => {
-                fact.sites.is_empty()
-                    || !fact.products.is_empty()
-                    || fact.sites.iter().any(|&id| could_matter(id))
-            }
+        match (difference.from, &difference.sites) {
+            (Some(id), _) => could_matter(&id),
+            (None, _) if !difference.products.is_empty() => true,
+            (None, sites) => sites.is_empty() || sites.iter().any(could_matter),
         }
     }
 
-    /// The strongest way from a change to the failure, and how to say it.
-    fn tie(&self, fact: &Fact) -> (f64, Option<String>) {
-        let share = if fact.kind == ChangeKind::Version {
-            0.3
+    /// The strongest way from a difference to the failure, and how to say it.
+    fn tie(&self, difference: &Difference) -> (f64, Option<String>) {
+        use ChangeKind::{Argument, Environment, Value, Version};
+        let Difference { kind, sites, .. } = difference;
+        let share = if *kind == Version {
+            rank::INSTALLER
         } else {
             1.0
         };
-        let direct = fact
-            .sites
-            .iter()
-            .map(|&id| (share * self.relevance(id), id, true));
-        let users = self
-            .closest
-            .iter()
-            .copied()
-            .filter(|&id| fact.from.is_none_or(|from| self.ties.can_precede(from, id)));
-        let through = users.map(|id| {
-            (
-                self.relevance(id) * fact.feeds(self.ties.footprint(id)),
-                id,
-                false,
-            )
-        });
-        let Some((tie, id, is_direct)) = through
-            .chain(direct)
-            .max_by(|one, other| one.0.total_cmp(&other.0))
+        let direct = (sites.iter()).map(|&id| (share * self.relevance(id), id, true));
+        let feeds = |id| self.relevance(id) * difference.feeds(&self.dependencies[id]);
+        let users =
+            (self.closest.iter()).filter(|&&id| difference.can_reach(id, self.dependencies));
+        let ways = users.map(|&id| (feeds(id), id, false)).chain(direct);
+        let Some((tie, id, is_direct)) = ways.max_by(|(one, ..), (other, ..)| one.total_cmp(other))
         else {
             return (0.0, None);
         };
-        let line = line_of(self.script, id);
-        let place = line.map_or("a command".to_owned(), |line| format!("line {line}"));
-        let is_variable = matches!(
-            fact.kind,
-            ChangeKind::Argument | ChangeKind::Environment | ChangeKind::Value
-        );
+        let place = line_of(self.script, id).map_or("a command".into(), |it| format!("line {it}"));
+        let is_variable = matches!(kind, Argument | Environment | Value);
         let link = match (id == self.culprit(), is_direct, is_variable) {
-            _ if is_variable && fact.remark.is_some() => return (tie, None),
+            _ if is_variable && difference.remark.is_some() => return (tie, None),
             (true, true, true) => "used by the failing command".to_owned(),
             (true, true, false) => "in the failing command".to_owned(),
             (true, false, _) => "feeds the failing command".to_owned(),

@@ -1,95 +1,85 @@
-//! The facts in an edited script.
+//! The differences in an edited script.
 
 use super::change::ChangeKind;
+use super::dependencies::Dependencies;
+use super::difference::Difference;
 use super::edits::{Edit, EditKind, ScriptDiff};
-use super::fact::Fact;
-use super::footprint::Footprint;
+use super::effects::Effects;
 use super::quote::Quote;
-use super::ties::Ties;
+use crate::grammar::weights::changes::script::{ADDED, ADDED_WEIGHT, EDITED, MESSAGE, STRICTNESS};
 use crate::script::Script;
 use crate::shell::syntax::{CommandId, Kind};
-use crate::shell::{Feed, Interpreter};
+use crate::shell::{Feed, Shell};
 use crate::text::base_name;
 
-/// Most commands that are added do a job of their own, and break only themselves.
-const ADDED: f64 = 0.28;
-const EDITED: f64 = 0.44;
-const MESSAGE: f64 = 0.03;
-
 /// For the failed script.
-pub fn facts(diff: &ScriptDiff, old: &Script, new: &Script, ties: &Ties) -> Vec<Fact> {
-    let fact = |edit: &Edit| {
-        let mut fact = fact_of(edit, old, new);
-        fact.line = edit.new.or(edit.next).and_then(|id| line_of(new, id));
-        fact.sites.extend(edit.new);
+pub fn differences(
+    diff: &ScriptDiff,
+    old: &Script,
+    new: &Script,
+    dependencies: &Dependencies,
+) -> Vec<Difference> {
+    let difference = |edit: &Edit| {
+        let mut difference = of_edit(edit, old, new);
+        difference.line = edit.new.or(edit.next).and_then(|id| line_of(new, id));
+        difference.sites.extend(edit.new);
+        difference.from = edit.next;
         if let Some(id) = edit.new.filter(|_| edit.kind == EditKind::Added) {
-            let span = &new.syntax[id].span;
-            fact.sites.extend(
-                ties.ids()
-                    .filter(|&inner| inner != id && span.holds_start_of(new.syntax[inner].span)),
-            );
+            let span = new.syntax[id].span;
+            let is_inside = |&it: &CommandId| it != id && span.holds_start_of(new.syntax[it].span);
+            difference
+                .sites
+                .extend(dependencies.ids().filter(is_inside));
+            difference.weight = ADDED_WEIGHT;
         }
-        fact.from = edit.next;
-        fact.weight = if edit.kind == EditKind::Added {
-            0.9
-        } else {
-            1.0
-        };
         if edit.kind == EditKind::Label {
-            fact.sites.extend(edit.new.and_then(|id| ties.guard(id)));
-            fact.from = fact.sites.last().copied();
-        } else if edit.new.is_some_and(|id| ties.hands_over(id)) {
-            fact.floor = fact.floor.max(ADDED);
+            difference
+                .sites
+                .extend(edit.new.and_then(|id| dependencies.guard(id)));
+            difference.from = difference.sites.last().copied();
+        } else if edit.new.is_some_and(|id| dependencies.hands_over(id)) {
+            difference.base_score = difference.base_score.max(ADDED);
         }
         if edit.next.is_none() && edit.new.is_none() {
-            fact.products.clear();
-            fact.floor = MESSAGE;
+            difference.products.clear();
+            difference.base_score = MESSAGE;
         }
-        fact
+        difference
     };
-    diff.edits.iter().map(fact).collect()
+    diff.edits.iter().map(difference).collect()
 }
 
 /// For an edit in any script.
-pub fn fact_of(edit: &Edit, old: &Script, new: &Script) -> Fact {
+pub fn of_edit(edit: &Edit, old: &Script, new: &Script) -> Difference {
     let commands = [edit.old.map(|id| (old, id)), edit.new.map(|id| (new, id))];
     let commands = commands.into_iter().flatten();
-    let products: Vec<_> = commands
-        .clone()
-        .map(|(script, id)| Footprint::of_command(script, id))
-        .collect();
-    let floor = match edit.kind {
+    let products = Vec::from_iter((commands.clone()).map(|(it, id)| Effects::of_command(it, id)));
+    let base_score = match edit.kind {
         EditKind::Label | EditKind::Operator => EDITED,
-        _ if products.iter().all(|footprint| footprint.only_talks) => MESSAGE,
+        _ if products.iter().all(|effects| effects.only_talks) => MESSAGE,
         EditKind::Added => ADDED,
-        _ if products.iter().any(|footprint| !footprint.sets.is_empty()) => EDITED,
-        _ if products.iter().all(|footprint| !footprint.leaves_traces) => ADDED,
+        _ if (products.iter()).all(|it| it.sets.is_empty() && !it.leaves_traces) => ADDED,
         _ => EDITED,
     };
     let subject = match (edit.kind, commands.last()) {
-        (EditKind::Words, Some((script, id))) => short_name(script, id),
+        (EditKind::Words | EditKind::Moved, Some((script, id))) => short_name(script, id),
         (EditKind::Label, _) => "condition".to_owned(),
         (EditKind::Operator, _) => "operator".to_owned(),
         _ => "command".to_owned(),
     };
-    let mut fact = Fact::new(
-        ChangeKind::Script,
-        edit.before.clone(),
-        edit.after.clone(),
-        floor,
-    );
-    if edit.kind == EditKind::Moved {
-        (fact.before, fact.after) = (Some(Quote::of("elsewhere")), Some(Quote::of("moved here")));
-        fact.subject = edit.new.map(|id| short_name(new, id));
-    }
-    Fact {
-        subject: fact.subject.take().or(Some(subject)),
-        context: edit
-            .context
-            .clone()
-            .or(edit.after.clone().filter(|_| edit.kind == EditKind::Moved)),
+    let [before, after, context] = match edit.kind {
+        EditKind::Moved => [
+            Some(Quote::of("elsewhere")),
+            Some(Quote::of("moved here")),
+            edit.after.clone(),
+        ],
+        _ => [&edit.before, &edit.after, &edit.context].map(Option::clone),
+    };
+    Difference {
+        subject: Some(subject),
+        context,
         products,
-        ..fact
+        ..Difference::new(ChangeKind::Script, before, after, base_score)
     }
 }
 
@@ -101,31 +91,21 @@ pub fn line_of(script: &Script, id: CommandId) -> Option<u32> {
 
 fn short_name(script: &Script, id: CommandId) -> String {
     let command = &script.syntax[id];
-    let assigned = command
-        .assignments
-        .first()
-        .map(|assignment| assignment.name.as_str());
-    match (command.kind, command.program()) {
-        (Kind::ForHeader, _) => format!("for {}", assigned.unwrap_or_default()),
-        (Kind::CaseHeader, _) => "case".to_owned(),
-        (Kind::Test | Kind::Arithmetic, _) | (_, Some("[")) => "test".to_owned(),
-        (_, program) => program
-            .map(base_name)
-            .or(assigned)
-            .unwrap_or("command")
-            .to_owned(),
+    let assigned = command.assignments.first().map(|it| it.name.as_str());
+    let name = command.program().map(base_name).or(assigned);
+    match command.kind {
+        Kind::ForHeader => format!("for {}", assigned.unwrap_or_default()),
+        Kind::CaseHeader => "case".to_owned(),
+        _ if command.is_test() => "test".to_owned(),
+        _ => name.unwrap_or("command").to_owned(),
     }
 }
 
 /// The shell that a heredoc is fed to. `SHELL` is compared as an instruction.
-pub fn interpreter(old: &Script, new: &Script) -> Option<Fact> {
-    let (Interpreter::Shell(before), Interpreter::Shell(after)) =
-        (&old.interpreter, &new.interpreter)
-    else {
-        return None;
-    };
+pub fn interpreter(old: &Script, new: &Script) -> Option<Difference> {
+    let (before, after) = (old.shell()?, new.shell()?);
     let is_heredoc = before.feed != Feed::Argument || after.feed != Feed::Argument;
-    let strictness = |shell: &crate::shell::Shell| {
+    let strictness = |shell: &Shell| {
         let options = shell.options;
         (
             shell.dialect,
@@ -134,12 +114,9 @@ pub fn interpreter(old: &Script, new: &Script) -> Option<Fact> {
             options.pipefail,
         )
     };
-    let floor = if strictness(before) == strictness(after) {
-        MESSAGE
-    } else {
-        0.55
-    };
+    let is_as_strict = strictness(before) == strictness(after);
+    let base_score = if is_as_strict { MESSAGE } else { STRICTNESS };
     let (before, after) = (before.to_string(), after.to_string());
     (is_heredoc && before != after)
-        .then(|| Fact::between(ChangeKind::Shell, &before, &after, floor))
+        .then(|| Difference::between(ChangeKind::Shell, &before, &after, base_score))
 }

@@ -1,146 +1,129 @@
-//! Turns changes into evidence for blame: what was edited is a suspect, and so is what it feeds.
+//! Turns differences into evidence for blame: what was edited is a suspect, and so is what it feeds.
 
 use super::change::ChangeKind;
-use super::fact::Fact;
-use super::ties::{Direction, Ties};
+use super::dependencies::{Dependencies, Direction};
+use super::difference::Difference;
 use crate::blame::Suspicion;
+use crate::grammar::lists::changes::programs::{COPY_HEREDOCS, LENIENT};
+use crate::grammar::weights::changes::suspicion as risks;
 use crate::script::Script;
-use crate::shell::syntax::{CommandId, Kind};
+use crate::shell::Builtin;
+use crate::shell::syntax::{CommandId, Kind, Word};
 
-const EDITED: f64 = 0.5;
-/// Shared among the commands that are new, since one of them at most is at fault.
-const ADDED: f64 = 0.4;
-const USES_VARIABLE: f64 = 0.4;
-const INHERITS_VARIABLE: f64 = 0.05;
-/// The share of a suspicion that goes to the command it is about, when that can hardly fail.
-const KEPT_BY_RELAY: f64 = 0.02;
-/// The share that goes to the commands that depend on any other.
-const PASSED_ON: f64 = 0.5;
-/// Among more changes than this, what each one feeds says nothing.
-const MOST_FOLLOWED: usize = 30;
-const WEAKEST: f64 = 0.005;
+/// Among more differences than this, what each one feeds says nothing.
+const MAX_FOLLOWED: usize = 30;
 
-pub fn suspicions(facts: &[Fact], script: &Script, ties: &Ties) -> Vec<Suspicion> {
-    let is_added = |fact: &Fact| {
-        fact.kind == ChangeKind::Script && fact.before.is_none() && fact.context.is_none()
-    };
-    let telling = || {
-        facts
-            .iter()
-            .filter(|fact| fact.floor >= 0.1 && !fact.varies)
-    };
-    let added: Vec<CommandId> = telling()
-        .filter(|fact| is_added(fact))
-        .flat_map(|fact| fact.sites.iter().copied())
-        .collect();
+fn is_addition(it: &Difference) -> bool {
+    it.kind == ChangeKind::Script && it.before.is_none() && it.context.is_none()
+}
+
+pub fn suspicions(
+    inputs: &[Difference],
+    script: &Script,
+    dependencies: &Dependencies,
+) -> Vec<Suspicion> {
+    let telling =
+        (inputs.iter()).filter(|it| it.base_score >= risks::LEAST_BASE_SCORE && !it.varies);
+    let additions = telling.clone().filter(|input| is_addition(input));
+    let added: Vec<&CommandId> = additions.flat_map(|input| &input.sites).collect();
     let (mut suspicions, mut sources) = (Vec::new(), Vec::new());
-    for (index, fact) in telling().enumerate() {
-        let (risk, reason) = match fact.kind {
-            _ if is_added(fact) => (ADDED / added.len() as f64, "it is new since the good run"),
-            ChangeKind::Script => (EDITED, "it was edited since the good run"),
-            ChangeKind::Argument | ChangeKind::Environment if fact.is_indirect => {
-                (INHERITS_VARIABLE, "its environment changed")
-            }
-            _ => (USES_VARIABLE, "it uses a variable that changed"),
+    for (index, input) in telling.enumerate() {
+        let is_new = is_addition(input);
+        let (risk, reason) = match input.kind {
+            _ if is_new => (
+                risks::ADDED / added.len() as f64,
+                "it is new since the good run",
+            ),
+            ChangeKind::Script => (risks::EDITED, "it was edited since the good run"),
+            _ if input.is_indirect => (risks::INHERITS_VARIABLE, "its environment changed"),
+            _ => (risks::USES_VARIABLE, "it uses a variable that changed"),
         };
-        let mut passed_on = PASSED_ON;
-        for &id in fact
-            .sites
-            .iter()
-            .filter(|id| is_added(fact) || !added.contains(id))
-        {
-            let is_relay = !is_added(fact) && only_relays(fact, script, ties, id);
-            passed_on = if is_relay { 1.0 } else { passed_on };
-            sources.push((id, passed_on * risk / EDITED));
+        let mut passed_on = risks::PASSED_ON;
+        for &id in (input.sites.iter()).filter(|id| is_new || !added.contains(id)) {
+            let mut kept = 1.0;
+            if !is_new && (dependencies.is_call(id) || only_relays(input, script, id)) {
+                (kept, passed_on) = (risks::KEPT_BY_RELAY, 1.0);
+            }
+            sources.push((id, passed_on * risk / risks::EDITED));
             suspicions.push(Suspicion {
                 command: id,
-                risk: if is_relay { risk * KEPT_BY_RELAY } else { risk },
-                program_changed: is_added(fact) || is_in_program(fact, script, id),
+                risk: risk * kept,
+                program_changed: is_new || is_in_program(input, script, id),
                 reason: reason.to_owned(),
             });
         }
-        if is_added(fact) || index >= MOST_FOLLOWED {
+        if is_new || index >= MAX_FOLLOWED {
             continue;
         }
-        // What a command made before it was edited or removed is now missing.
-        let later = ties
-            .ids()
-            .filter(|&id| fact.from.is_none_or(|from| ties.can_precede(from, id)));
+        // What a command made before it was edited or removed is now missing, and the first
+        // command to need it is the one that fails.
         let mut left = passed_on * risk;
-        for id in later.filter(|id| !fact.sites.contains(id)) {
-            let (tie, risk) = (fact.feeds(ties.footprint(id)), left);
-            // The first command to need it is the one that fails.
-            left *= 1.0 - tie.powi(3);
+        let later = (dependencies.ids()).filter(|&id| input.can_reach(id, dependencies));
+        for id in later.filter(|id| !input.sites.contains(id)) {
+            let (user, mut products) = (&dependencies[id], input.products.iter());
+            let share = input.feeds(user).powf(risks::TIE_EXPONENT);
             suspicions.push(Suspicion {
-                program_changed: fact
-                    .products
-                    .iter()
-                    .any(|product| product.provides(&ties.footprint(id).program)),
-                ..dependent(id, tie, risk)
+                program_changed: products.any(|product| product.provides(&user.program)),
+                ..dependent(id, left * share)
             });
+            left *= 1.0 - share;
         }
     }
-    let strongest = sources
-        .iter()
-        .map(|(_, share)| *share)
-        .fold(f64::MIN_POSITIVE, f64::max);
-    sources
-        .iter_mut()
-        .for_each(|(_, share)| *share /= strongest);
-    for (id, tie) in ties.ids().zip(ties.spread(&sources, Direction::Downstream)) {
-        if sources.iter().all(|(source, _)| *source != id) {
-            suspicions.push(dependent(id, tie, strongest * EDITED));
-        }
-    }
-    suspicions.retain(|suspicion| {
-        suspicion.risk >= WEAKEST && !ties.footprint(suspicion.command).only_talks
-    });
-    suspicions.sort_by(|one, other| {
-        one.command
-            .cmp(&other.command)
-            .then(other.risk.total_cmp(&one.risk))
-    });
+    suspicions.extend(downstream(sources, dependencies));
+    suspicions.retain(|it| it.risk >= risks::LEAST_RISK && !dependencies[it.command].only_talks);
+    suspicions.sort_by(|a, b| a.command.cmp(&b.command).then(b.risk.total_cmp(&a.risk)));
     suspicions.dedup_by_key(|suspicion| suspicion.command);
     suspicions
 }
 
-fn dependent(command: CommandId, tie: f64, risk: f64) -> Suspicion {
+/// `sources` are the changed commands, each with the share of an edit's risk that it passes on.
+fn downstream(mut sources: Vec<(CommandId, f64)>, dependencies: &Dependencies) -> Vec<Suspicion> {
+    let strongest = (sources.iter()).fold(f64::MIN_POSITIVE, |most, &(_, share)| most.max(share));
+    (sources.iter_mut()).for_each(|(_, share)| *share /= strongest);
+    let ties = dependencies.spread(&sources, Direction::Downstream);
+    (dependencies.ids().zip(ties))
+        .filter(|(id, _)| sources.iter().all(|(source, _)| source != id))
+        .map(|(id, tie)| {
+            dependent(
+                id,
+                strongest * risks::EDITED * tie.powf(risks::TIE_EXPONENT),
+            )
+        })
+        .collect()
+}
+
+fn dependent(command: CommandId, risk: f64) -> Suspicion {
     Suspicion {
         command,
-        // Weak ties are many, and most of them mean nothing.
-        risk: risk * tie.powi(3),
+        risk,
         program_changed: false,
         reason: "it depends on something that changed since the good run".to_owned(),
     }
 }
 
-fn is_in_program(fact: &Fact, script: &Script, id: CommandId) -> bool {
-    script.syntax[id].words.first().is_some_and(|word| {
-        let program = script.slice(word.span);
-        fact.texts().1.starts_with(program) || program.contains('$')
-    })
+fn is_in_program(input: &Difference, script: &Script, id: CommandId) -> bool {
+    let program = (script.syntax[id].words.first()).map(|word| script.slice(word.span));
+    program.is_some_and(|program| input.after().starts_with(program) || program.contains('$'))
 }
 
 /// The command takes whatever it is given, so a wrong value shows only in a later one.
-fn only_relays(fact: &Fact, script: &Script, ties: &Ties, id: CommandId) -> bool {
+fn only_relays(input: &Difference, script: &Script, id: CommandId) -> bool {
     let command = &script.syntax[id];
-    let has_flag = |letter| {
-        let mut words = command.words.iter().filter_map(|word| word.literal());
-        words.any(|word| word.starts_with('-') && word.contains(letter))
-    };
-    let is_in_redirection = || {
-        let mut files = command.files().map(|file| script.slice(file.span));
-        files.any(|file| fact.texts().1.contains(file) || file.contains('$'))
-    };
-    match command.program() {
-        _ if matches!(command.kind, Kind::ForHeader | Kind::CaseHeader) || ties.is_call(id) => true,
-        _ if is_in_program(fact, script, id) || is_in_redirection() => false,
+    let program = command.program().unwrap_or_default();
+    let options = command.words.iter().filter_map(Word::literal);
+    let mut letters = options
+        .filter(|it| it.starts_with('-'))
+        .flat_map(str::chars);
+    let mut files = command.files().map(|file| script.slice(file.span));
+    match command.builtin() {
+        _ if matches!(command.kind, Kind::ForHeader | Kind::CaseHeader) => true,
+        _ if is_in_program(input, script, id) => false,
+        _ if files.any(|file| input.after().contains(file) || file.contains('$')) => false,
         // A misspelt variable is empty, or fatal under `set -u`.
-        _ if fact.kind == ChangeKind::Script && fact.texts().1.contains('$') => false,
-        Some("echo" | "printf" | "export") => true,
-        Some("cat" | "tee") => command.heredoc().is_some(),
-        Some("mkdir") => has_flag('p'),
-        Some("rm") => has_flag('f'),
-        _ => command.kind == Kind::Simple && command.words.is_empty(),
+        _ if input.kind == ChangeKind::Script && input.after().contains('$') => false,
+        Some(builtin) => builtin.prints() || builtin == Builtin::Export,
+        None if COPY_HEREDOCS.contains(&program) => command.heredoc().is_some(),
+        None if command.words.is_empty() => command.kind == Kind::Simple,
+        None => letters.any(|letter| LENIENT.contains(&&*format!("{program} -{letter}"))),
     }
 }

@@ -4,292 +4,285 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::align::{Bag, Pair, align};
+use super::align::{Bag, Pair, align, program};
 use super::change::ChangeKind;
 use super::counterpart::best;
-use super::fact::Fact;
-use super::footprint::Footprint;
-use super::is_trace;
+use super::difference::Difference;
+use super::effects::Effects;
 use super::noise::fingerprint;
-use super::output::is_whole;
-use super::quote::{Quote, differences, flat};
+use super::output::{cut_lines, is_whole};
+use super::quote::{self, Quote, flat};
+use super::rank::Blamed;
 use super::script::line_of;
-use super::ties::Ties;
-use crate::blame::{Story, Verdict};
+use crate::grammar::weights::changes::{branch, value};
 use crate::log::Output;
-use crate::script::Script;
-use crate::shell::syntax::{CommandId, Part};
+use crate::shell::syntax::CommandId;
+use crate::shell::xtrace::{Shape, TraceLine, squeeze};
 
-const MOST_RECORDS: usize = 2000;
-const MOST_VALUES: usize = 100;
-const MOST_QUOTED: usize = 4;
+const MAX_RECORDS: usize = 2000;
+const MAX_VALUES: usize = 100;
+const MAX_QUOTED: usize = 4;
 
 pub struct Traces<'a> {
-    pub script: &'a Script,
-    pub ties: &'a Ties,
-    pub verdict: &'a Verdict,
-    /// The step's output in each good run that has any, the nearest first.
-    pub goods: &'a [&'a Output],
-    pub own: &'a Output,
+    pub blamed: &'a Blamed<'a>,
     /// The commands that an edit or a variable has already accounted for.
     pub explained: FxHashSet<CommandId>,
     /// Both scripts were seen, so a command that the script no longer has is accounted for too.
     pub knows_edits: bool,
 }
 
-/// Each record once, in the order in which it first came.
-fn records(output: &Output) -> Vec<&str> {
-    let mut seen = FxHashSet::default();
-    let lines = output
-        .lines()
-        .map(|line| line.text)
-        .filter(|line| is_trace(line));
-    let records = lines.map(|line| line.trim_start_matches('+').trim());
-    records
-        .filter(|record| seen.insert(*record))
-        .take(MOST_RECORDS)
-        .collect()
+/// A record that only one of the runs wrote.
+struct Unpaired<'a> {
+    record: &'a str,
+    /// `None` when the script no longer has it.
+    command: Option<CommandId>,
+    is_gone: bool,
 }
 
-fn program(record: &str) -> &str {
-    record.split([' ', '=']).next().unwrap_or_default()
+/// The records of one run's output.
+struct Records<'a> {
+    /// Each once, in the order in which it first came.
+    all: Vec<&'a str>,
+    /// Those whose end is not known.
+    cut: FxHashSet<&'a str>,
+}
+
+impl<'a> Records<'a> {
+    fn of(output: &'a Output) -> Self {
+        let record = |line| Some(TraceLine::parse(line)?.command.trim());
+        let mut seen = FxHashSet::default();
+        let all = output.lines().filter_map(|line| record(line.text));
+        let cut = cut_lines(output).filter_map(|(start, _)| record(start));
+        Self {
+            all: Vec::from_iter(all.filter(|it| seen.insert(*it)).take(MAX_RECORDS)),
+            cut: cut.take(MAX_RECORDS).collect(),
+        }
+    }
+
+    /// Of its records, and of those of `other` that could be the same but for a cut.
+    fn fingerprints(&self, other: &Self) -> FxHashSet<u64> {
+        let longer = (other.all.iter()).filter(|it| self.cut.iter().any(|cut| it.starts_with(cut)));
+        let shorter =
+            (other.cut.iter()).filter(|cut| self.all.iter().any(|it| it.starts_with(*cut)));
+        let records = self.all.iter().chain(longer).chain(shorter);
+        records.map(|record| fingerprint(record)).collect()
+    }
+}
+
+/// The variables that the failed run traced, each time as the good run did.
+pub fn shown_alike(blamed: &Blamed, good: &Output) -> FxHashSet<String> {
+    let Records { all, cut } = Records::of(good);
+    let (whole, mut is_alike) = (&FxHashSet::from_iter(all) - &cut, FxHashMap::default());
+    for (id, record) in &blamed.verdict.story.records {
+        for name in blamed.script.syntax[*id].variables() {
+            *is_alike.entry(name.to_owned()).or_insert(true) &= whole.contains(record.trim());
+        }
+    }
+    is_alike.retain(|_, is_alike| *is_alike);
+    is_alike.into_keys().collect()
+}
+
+/// It reaches the end of either record.
+fn is_last(value: &Difference, before: &str, after: &str) -> bool {
+    let ends = |it: &Quote, record: &str| it.start() + it.text().len() == record.len();
+    value.before.iter().any(|it| ends(it, before)) || value.after.iter().any(|it| ends(it, after))
 }
 
 /// A value is reported where it first shows, and its later uses tie it to the failure.
-fn first_sightings(facts: Vec<Fact>) -> Vec<Fact> {
-    let mut firsts: Vec<Fact> = Vec::new();
-    for fact in facts {
-        let count = firsts.len();
-        match firsts.iter_mut().find(|first| first.explains(&fact)) {
-            Some(first) => first.sites.extend(fact.sites),
-            None if count < MOST_VALUES => firsts.push(fact),
-            None => {}
-        }
+fn add_sighting(values: &mut Vec<Difference>, value: Difference) {
+    if let Some(first) = values.iter_mut().find(|first| first.explains(&value)) {
+        first.sites.extend(value.sites);
+    } else if values.len() < MAX_VALUES {
+        values.push(value);
     }
-    firsts
 }
 
 impl Traces<'_> {
-    fn story(&self) -> &Story {
-        &self.verdict.story
-    }
-
-    pub fn facts(&self) -> Vec<Fact> {
-        let Some(good) = self
-            .goods
-            .first()
-            .filter(|_| !self.story().records.is_empty())
-        else {
+    /// `goods` is the step's output in each good run that has any, the nearest first.
+    pub fn differences(&self, own: &Output, goods: &[&Output]) -> Vec<Difference> {
+        let story = &self.blamed.verdict.story;
+        let Some((good, others)) = goods.split_first().filter(|_| !story.records.is_empty()) else {
             return Vec::new();
         };
-        let (olds, news) = (records(good), records(self.own));
-        let prints = |records: &[&str]| -> FxHashSet<u64> {
-            records.iter().map(|r| fingerprint(r)).collect()
-        };
-        let (old_prints, new_prints) = (prints(&olds), prints(&news));
-        let others: Vec<_> = self.goods[1..]
-            .iter()
-            .map(|other| prints(&records(other)))
-            .collect();
-        let varies = |record: &str| {
-            others
-                .iter()
-                .any(|other| !other.is_empty() && !other.contains(&fingerprint(record)))
-        };
-        let owners: FxHashMap<u64, CommandId> = self
-            .story()
-            .records
-            .iter()
-            .rev()
+        let (then, now) = (Records::of(good), Records::of(own));
+        let (olds, news) = (&then.all, &now.all);
+        let (old_prints, new_prints) = (then.fingerprints(&now), now.fingerprints(&then));
+        let others = Vec::from_iter(others.iter().map(|it| Records::of(it).fingerprints(&then)));
+        let varies =
+            |record| (others.iter()).any(|it| !it.is_empty() && !it.contains(&fingerprint(record)));
+        let mut unexplained: FxHashMap<u64, CommandId> = (story.records.iter().rev())
             .map(|(id, record)| (fingerprint(record), *id))
             .collect();
-        let new_command = |at: usize| {
-            let print = fingerprint(news[at]);
-            let id = owners.get(&print).copied();
-            id.filter(|id| !old_prints.contains(&print) && !self.explained.contains(id))
-        };
+        unexplained.retain(|print, id| !old_prints.contains(print) && !self.explained.contains(id));
 
-        let pairs = align(&olds, &news);
-        let reached = pairs
-            .iter()
-            .rposition(|pair| matches!(pair, Pair::Kept(..) | Pair::Edited(..)));
-        let shows_all_new = is_whole(good) && olds.len() < MOST_RECORDS && !olds.is_empty();
-        let shows_all_gone = self.story().is_fully_traced && news.len() < MOST_RECORDS;
-        let (mut facts, mut gone, mut come) = (Vec::new(), Vec::new(), Vec::new());
+        let pairs = align(olds, news);
+        let reached =
+            (pairs.iter()).rposition(|it| matches!(it, Pair::Kept(..) | Pair::Edited(..)));
+        let shows_all_new = is_whole(good) && olds.len() < MAX_RECORDS && !olds.is_empty();
+        let shows_all_gone = story.is_fully_traced && news.len() < MAX_RECORDS;
+        let (mut found, mut unpaired) = (Vec::new(), Vec::new());
         for (index, pair) in pairs.iter().enumerate() {
             let (old, new) = pair.sides();
-            let old = old
-                .map(|at| olds[at])
-                .filter(|record| !new_prints.contains(&fingerprint(record)));
-            let command = new.and_then(new_command);
-            let value = old.zip(new).zip(command);
-            if let Some(((before, at), id)) =
-                value.filter(|((before, _), id)| self.could_trace(*id, before))
+            let (old, after) = (old.map(|at| olds[at]), new.map(|at| news[at]));
+            let old = old.filter(|record| !new_prints.contains(&fingerprint(record)));
+            let new = after.and_then(|it| Some((it, *unexplained.get(&fingerprint(it))?)));
+            if let Some((before, (after, id))) = old.zip(new)
+                && self.could_trace(id, before)
             {
-                let found = self.values(id, before, news[at]);
-                facts.extend(found.into_iter().map(|fact| Fact {
-                    varies: varies(before),
-                    ..fact
-                }));
-            } else if new.is_none() || command.is_some() {
+                let is_cut = then.cut.contains(before) || now.cut.contains(after);
+                let values = self.values(id, before, after).into_iter();
+                for mut value in values.filter(|it| !(is_cut && is_last(it, before, after))) {
+                    value.varies = varies(before);
+                    add_sighting(&mut found, value);
+                }
+            } else if after.is_none() || new.is_some() {
                 let old = old.filter(|_| shows_all_gone && Some(index) <= reached);
-                gone.extend(old.and_then(|record| Some((record, self.skipped(record)?))));
-                let new = new.zip(command).filter(|_| shows_all_new);
-                come.extend(new.map(|(at, id)| (news[at], Some(id))));
+                unpaired.extend(old.and_then(|record| self.skipped(record)));
+                let is_branch = |id| !self.knows_edits || self.guard(Some(id)).is_some();
+                let new = new.filter(|&(_, id)| shows_all_new && is_branch(id));
+                unpaired.extend(new.map(|(record, id)| Unpaired {
+                    record,
+                    command: Some(id),
+                    is_gone: false,
+                }));
             }
         }
-        let mut facts = first_sightings(facts);
-        let guard = |(_, id): &(&str, Option<CommandId>)| id.and_then(|id| self.ties.guard(id));
-        come.retain(|record| !self.knows_edits || guard(record).is_some());
-        for (records, is_gone) in [(gone, true), (come, false)] {
-            for group in records.chunk_by(|one, other| guard(one) == guard(other)) {
-                let mut fact = self.branch(group, guard(&group[0]), is_gone);
-                fact.varies = is_gone && varies(group[0].0);
-                facts.push(fact);
-            }
-        }
-        facts
+        found.extend(self.branches(unpaired, varies));
+        found
+    }
+
+    fn branches<'r>(
+        &self,
+        mut records: Vec<Unpaired<'r>>,
+        varies: impl Fn(&'r str) -> bool,
+    ) -> Vec<Difference> {
+        records.sort_by_key(|it| !it.is_gone);
+        let key = |it: &Unpaired| (it.is_gone, self.guard(it.command));
+        let groups = records.chunk_by(|one, other| key(one) == key(other));
+        let branches = groups.map(|group| Difference {
+            varies: group[0].is_gone && varies(group[0].record),
+            ..self.branch(group)
+        });
+        branches.collect()
+    }
+
+    fn guard(&self, id: Option<CommandId>) -> Option<CommandId> {
+        self.blamed.dependencies.guard(id?)
     }
 
     /// Only what a command expands can differ in its record, unless it was edited unseen.
     fn could_trace(&self, id: CommandId, record: &str) -> bool {
-        let command = &self.script.syntax[id];
-        if !self.knows_edits && self.ties.guard(id).is_none() {
+        let command = &self.blamed.script.syntax[id];
+        if !self.knows_edits && self.guard(Some(id)).is_none() {
             return command.program().is_none_or(|own| own == program(record));
         }
-        let squeezed = |text: &str| text.replace([' ', '\t', '\n', '\'', '"', '\\'], "");
-        let record = squeezed(record);
-        let mut parts = command.words.iter().flat_map(|word| &word.parts);
+        let (shape, record) = (Shape::of(command), squeeze(record));
         command.all_words().any(|word| word.literal().is_none())
-            && parts
-                .all(|part| !matches!(part, Part::Text(text) if !record.contains(&squeezed(text))))
+            && (shape.main.iter().chain(&shape.extra)).any(|pattern| pattern.matches(&record))
     }
 
-    /// The command behind a record that is gone: `Some(None)` when the script no longer has it.
-    fn skipped(&self, record: &str) -> Option<Option<CommandId>> {
-        let (words, culprit) = (Bag::of(record), self.verdict.suspects[0].command);
-        let has_run = |id| self.story().records.iter().any(|(ran, _)| *ran == id);
-        let text = |id| self.script.command_text(id);
-        let fitting = self
-            .ties
-            .ids()
-            .filter(|&id| program(text(id)) == program(record) && !has_run(id));
-        match best(fitting.map(|id| (id, words.likeness(&Bag::of(text(id)))))) {
-            Some(id) if self.ties.can_precede(id, culprit) && self.ties.guard(id).is_some() => {
-                Some(Some(id))
-            }
-            None if !self.knows_edits => Some(None),
-            _ => None,
-        }
+    /// `None` when an edit, or the failure itself, accounts for a record that is gone.
+    fn skipped<'r>(&self, record: &'r str) -> Option<Unpaired<'r>> {
+        let (blamed, words) = (self.blamed, Bag::of(record));
+        let has_run = |id| (blamed.verdict.story.records.iter()).any(|(ran, _)| *ran == id);
+        let text = |id| blamed.script.command_text(id);
+        let ids = blamed.dependencies.ids();
+        let fitting = ids.filter(|&id| program(text(id)) == program(record) && !has_run(id));
+        let command = best(fitting.map(|id| (id, words.likeness(&Bag::of(text(id))))));
+        let is_before = |id| blamed.dependencies.can_precede(id, blamed.culprit());
+        let is_branch = |id| is_before(id) && self.guard(command).is_some();
+        (command.map_or(!self.knows_edits, is_branch)).then_some(Unpaired {
+            record,
+            command,
+            is_gone: true,
+        })
     }
 
-    fn values(&self, id: CommandId, before: &str, after: &str) -> Vec<Fact> {
-        let (old, new) = (Quote::of(before), Quote::of(after));
-        let values = || {
-            self.story()
-                .values
-                .iter()
-                .filter(|value| value.command == id)
+    fn values(&self, id: CommandId, before: &str, after: &str) -> Vec<Difference> {
+        let (old, new, blamed) = (Quote::of(before), Quote::of(after), self.blamed);
+        let is_message = blamed.dependencies[id].only_talks && !blamed.dependencies.hands_over(id);
+        let base_score = if is_message {
+            value::MESSAGE
+        } else {
+            value::USED
         };
-        let fact = |(before, after): (Option<Quote>, Option<Quote>)| {
-            let text = after.as_ref().map(Quote::text).unwrap_or_default();
-            let named = values().find(|value| value.text == text.trim_matches('\''));
+        let assigned = after
+            .split_once('=')
+            .filter(|(name, _)| !name.contains(' '));
+        let bare = |side: Quote| {
+            let value =
+                assigned.and_then(|(name, _)| side.text().strip_prefix(name)?.strip_prefix('='));
+            side.part(value.unwrap_or(side.text()))
+        };
+        let difference = |(before, after): (Option<Quote>, Option<Quote>)| {
+            let text = after.as_ref().map_or("", Quote::text).trim_matches('\'');
+            let mut values = blamed.verdict.story.values.iter();
+            let named = values.find(|value| value.command == id && value.text == text);
             let subject = named.and_then(|value| Some(format!("${}", value.variable.as_ref()?)));
-            let assigned = new
-                .text()
-                .split_once('=')
-                .filter(|(name, _)| !name.contains(' '));
-            let bare = |side: Option<Quote>| {
-                let side = side?;
-                let value = assigned
-                    .and_then(|(name, _)| side.text().strip_prefix(name)?.strip_prefix('='));
-                Some(value.map_or_else(|| side.clone(), |value| side.part(value)))
-            };
-            let is_message = self.ties.footprint(id).only_talks && !self.ties.hands_over(id);
-            Fact {
+            Difference {
                 subject: subject.or_else(|| Some(program(new.text()).to_owned())),
                 context: Some(new.clone()),
                 sites: vec![id],
                 from: Some(id),
-                line: line_of(self.script, id),
-                weight: 0.85,
-                ..Fact::new(
+                line: line_of(blamed.script, id),
+                weight: value::WEIGHT,
+                ..Difference::new(
                     ChangeKind::Value,
-                    bare(before),
-                    bare(after),
-                    if is_message { 0.03 } else { 0.45 },
+                    before.map(bare),
+                    after.map(bare),
+                    base_score,
                 )
             }
         };
         let by_word = |(before, after): (Option<Quote>, Option<Quote>)| {
-            let [olds, news] = [&before, &after]
-                .map(|side| side.iter().flat_map(Quote::words).collect::<Vec<_>>());
+            let [olds, news] =
+                [&before, &after].map(|it| Vec::from_iter(it.iter().flat_map(Quote::words)));
             if olds.len() != news.len() {
                 return vec![(before, after)];
             }
             let pairs = olds.into_iter().zip(news);
-            let telling =
+            let pairs =
                 pairs.filter(|(old, new)| fingerprint(old.text()) != fingerprint(new.text()));
-            telling.map(|(old, new)| (Some(old), Some(new))).collect()
+            pairs.map(|(old, new)| (Some(old), Some(new))).collect()
         };
-        differences(&old.words(), &new.words())
-            .into_iter()
-            .flat_map(by_word)
-            .map(fact)
-            .collect()
+        let hunks = quote::differences(&old.words(), &new.words()).into_iter();
+        hunks.flat_map(by_word).map(difference).collect()
     }
 
-    fn branch(
-        &self,
-        group: &[(&str, Option<CommandId>)],
-        guard: Option<CommandId>,
-        is_gone: bool,
-    ) -> Fact {
-        let records = group.iter().map(|(record, _)| *record);
-        let mut text = records
-            .clone()
-            .take(MOST_QUOTED)
-            .collect::<Vec<_>>()
-            .join("; ");
-        if group.len() > MOST_QUOTED {
-            text += &format!("; and {} more", group.len() - MOST_QUOTED);
+    /// The records of a group share their guard, and are all gone or all new.
+    fn branch(&self, group: &[Unpaired]) -> Difference {
+        let (script, is_gone) = (self.blamed.script, group[0].is_gone);
+        let quoted = Vec::from_iter(group.iter().take(MAX_QUOTED).map(|it| it.record));
+        let mut text = quoted.join("; ");
+        if group.len() > MAX_QUOTED {
+            text += &format!("; and {} more", group.len() - MAX_QUOTED);
         }
-        let quote = Some(Quote::of(&text));
-        let (before, after) = if is_gone {
-            (quote, None)
-        } else {
-            (None, quote)
-        };
-        let sites: Vec<CommandId> = group.iter().filter_map(|(_, id)| *id).collect();
-        let only_talks =
-            !sites.is_empty() && sites.iter().all(|&id| self.ties.footprint(id).only_talks);
-        let floor = match guard {
-            _ if only_talks => 0.1,
-            Some(_) => 0.75,
-            None if is_gone => 0.5,
-            None => 0.3,
+        let [before, after] = [is_gone, !is_gone].map(|has_it| has_it.then(|| Quote::of(&text)));
+        let sites: Vec<CommandId> = group.iter().filter_map(|it| it.command).collect();
+        let only_talks = |id: &CommandId| self.blamed.dependencies[*id].only_talks;
+        let guard = self.guard(group[0].command);
+        let base_score = match guard {
+            _ if !sites.is_empty() && sites.iter().all(only_talks) => branch::MESSAGE,
+            Some(_) => branch::GUARDED,
+            None if is_gone => branch::GONE,
+            None => branch::COME,
         };
         let remark = |guard| {
-            let place = line_of(self.script, guard).map(|line| format!(" on line {line}"));
-            format!(
-                "`{}`{} went the other way",
-                flat(self.script.command_text(guard)),
-                place.unwrap_or_default()
-            )
+            let line = line_of(script, guard).map(|line| format!(" on line {line}"));
+            let (text, line) = (flat(script.command_text(guard)), line.unwrap_or_default());
+            format!("`{text}`{line} went the other way")
         };
-        Fact {
-            line: sites.first().and_then(|&id| line_of(self.script, id)),
+        Difference {
+            line: sites.first().and_then(|&id| line_of(script, id)),
             from: guard,
             sites,
-            products: records.take(MOST_QUOTED).map(Footprint::of_text).collect(),
+            products: quoted.into_iter().map(Effects::of_text).collect(),
             remark: guard.map(remark),
-            // An edited condition, or a changed value in one, is the cause of its branch.
-            weight: if guard.is_some_and(|guard| self.explained.contains(&guard)) {
-                0.55
-            } else {
-                0.72
+            weight: match guard {
+                Some(guard) if self.explained.contains(&guard) => branch::EXPLAINED_WEIGHT,
+                _ => branch::WEIGHT,
             },
-            ..Fact::new(ChangeKind::Branch, before, after, floor)
+            ..Difference::new(ChangeKind::Branch, before, after, base_score)
         }
     }
 }

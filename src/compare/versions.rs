@@ -5,9 +5,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::grammar::lists::changes::packages::ARCHIVE_ENDINGS;
 use crate::text::{Pattern, tidy};
-
-const ARCHIVE_ENDINGS: [&str; 5] = [".whl", ".whl.metadata", ".tar.gz", ".tgz", ".zip"];
 
 static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| {
     toml::from_str(include_str!("../../grammar/versions.toml")).expect("a test parses the file")
@@ -115,9 +114,7 @@ impl Form {
 }
 
 fn name_and_version(text: &str) -> Option<(&str, &str)> {
-    let mut cuts = text
-        .match_indices('-')
-        .map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let mut cuts = (text.match_indices('-')).map(|(at, _)| (&text[..at], &text[at + 1..]));
     let is_number = |text: &str| text.parse::<u64>().is_ok();
     cuts.find(|(_, rest)| rest.split(['.', ':']).next().is_some_and(is_number))
 }
@@ -169,43 +166,5 @@ impl TryFrom<String> for Form {
             pattern,
             fields,
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_package_manager_is_read() {
-        let table = "\
-Setting up libssl3:amd64 (3.0.11-1~deb12u2) ... => libssl3 3.0.11-1~deb12u2
-( 3/17) Installing libcurl (8.5.0-r0) => libcurl 8.5.0-r0
-  Installing       : zlib-devel-1.2.11-40.el9.x86_64      2/5 => zlib-devel 1.2.11-40.el9
-[3/9] Installing make-1:4.4.1-8.fc41.x86_64 100% | 1.8 MiB => make 1:4.4.1-8.fc41
-Successfully installed Flask-3.0.0 typing_extensions-4.12.2 => flask 3.0.0, typing-extensions 4.12.2
-Requirement already satisfied: idna<4,>=2.5 in /usr/lib (from requests) (3.7) => idna 3.7
-  Downloading https://example.org/a/ruamel_yaml-0.18.6-py3-none-any.whl (117 kB) => ruamel-yaml 0.18.6
- + anyio==4.4.0 => anyio 4.4.0
-+ @scope/tool@2.1.0 => @scope/tool 2.1.0
-+ vite 5.2.0 => vite 5.2.0
-   Compiling serde_json v1.0.117 => serde-json 1.0.117
-go: downloading example.org/x/text v0.14.0 => example.org/x/text v0.14.0
-Installing nokogiri 1.16.2 with native extensions => nokogiri 1.16.2
-  numpy              main/linux-64::numpy-1.26.4-py312h2809609_0 => numpy 1.26.4
-  + zstd   1.5.6  ha6fb4c9_0  main  555kB => zstd 1.5.6
-Node.js v20.11.0 => node v20.11.0";
-        for (line, expected) in table.lines().filter_map(|row| row.rsplit_once(" => ")) {
-            let found = read(line).unwrap_or_else(|| panic!("{line}")).1;
-            let found: Vec<_> = found.iter().map(|(a, b)| format!("{a} {b}")).collect();
-            assert_eq!(found.join(", "), expected);
-        }
-    }
-
-    #[test]
-    fn trace_lines_are_not_packages() {
-        for line in ["+ sleep 0.5", "+ pip install idna==3.7", "+ chmod 0755 a-1"] {
-            assert!(!names_a_version(line), "{line}");
-        }
     }
 }

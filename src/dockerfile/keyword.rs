@@ -52,6 +52,24 @@ impl Keyword {
         known.map_or(Self::Unknown, |&(keyword, _)| keyword)
     }
 
+    pub fn writes_files(self) -> bool {
+        matches!(self, Self::Run | Self::Copy | Self::Add)
+    }
+
+    /// BuildKit counts it among the steps that follow a `FROM`.
+    pub fn is_numbered(self) -> bool {
+        self.writes_files() || self == Self::Workdir
+    }
+
+    /// It describes the image, and does nothing while that is built.
+    pub fn only_describes(self) -> bool {
+        use Keyword::*;
+        matches!(
+            self,
+            Label | Maintainer | Expose | Cmd | Entrypoint | Healthcheck | Stopsignal | Volume
+        )
+    }
+
     pub fn as_str(self) -> &'static str {
         let known = NAMES.iter().find(|&&(keyword, _)| keyword == self);
         known.map_or("", |(_, name)| name)

@@ -67,4 +67,15 @@ impl Instruction {
     pub fn mounts(&self) -> impl Iterator<Item = Mount> {
         self.flags.iter().filter_map(|flag| Mount::parse(flag))
     }
+
+    /// The stages or images that it copies or mounts from.
+    pub fn sources(&self) -> impl Iterator<Item = String> {
+        self.flags.iter().filter_map(|flag| source(flag))
+    }
+}
+
+/// The `build` of `--from=build` or `--mount=type=bind,from=build`.
+pub(super) fn source(flag: &str) -> Option<String> {
+    let copied = flag.strip_prefix("--from=").map(str::to_owned);
+    copied.or_else(|| Mount::parse(flag)?.from)
 }

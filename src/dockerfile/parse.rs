@@ -1,8 +1,10 @@
 //! Splits a Dockerfile into instructions the way BuildKit does, keeping every byte's position.
 
-use super::keyword::Keyword;
 use std::ops::{Range, RangeInclusive};
 
+use rustc_hash::FxHashMap;
+
+use super::keyword::Keyword;
 use crate::shell::ends_heredoc;
 use crate::text::Mapped;
 
@@ -20,16 +22,25 @@ pub struct Dockerfile {
     pub source: Source,
     pub instructions: Vec<Instruction>,
     line_starts: Vec<usize>,
+    pub(super) stages: Vec<Stage>,
+    pub(super) stages_by_label: FxHashMap<String, Vec<usize>>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Stage {
+    pub label: String,
+    /// The index of its `FROM`.
+    start: usize,
 }
 
 #[derive(Debug, Clone)]
 pub struct Instruction {
     pub keyword: Keyword,
     /// `--mount=...` and the like.
-    pub flags: Vec<String>,
+    pub flags: Box<[String]>,
     /// What follows the flags, with continued lines joined.
     pub arguments: Mapped,
-    pub heredocs: Vec<Heredoc>,
+    pub heredocs: Box<[Heredoc]>,
     /// Its bytes in the source, heredocs and the last line break included.
     pub span: Range<usize>,
     pub lines: RangeInclusive<u32>,
@@ -68,90 +79,73 @@ impl Dockerfile {
             source.first_line + line_starts.partition_point(|&start| start <= offset) as u32 - 1
         };
 
-        let (mut instructions, mut stage) = (Vec::new(), None::<usize>);
+        let (mut instructions, mut stages) = (Vec::new(), Vec::new());
+        let mut stages_by_label = FxHashMap::<_, Vec<_>>::default();
         while let Some((start, joined)) = lines.logical(escape) {
             let (keyword, flags, arguments) = split_instruction(&joined);
-            let opens_heredocs = matches!(
-                keyword,
-                Keyword::Run | Keyword::Copy | Keyword::Add | Keyword::Onbuild
-            );
-            let mut heredocs = if opens_heredocs {
-                heredoc_openers(&arguments.text)
-            } else {
-                Vec::new()
-            };
+            let mut heredocs = Vec::new();
+            if keyword.writes_files() || keyword == Keyword::Onbuild {
+                heredocs = heredoc_openers(&arguments.text);
+            }
             heredocs.iter_mut().for_each(|heredoc| lines.fill(heredoc));
             if keyword == Keyword::From {
-                stage = Some(stage.map_or(0, |previous| previous + 1));
+                let (number, start) = (stages.len(), instructions.len());
+                let name = arguments.text.split_whitespace().nth(2);
+                let label = name.map_or_else(|| format!("stage-{number}"), str::to_ascii_lowercase);
+                (stages_by_label.entry(label.clone()).or_default()).push(number);
+                stages.push(Stage { label, start });
             }
-            let (span, lines) = (start..lines.at, line_of(start)..=line_of(lines.at - 1));
             instructions.push(Instruction {
                 keyword,
-                flags,
+                flags: flags.into(),
                 arguments,
-                heredocs,
-                span,
-                lines,
-                stage,
+                heredocs: heredocs.into(),
+                span: start..lines.at,
+                lines: line_of(start)..=line_of(lines.at - 1),
+                stage: stages.len().checked_sub(1),
             });
         }
+        instructions.shrink_to_fit();
         Self {
             source,
             instructions,
             line_starts,
+            stages,
+            stages_by_label,
         }
     }
 
     /// The line and the column, both from 1, of a byte of the source.
     pub fn position(&self, offset: usize) -> (u32, u32) {
         let index = self.line_starts.partition_point(|&start| start <= offset) - 1;
-        let before = self
-            .source
-            .text
-            .get(self.line_starts[index]..offset)
-            .unwrap_or_default();
-        (
-            self.source.first_line + index as u32,
-            before.chars().count() as u32 + 1,
-        )
+        let before = self.source.text.get(self.line_starts[index]..offset);
+        let column = before.unwrap_or_default().chars().count() as u32 + 1;
+        (self.source.first_line + index as u32, column)
     }
 
-    /// What step names call a stage.
+    /// What step names call a stage: its name in lower case, or `stage-2`.
     pub fn stage_label(&self, stage: usize) -> String {
-        let name = self.stage_start(stage).and_then(Instruction::stage_name);
-        name.unwrap_or_else(|| format!("stage-{stage}"))
+        let label = self.stages.get(stage).map(|stage| stage.label.clone());
+        label.unwrap_or_default()
     }
 
     /// The `FROM` that opens a stage.
     pub fn stage_start(&self, stage: usize) -> Option<&Instruction> {
-        self.instructions
-            .iter()
-            .find(|instruction| instruction.stage == Some(stage))
+        Some(&self.instructions[self.stages.get(stage)?.start])
     }
 
-    /// The instructions that an instruction's container is made from, in order: those before it in
-    /// its stage and in the stages that this one extends.
-    pub fn ancestry(&self, index: usize) -> Vec<&Instruction> {
-        let mut stages: Vec<usize> = self.instructions[index].stage.into_iter().collect();
-        while let Some(parent) = stages.last().and_then(|&stage| self.parent_stage(stage)) {
-            stages.push(parent);
-        }
-        let earlier = self.instructions[..index].iter();
-        earlier
-            .filter(|instruction| {
-                instruction
-                    .stage
-                    .is_none_or(|stage| stages.contains(&stage))
-            })
-            .collect()
+    /// The instructions before the first `FROM`.
+    pub(super) fn preamble(&self) -> Range<usize> {
+        0..self.start_or_end(0)
     }
 
-    fn parent_stage(&self, stage: usize) -> Option<usize> {
-        let base = self.stage_start(stage)?.base_image()?.to_ascii_lowercase();
-        let named_so = |from: &&Instruction| {
-            from.stage < Some(stage) && from.stage_name().as_ref() == Some(&base)
-        };
-        self.instructions.iter().find(named_so)?.stage
+    /// The instructions of a stage that come before `end`.
+    pub(super) fn stage_range(&self, stage: usize, end: usize) -> Range<usize> {
+        self.start_or_end(stage)..self.start_or_end(stage + 1).min(end)
+    }
+
+    fn start_or_end(&self, stage: usize) -> usize {
+        (self.stages.get(stage)).map_or(self.instructions.len(), |stage| stage.start)
     }
 }
 
@@ -163,22 +157,15 @@ impl Instruction {
         Vec::from_iter(words.chain([self.arguments.text.as_str()])).join(" ")
     }
 
-    pub fn base_image(&self) -> Option<&str> {
-        self.arguments
-            .text
-            .split_whitespace()
-            .next()
-            .filter(|_| self.keyword == Keyword::From)
+    /// Its heading, and the bodies of its heredocs.
+    pub fn whole_text(&self) -> String {
+        let bodies = self.heredocs.iter().map(|heredoc| &heredoc.body.text);
+        bodies.fold(self.heading(), |text, body| text + "\n" + body)
     }
 
-    /// The name after `AS`, in lower case as step names show it.
-    pub fn stage_name(&self) -> Option<String> {
-        self.base_image()?;
-        self.arguments
-            .text
-            .split_whitespace()
-            .nth(2)
-            .map(str::to_ascii_lowercase)
+    pub fn base_image(&self) -> Option<&str> {
+        let first_word = self.arguments.text.split_whitespace().next();
+        first_word.filter(|_| self.keyword == Keyword::From)
     }
 
     /// The arguments of the JSON form, which `RUN` and `SHELL` share.
@@ -188,14 +175,9 @@ impl Instruction {
 
     /// The heredoc of a `RUN` that is nothing else.
     pub(super) fn simple_heredoc(&self) -> Option<&Heredoc> {
-        let opener = self
-            .arguments
-            .text
-            .strip_prefix("<<")
-            .filter(|_| self.keyword == Keyword::Run)?;
-        self.heredocs
-            .first()
-            .filter(|_| opener.trim_start_matches('-').split_whitespace().count() == 1)
+        let opener = self.arguments.text.strip_prefix("<<")?;
+        let words = opener.trim_start_matches('-').split_whitespace().count();
+        (self.heredocs.first()).filter(|_| self.keyword == Keyword::Run && words == 1)
     }
 
     pub fn run_form(&self) -> Option<RunForm> {
@@ -294,28 +276,21 @@ fn split_instruction(joined: &Mapped) -> (Keyword, Vec<String>, Mapped) {
         flags.push(joined.text[flag].to_owned());
     }
     let end = joined.text.trim_end().len();
-    (
-        keyword,
-        flags,
-        joined.slice(words.next().map_or(end, |word| word.start.min(end))..end),
-    )
+    let start = words.next().map_or(end, |word| word.start.min(end));
+    (keyword, flags, joined.slice(start..end))
 }
 
 fn heredoc_openers(arguments: &str) -> Vec<Heredoc> {
     let mut words = quoted_words(arguments).map(|word| &arguments[word]);
     let mut heredocs = Vec::new();
     while let Some(word) = words.next() {
-        let Some(rest) = word
-            .trim_start_matches(|c: char| c.is_ascii_digit())
-            .strip_prefix("<<")
-        else {
+        let without_descriptor = word.trim_start_matches(|c: char| c.is_ascii_digit());
+        let Some(rest) = without_descriptor.strip_prefix("<<") else {
             continue;
         };
-        let name = rest.strip_prefix('-').unwrap_or(rest);
-        let name = if name.is_empty() {
-            words.next().unwrap_or_default()
-        } else {
-            name
+        let name = match rest.strip_prefix('-').unwrap_or(rest) {
+            "" => words.next().unwrap_or_default(),
+            name => name,
         };
         if !name.is_empty() && !name.contains('<') {
             let name = name.replace(['"', '\'', '\\'], "");
@@ -333,11 +308,8 @@ fn heredoc_openers(arguments: &str) -> Vec<Heredoc> {
 pub fn quoted_words(text: &str) -> impl Iterator<Item = Range<usize>> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {
-        let start = at
-            + bytes
-                .get(at..)?
-                .iter()
-                .position(|byte| !byte.is_ascii_whitespace())?;
+        let mut rest = bytes.get(at..)?.iter();
+        let start = at + rest.position(|byte| !byte.is_ascii_whitespace())?;
         let mut quote = None;
         at = start;
         while let Some(&byte) = bytes.get(at) {

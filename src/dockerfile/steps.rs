@@ -1,8 +1,10 @@
 //! Finds the instruction behind a step's name.
 
+use std::collections::BTreeSet;
+
 use super::keyword::Keyword;
 use super::parse::{Dockerfile, Instruction};
-use super::variables;
+use super::{mounts, variables};
 
 /// `[<target> <platform> <stage> <i>/<n>] <instruction>`, taken apart.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -21,60 +23,53 @@ impl StepName {
         let word = self.instruction.split(' ').next();
         Keyword::named(word.unwrap_or_default())
     }
+
+    /// The stages or images that it copies or mounts from, in lower case.
+    pub fn sources(&self) -> impl Iterator<Item = String> {
+        let sources = self.instruction.split(' ').filter_map(mounts::source);
+        sources.map(|source| source.to_ascii_lowercase())
+    }
 }
 
 impl Dockerfile {
     /// The index of the instruction that a step ran. `None` when none fits, or several do.
     pub fn instruction_of(&self, step: &StepName) -> Option<usize> {
-        let mut fitting: Vec<usize> = (0..self.instructions.len())
-            .filter(|&index| {
-                variables::can_be_named(&self.instructions[index].step_name(), &step.instruction)
-            })
-            .collect();
-        let mut prefer = |wanted: &dyn Fn(usize) -> bool| {
-            if fitting.iter().any(|&index| wanted(index)) {
-                fitting.retain(|&index| wanted(index));
-            }
-        };
-        prefer(&|index| self.is_in_stage(index, step));
-        prefer(&|index| {
-            step.position
-                .is_some_and(|position| self.positions(index).contains(&position))
-        });
+        let (name, count) = (
+            variables::folded(&step.instruction),
+            self.instructions.len(),
+        );
+        let fits =
+            |&at: &usize| variables::outline(&self.instructions[at].step_name()).matches(&name);
+        let stages = (step.scope.iter()).filter_map(|label| self.stages_by_label.get(label));
+        let in_stages = stages.flatten().flat_map(|&it| self.stage_range(it, count));
+        let mut fitting: BTreeSet<usize> = in_stages.filter(fits).collect();
+        if fitting.is_empty() {
+            fitting.extend((0..count).filter(fits));
+        }
+        if let Some(position) = step.position.filter(|_| fitting.len() > 1) {
+            let counted = (0..count).filter(|&at| self.instructions[at].keyword.is_numbered());
+            let counted: Vec<usize> = counted.collect();
+            fitting.retain(|&at| self.positions(at, &counted).contains(&position));
+        }
         fitting.first().copied().filter(|_| fitting.len() == 1)
     }
 
     pub fn is_in_stage(&self, index: usize, step: &StepName) -> bool {
-        let Some(stage) = self.instructions[index].stage else {
-            return false;
-        };
-        step.scope.contains(&self.stage_label(stage))
+        let stage = self.instructions[index].stage;
+        stage.is_some_and(|stage| step.scope.contains(&self.stages[stage].label))
     }
 
     /// `i/n` as BuildKit counts it, with and without the `FROM`, and as the legacy builder does.
-    fn positions(&self, index: usize) -> [(u32, u32); 3] {
+    /// `counted` are the instructions that BuildKit numbers.
+    fn positions(&self, index: usize, counted: &[usize]) -> [(u32, u32); 3] {
+        let count = self.instructions.len();
         let stage = self.instructions[index].stage;
-        let count = |instructions: &[Instruction]| {
-            instructions
-                .iter()
-                .filter(|other| {
-                    other.stage == stage
-                        && matches!(
-                            other.keyword,
-                            Keyword::Run | Keyword::Copy | Keyword::Add | Keyword::Workdir
-                        )
-                })
-                .count() as u32
-        };
-        let (own, all) = (
-            count(&self.instructions[..=index]),
-            count(&self.instructions),
-        );
-        [
-            (own + 1, all + 1),
-            (own, all),
-            (index as u32 + 1, self.instructions.len() as u32),
-        ]
+        let stage = stage.map_or(self.preamble(), |stage| self.stage_range(stage, count));
+        let [start, own, end] = [stage.start, index + 1, stage.end]
+            .map(|end| counted.partition_point(|&at| at < end) as u32);
+        let (own, all) = (own - start, end - start);
+        let legacy = (index as u32 + 1, count as u32);
+        [(own + 1, all + 1), (own, all), legacy]
     }
 }
 
@@ -84,11 +79,8 @@ impl Instruction {
         let mut name = self.heading();
         if let Some(heredoc) = self.simple_heredoc() {
             let mut lines = heredoc.body.text.trim().lines();
-            name += &format!(
-                " ({}{})",
-                lines.next().unwrap_or_default(),
-                if lines.next().is_some() { "..." } else { "" }
-            );
+            let first = lines.next().unwrap_or_default();
+            name += &format!(" ({first}{})", lines.next().map_or("", |_| "..."));
         }
         name
     }

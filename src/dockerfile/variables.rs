@@ -1,12 +1,12 @@
-//! The values of ARG and ENV variables, from a Dockerfile or from a step's name.
+//! Variables in the text of an instruction: declared, filled in, or read back off a step's name.
 
-use super::keyword::Keyword;
-use crate::text::CI_MASK;
 use std::collections::BTreeMap;
 
-use super::parse::{Dockerfile, Instruction, quoted_words};
+use super::keyword::Keyword;
+use super::parse::{Instruction, quoted_words};
 use crate::shell::references::{Piece, pieces};
-use crate::text::{Pattern, UNKNOWN};
+use crate::shell::xtrace::squeeze;
+use crate::text::{CI_MASK, Pattern, UNKNOWN, tidy};
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -33,94 +33,42 @@ impl Instruction {
     }
 }
 
-impl Dockerfile {
-    /// The variable is an `ARG` before the first `FROM` or in another stage, but not in this one.
-    pub fn is_out_of_scope(&self, name: &str, index: usize) -> bool {
-        let declares = |instruction: &Instruction| {
-            instruction
-                .declarations()
-                .iter()
-                .any(|(declared, _)| declared == name)
-        };
-        self.instructions
-            .iter()
-            .any(|instruction| instruction.keyword == Keyword::Arg && declares(instruction))
-            && !self
-                .ancestry(index)
-                .into_iter()
-                .any(|instruction| instruction.stage.is_some() && declares(instruction))
-    }
-
-    /// The variables in scope at an instruction. `arguments` are the build's `--build-arg` values.
-    pub fn variables_at(&self, index: usize, arguments: &[(String, String)]) -> Variables {
-        let mut variables = Variables::new();
-        for instruction in self.ancestry(index) {
-            for (name, value) in instruction.declarations() {
-                let given = arguments.iter().rfind(|(argument, _)| {
-                    instruction.keyword == Keyword::Arg && *argument == name
-                });
-                if let Some(value) = given
-                    .map(|(_, value)| value.clone())
-                    .or_else(|| Some(substitute(&value?, &variables)))
-                {
-                    variables.insert(name, value);
-                }
-            }
-        }
-        variables
-    }
-}
-
 /// Replaces `$name` and `${name}` where the value is known.
 pub fn substitute(text: &str, variables: &Variables) -> String {
+    substitute_with(text, |name| variables.get(name).map(String::as_str))
+}
+
+pub(super) fn substitute_with<'a>(text: &str, value: impl Fn(&str) -> Option<&'a str>) -> String {
     let mut result = String::new();
     for piece in pieces(text) {
-        let value = piece
-            .variable
-            .and_then(|name| variables.get(name))
-            .filter(|_| result.len() < MAX_VALUE_BYTES);
-        result.push_str(value.map_or(piece.text, String::as_str));
+        let fits = |value: &&str| result.len() + value.len() <= MAX_VALUE_BYTES;
+        let value = piece.variable.and_then(&value).filter(fits);
+        result.push_str(value.unwrap_or(piece.text));
     }
     result
 }
 
 /// A step's name loses escaping backslashes, and a paste can lose spaces.
-fn tidy(text: &str) -> String {
-    text.replace('\\', "")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+pub(super) fn folded(text: &str) -> String {
+    squeeze(&tidy(text)).to_ascii_lowercase()
 }
 
-/// Whether some values of its variables turn an instruction into this step name.
-pub(super) fn can_be_named(written: &str, name: &str) -> bool {
-    let squeezed = |text: &str| {
-        text.replace(['\\', ' ', '\t', '\r', '\n', '"', '\''], "")
-            .to_ascii_lowercase()
-    };
-    let outline: String = pieces(written)
-        .map(|piece| {
-            if piece.expands {
-                UNKNOWN.to_string()
-            } else {
-                squeezed(piece.text)
-            }
-        })
-        .collect();
-    Pattern::new(&outline).matches(&squeezed(name))
+/// Matches each [folded] name that some values of its variables turn an instruction into.
+pub(super) fn outline(written: &str) -> Pattern {
+    let outline = pieces(written).map(|piece| match piece.expands {
+        true => UNKNOWN.to_string(),
+        false => folded(piece.text),
+    });
+    Pattern::new(&outline.collect::<String>())
 }
 
 /// Reads values off a step's name, which is the instruction with its variables substituted.
 pub fn from_step_name(written: &str, name: &str) -> Variables {
-    let (written, name) = (tidy(written), tidy(name));
+    let [written, name] = [written, name].map(|text| tidy(&text.replace('\\', "")).into_owned());
     let pieces: Vec<Piece> = pieces(&written).collect();
     let mut variables = Variables::new();
-    let Some(start) = name.find(
-        pieces
-            .first()
-            .filter(|first| !first.expands)
-            .map_or("", |first| first.text),
-    ) else {
+    let opening = pieces.first().filter(|first| !first.expands);
+    let Some(start) = name.find(opening.map_or("", |first| first.text)) else {
         return variables;
     };
     let mut rest = &name[start..];
@@ -129,17 +77,13 @@ pub fn from_step_name(written: &str, name: &str) -> Variables {
             rest = after;
             continue;
         }
+        let comes_next = |text: &str| !text.is_empty() && rest.starts_with(text);
         let end = match pieces.get(index + 1) {
             _ if !piece.expands => None,
             None => Some(rest.len()),
             Some(next) if next.expands => Some(0),
             // An empty value leaves one space where the script has two.
-            Some(next)
-                if next
-                    .text
-                    .strip_prefix(' ')
-                    .is_some_and(|text| !text.is_empty() && rest.starts_with(text)) =>
-            {
+            Some(next) if next.text.strip_prefix(' ').is_some_and(comes_next) => {
                 rest = &name[(name.len() - rest.len()).saturating_sub(1)..];
                 Some(0)
             }
@@ -151,13 +95,11 @@ pub fn from_step_name(written: &str, name: &str) -> Variables {
         let stands_alone = [index.wrapping_sub(1), index + 1]
             .iter()
             .all(|&beside| pieces.get(beside).is_none_or(|piece| !piece.expands));
-        if let Some(variable) = piece
-            .variable
-            .filter(|_| stands_alone && !value.contains(CI_MASK))
+        if let Some(variable) = piece.variable
+            && stands_alone
+            && !value.contains(CI_MASK)
         {
-            variables
-                .entry(variable.to_owned())
-                .or_insert_with(|| value.to_owned());
+            variables.entry(variable.into()).or_insert(value.into());
         }
         rest = after;
     }

@@ -159,10 +159,7 @@ fn every_kind_of_change_reads_plainly() {
     let digest = |digit: &str| format!("debian:12@sha256:{}", digit.repeat(64));
     let flags = |last| format!("{}{last}", "--enable-something ".repeat(12));
     let mut failure = crate::built::failure("pip wheel .\n", "pip wheel .");
-    failure.baseline = Some(Baseline {
-        own_side_unchanged: true,
-        ..crate::built::baseline()
-    });
+    failure.baseline = Some(crate::built::baseline());
     failure.changes = vec![
         change(
             ChangeKind::Branch,

@@ -9,39 +9,23 @@ use crate::render::{Style, clip};
 const INDENT: &str = "  ";
 const ARROW: &str = " → ";
 /// A longer subject does not push the other rows' values aside.
-const WIDEST_SUBJECT: usize = 22;
+const MAX_SUBJECT_WIDTH: usize = 22;
 
 pub fn draw(page: &mut Page, comparison: &Comparison, style: &Style) {
     page.gap();
     page.wrapped(&[], (Tone::Strong, &comparison.heading));
-    let differences = &comparison.differences;
-    let subjects = differences
-        .iter()
-        .map(|difference| label(difference).width());
-    let subjects = subjects
-        .filter(|&width| width <= WIDEST_SUBJECT)
-        .max()
-        .unwrap_or(0);
+    let rows = &comparison.differences;
+    let subjects = rows.iter().map(|row| label(row).width());
+    let subjects = widest(subjects.filter(|&width| width <= MAX_SUBJECT_WIDTH));
     let room = page.width - INDENT.len() - subjects - "  ".len() - "   ".len();
-    let longest_connection = differences
-        .iter()
-        .map(|difference| difference.connection.width())
-        .max();
-    let values = differences
-        .iter()
-        .map(|difference| difference.values.join(ARROW).width());
-    let values = values
-        .filter(|width| width + longest_connection.unwrap_or(0) <= room)
-        .max()
-        .unwrap_or(0);
-    for difference in differences {
-        draw_difference(page, difference, subjects, values);
+    let connections = widest(rows.iter().map(|row| row.connection.width()));
+    let values = rows.iter().map(|row| row.values.join(ARROW).width());
+    let values = widest(values.filter(|width| width + connections <= room));
+    for row in rows {
+        draw_difference(page, row, subjects, values);
     }
-    for line in &comparison.closing {
-        page.wrapped(
-            &[(Tone::Plain, INDENT)],
-            (Tone::Plain, &line.replace('`', "")),
-        );
+    for line in comparison.closing.iter().map(|line| line.replace('`', "")) {
+        page.wrapped(&[(Tone::Plain, INDENT)], (Tone::Plain, &line));
     }
     if let Some(diff) = comparison.script_diff.filter(|_| style.diff) {
         page.gap();
@@ -57,25 +41,24 @@ pub fn draw(page: &mut Page, comparison: &Comparison, style: &Style) {
     }
 }
 
+fn widest(widths: impl Iterator<Item = usize>) -> usize {
+    widths.max().unwrap_or(0)
+}
+
 fn draw_difference(page: &mut Page, difference: &Difference, subjects: usize, values: usize) {
     let subject = format!("{INDENT}{}  ", padded(&label(difference), subjects));
     let under = " ".repeat(INDENT.len() + subjects + "  ".len());
     let joined = difference.values.join(ARROW);
     let space = " ".repeat(values.saturating_sub(joined.width()) + "   ".len());
-    let mut connection = difference.connection.as_str();
+    let mut connection = Some(difference.connection.as_str()).filter(|it| !it.is_empty());
     if subject.width() + joined.width() <= page.width {
-        let fits =
-            subject.width() + joined.width() + space.len() + connection.width() <= page.width;
-        let beside = if fits {
-            std::mem::take(&mut connection)
-        } else {
-            ""
-        };
+        let width = subject.width() + joined.width() + space.len() + difference.connection.width();
+        let beside = connection.take_if(|_| width <= page.width);
         page.line(&[
             (Tone::Strong, &subject),
             (Tone::Plain, &joined),
             (Tone::Plain, &space),
-            (Tone::Faint, beside),
+            (Tone::Faint, beside.unwrap_or_default()),
         ]);
     } else {
         let mut lead = subject.as_str();
@@ -83,20 +66,17 @@ fn draw_difference(page: &mut Page, difference: &Difference, subjects: usize, va
             page.wrapped(&[(Tone::Plain, INDENT)], (Tone::Strong, &label(difference)));
             lead = &under;
         }
-        let tenses: &[_] = if difference.values.len() == 2 {
-            &["was ", "now "]
-        } else {
-            &[""]
+        let tenses = match difference.values.len() {
+            2 => ["was ", "now "],
+            _ => ["", ""],
         };
         for (value, tense) in difference.values.iter().zip(tenses) {
-            page.wrapped(
-                &[(Tone::Strong, lead), (Tone::Faint, tense)],
-                (Tone::Plain, value),
-            );
+            let prefix = [(Tone::Strong, lead), (Tone::Faint, tense)];
+            page.wrapped(&prefix, (Tone::Plain, value));
             lead = &under;
         }
     }
-    if !connection.is_empty() {
+    if let Some(connection) = connection {
         page.wrapped(&[(Tone::Plain, &under)], (Tone::Faint, connection));
     }
 }

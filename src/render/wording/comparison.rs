@@ -1,19 +1,20 @@
 //! The phrases for what changed since a good run.
 
 use super::{count, sentence};
+use crate::compare::NotCompared;
 use crate::render::{Style, clip};
-use crate::report::{BaselineSource, Change, ChangeKind, Failure};
+use crate::report::{Baseline, BaselineSource, Change, ChangeKind, Failure};
 
-const MOST_LISTED: usize = 5;
+const MAX_LISTED: usize = 5;
 /// As many as Docker shows of an image id.
 const DIGEST_DIGITS: usize = 12;
-const LONGEST_VALUE: usize = 140;
+const MAX_VALUE_BYTES: usize = 140;
 
 pub struct Comparison<'a> {
     /// Ends in a colon when differences follow.
     pub heading: String,
     pub differences: Vec<Difference>,
-    /// What was folded away, and whose side the changes are on.
+    /// What was folded away, and what was not compared.
     pub closing: Vec<String>,
     pub script_diff: Option<&'a str>,
 }
@@ -38,68 +39,65 @@ impl<'a> Comparison<'a> {
             (true, _) => format!("the last good run ({label})"),
             (false, _) => format!("{label}, which is not known to have passed"),
         };
-        let repeats_output = |change: &&Change| {
-            change.kind == ChangeKind::Output
-                && failure
-                    .output
-                    .iter()
-                    .any(|line| change.after.as_deref().map(str::trim) == Some(line.trim()))
-        };
-        let changes: Vec<_> = failure
-            .changes
-            .iter()
-            .filter(|change| style.verbose || !repeats_output(change))
-            .collect();
-        let wanted: Vec<_> = changes
-            .iter()
-            .filter(|change| change.related || style.verbose)
-            .collect();
-        let (listed, unlisted) = style.fold(&wanted, MOST_LISTED);
-        let unrelated = changes.len() - wanted.len();
-        let looks = if unrelated == 1 { "looks" } else { "look" };
-        let folded = match (unlisted, unrelated) {
-            (0, 0) => None,
-            (0, _) => Some(format!(
-                "{} that {looks} unrelated",
-                count(unrelated, "change")
-            )),
-            (_, 0) => Some(count(unlisted, "more change")),
-            _ => Some(format!(
-                "{}, and {unrelated} that {looks} unrelated",
-                count(unlisted, "more change")
-            )),
-        };
+        let is_quoted = |text: &String| failure.output.iter().any(|it| it.trim() == text.trim());
+        let repeats = |it: &Change| it.kind == ChangeKind::Output && it.after.iter().any(is_quoted);
+        let changes =
+            Vec::from_iter((failure.changes.iter()).filter(|it| style.verbose || !repeats(it)));
+        let wanted =
+            Vec::from_iter((changes.iter().copied()).filter(|it| it.related || style.verbose));
+        let (listed, unlisted) = style.fold(&wanted, MAX_LISTED);
         let lead = if listed.is_empty() { "only" } else { "and" };
-        let mut closing =
-            Vec::from_iter(folded.map(|folded| format!("{lead} {folded} (`--verbose`)")));
-        if baseline.own_side_unchanged {
-            closing.push("nothing that matters changed in your Dockerfile or build arguments: look upstream, or at the files that the build copies".to_owned());
-        }
-        let heading = if changes.is_empty() {
-            format!("no change found since {since}")
-        } else {
-            format!("changed since {since}:")
+        let folded = folded(unlisted, changes.len() - wanted.len());
+        let mut closing = Vec::from_iter(folded.map(|it| format!("{lead} {it} (`--verbose`)")));
+        closing.extend(extent(baseline, listed, style));
+        let heading = match (&*changes, &*baseline.own_side_unchanged.not_compared) {
+            ([], []) => format!("no change found since {since}"),
+            ([], _) => format!("no change in what could be compared with {since}"),
+            _ => format!("changed since {since}:"),
         };
-        let differences = listed
-            .iter()
-            .map(|change| Difference::new(change, style))
-            .collect();
         Some(Self {
             heading,
-            differences,
+            differences: listed.iter().map(|it| Difference::new(it, style)).collect(),
             closing,
             script_diff: baseline.script_diff.as_deref(),
         })
     }
 }
 
+fn folded(related: usize, unrelated: usize) -> Option<String> {
+    let more = count(related, "more change");
+    let looks = if unrelated == 1 { "looks" } else { "look" };
+    Some(match (related, unrelated) {
+        (0, 0) => return None,
+        (0, _) => format!("{} that {looks} unrelated", count(unrelated, "change")),
+        (_, 0) => more,
+        _ => format!("{more}, and {unrelated} that {looks} unrelated"),
+    })
+}
+
+/// How far the comparison went, for a reader who has not been shown an edit of their own.
+fn extent(baseline: &Baseline, listed: &[&Change], style: &Style) -> Option<String> {
+    use ChangeKind::{Argument, Environment, Instruction, Output, Script, Shell};
+    let own_side = &baseline.own_side_unchanged;
+    if own_side.is_unchanged && listed.iter().all(|change| change.kind == Output) {
+        return Some("the instructions and build arguments behind this step are the same".into());
+    }
+    let edits = [Script, Instruction, Argument, Environment, Shell];
+    let shows_edit = listed.iter().any(|change| edits.contains(&change.kind));
+    let parts = Vec::from_iter(own_side.not_compared.iter().map(|part| match part {
+        NotCompared::Dockerfile => "the Dockerfile",
+        NotCompared::Arguments => "build arguments",
+        NotCompared::Files => "copied or mounted files",
+        NotCompared::Output => "the step's output",
+    }));
+    (!parts.is_empty() && (style.verbose || !shows_edit))
+        .then(|| format!("not compared: {}", parts.join(", ")))
+}
+
 impl Difference {
     fn new(change: &Change, style: &Style) -> Self {
-        let mut values: Vec<_> = [&change.before, &change.after]
-            .into_iter()
-            .flatten()
-            .map(|value| clip::one_line(value, usize::MAX))
-            .collect();
+        let values = change.before.iter().chain(&change.after);
+        let mut values = Vec::from_iter(values.map(|value| clip::one_line(value, usize::MAX)));
         if !style.verbose {
             shorten(&mut values);
         }
@@ -107,29 +105,19 @@ impl Difference {
             *value = "\"\"".to_owned();
         }
         let line = change.dockerfile_line.map(|line| format!("line {line}"));
-        let connection = change
-            .connection
-            .as_deref()
-            .map(sentence)
-            .or(line)
-            .unwrap_or_default();
+        let connection = change.connection.as_deref().map(sentence).or(line);
         let is_event = matches!(change.kind, ChangeKind::Branch | ChangeKind::Output);
         let name = change.subject.as_ref().filter(|_| !is_event);
-        let fate = match (&change.before, &change.after) {
-            (None, Some(_)) if !is_event => " added",
-            (Some(_), None) if !is_event => " removed",
-            _ => "",
-        };
-        let subject = name.map_or_else(
-            || phrase(change).to_owned(),
-            |name| clip::one_line(name, 40),
-        );
         Self {
-            subject,
+            subject: name.map_or(phrase(change).to_owned(), |name| clip::one_line(name, 40)),
             is_name: name.is_some(),
-            fate,
+            fate: match (&change.before, &change.after) {
+                (None, Some(_)) if !is_event => " added",
+                (Some(_), None) if !is_event => " removed",
+                _ => "",
+            },
             values,
-            connection,
+            connection: connection.unwrap_or_default(),
         }
     }
 }
@@ -157,25 +145,22 @@ fn phrase(change: &Change) -> &'static str {
 fn shorten(values: &mut [String]) {
     for value in values.iter_mut() {
         if let Some(digits) = value.find("sha256:").map(|start| start + "sha256:".len())
-            && value
-                .get(digits..digits + 64)
-                .is_some_and(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            && let Some(hex) = value.get(digits..digits + 64)
+            && hex.bytes().all(|byte| byte.is_ascii_hexdigit())
         {
             value.replace_range(digits + DIGEST_DIGITS..digits + 64, "…");
         }
     }
     let shared = match &*values {
-        [before, after] => before
-            .chars()
-            .zip(after.chars())
+        [before, after] => (before.chars().zip(after.chars()))
             .take_while(|(a, b)| a == b)
             .map(|(a, _)| a.len_utf8())
             .sum(),
         _ => 0,
     };
-    let is_long = values.iter().any(|value| value.len() > LONGEST_VALUE);
+    let is_long = values.iter().any(|value| value.len() > MAX_VALUE_BYTES);
     for value in values.iter_mut().filter(|_| is_long) {
         let (same, different) = value.split_at(shared);
-        *value = clip::tail(same, 30) + &clip::middle(different, LONGEST_VALUE - 30);
+        *value = clip::tail(same, 30) + &clip::middle(different, MAX_VALUE_BYTES - 30);
     }
 }

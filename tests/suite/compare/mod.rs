@@ -1,5 +1,9 @@
 //! What changed since a good run that is given with `--baseline`.
 
+mod claims;
+mod logs;
+mod variables;
+
 use crate::common::{Sandbox, error_line, failed_step, fixture};
 use serde_json::Value;
 
@@ -63,25 +67,69 @@ fn passed_step(output: &str) -> String {
     format!("#5 [2/2] RUN <<EOF\n{lines}#5 DONE 1.0s\n\n#6 exporting to image\n#6 DONE 0.1s\n")
 }
 
+/// The failure of a lone error line, with both Dockerfiles at hand.
+fn against_dockerfile(good: &str, failed: &str, command: &str) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write("good", format!("{good}\nRUN {command}\n"));
+    sandbox.write("Dockerfile", format!("{failed}\nRUN {command}\n"));
+    let error = error_line(&format!("/bin/sh -c {command}"), 2);
+    sandbox.json(&["--baseline=good"], error)["failures"][0].take()
+}
+
+/// Each folder states its cause in `CAUSE`.
 #[test]
 fn the_cause_comes_first_in_captured_builds() {
-    let mut cases: Vec<_> = std::fs::read_dir(fixture("compare"))
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name())
-        .collect();
-    cases.sort();
-    let mut text = String::new();
-    for case in cases.iter().map(|case| case.to_str().unwrap()) {
-        text += &format!("{case}\n");
-        for change in failure(case, &["good.log", "good.Dockerfile"])["changes"]
-            .as_array()
-            .unwrap()
-        {
-            let mark = if change["related"] == true { '*' } else { ' ' };
-            text += &format!("  {mark} {}\n", brief(change));
-        }
+    for entry in std::fs::read_dir(fixture("compare")).unwrap() {
+        let folder = entry.unwrap().path();
+        let case = folder.file_name().unwrap().to_str().unwrap();
+        let mut baselines = vec!["good.log", "good.Dockerfile"];
+        baselines.retain(|name| folder.join(name).exists());
+        let first = &failure(case, &baselines)["changes"][0];
+        let cause = std::fs::read_to_string(folder.join("CAUSE")).unwrap();
+        assert_eq!(brief(first), cause.trim_end(), "{case}");
+        assert_eq!(first["related"], true, "{case}");
     }
-    insta::assert_snapshot!(text);
+}
+
+#[test]
+fn harmless_edits_are_folded() {
+    for (case, harmless) in [
+        (
+            "build-argument",
+            &["argument COMMIT: 3f2a91c → 9be07d4"][..],
+        ),
+        (
+            "earlier-stage",
+            &[
+                "instruction RUN: - → date > /etc/built",
+                "instruction LABEL: release=1 → release=2",
+            ],
+        ),
+        ("user-added", &["script echo: start → starting"]),
+    ] {
+        let failure = failure(case, &["good.log", "good.Dockerfile"]);
+        let changes = failure["changes"].as_array().unwrap().iter();
+        let folded = changes.filter(|change| change["related"] == false);
+        assert_eq!(Vec::from_iter(folded.map(brief)), harmless);
+    }
+}
+
+#[test]
+fn every_command_is_kept_edited_added_or_removed() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..40 {
+        let [good, failed] = [(); 2].map(|()| {
+            let count = random.usize(1..12);
+            let command = |_| format!("p{} a{}", random.u8(..4), random.u8(..3));
+            Vec::from_iter((0..count).map(command))
+        });
+        let [before, after] = [&good, &failed].map(|it| format!("set -e\n{}", it.join("\n")));
+        let changes = briefs(&against_script(&before, &after, 1));
+        let added = changes.iter().filter(|it| it.contains(": - →")).count();
+        let removed = changes.iter().filter(|it| it.ends_with("→ -")).count();
+        assert_eq!(good.len() + added, failed.len() + removed, "{changes:?}");
+        assert_eq!(changes.is_empty(), good == failed);
+    }
 }
 
 #[test]
@@ -110,21 +158,6 @@ fn a_good_log_alone_shows_edits_and_values_in_its_step_names() {
     ] {
         assert_eq!(briefs(&failure(case, &["good.log"]))[0], cause);
     }
-}
-
-#[test]
-fn your_side_is_cleared_only_when_both_dockerfiles_were_seen() {
-    let is_cleared = |case, baselines: &[&str]| {
-        failure(case, baselines)["baseline"]["own_side_unchanged"] == true
-    };
-    assert!(is_cleared(
-        "package-moved",
-        &["good.log", "good.Dockerfile"]
-    ));
-    assert!(!is_cleared("package-moved", &["good.log"]));
-    assert!(!is_cleared("user-added", &["good.log", "good.Dockerfile"]));
-    // Its arguments differ, and a Dockerfile cannot show that.
-    assert!(!is_cleared("build-argument", &["good.Dockerfile"]));
 }
 
 #[test]
@@ -327,26 +360,6 @@ fn any_pair_of_scripts_can_be_compared() {
             against_script(&good, &format!("ls\n{}", pieces.join(" ")), 1)["changes"].is_array()
         );
     }
-}
-
-#[test]
-fn your_side_is_cleared_only_when_every_argument_shows() {
-    let is_cleared = |declared: &str, folder: &str| {
-        let script = "set -ex\ncd \"/pkg-$V\"\nmake\n";
-        let dockerfile = format!("FROM base\nARG {declared}\nRUN <<EOF\n{script}EOF\n");
-        let sandbox = Sandbox::new();
-        sandbox.write("Dockerfile", &dockerfile);
-        sandbox.write("good", &dockerfile);
-        let named = |log: String| log.replace("RUN <<EOF", "RUN <<EOF (set -ex...)");
-        sandbox.write("good.log", named(passed_step("+ cd /pkg-1\n+ make")));
-        let output = format!("+ cd {folder}\n+ make");
-        let log = named(failed_step(&format!("/bin/sh -c {script}"), &output, 2));
-        let report = sandbox.json(&["--baseline=good", "--baseline=good.log"], log);
-        report["failures"][0]["baseline"]["own_side_unchanged"] == true
-    };
-    assert!(is_cleared("V=1", "/pkg-1"));
-    assert!(!is_cleared("V=1", "/pkg-2"));
-    assert!(!is_cleared("V=1 CFLAGS", "/pkg-1"));
 }
 
 #[test]

@@ -1,31 +1,13 @@
 //! The files, packages and other things that a text names, and how far two texts name the same ones.
 
+use crate::grammar::lists::changes::common;
+use crate::grammar::weights::changes::affinity;
 use crate::text::base_name;
 
-/// Words that are in every script and every log.
-#[rustfmt::skip]
-const COMMON: &[&str] = &[
-    "add", "all", "and", "app", "apt", "apt-get", "archive", "bash", "bin", "build", "cache",
-    "cannot", "cfg", "clean", "code", "com", "command", "conf", "config", "copy", "could", "data",
-    "dev", "devel", "directory", "dist", "done", "download", "echo", "error", "etc", "exit",
-    "failed", "false", "fatal", "file", "files", "for", "found", "from", "get", "github", "home",
-    "http", "https", "include", "install", "json", "latest", "lib", "line", "linux", "list",
-    "lists", "local", "log", "main", "module", "not", "null", "opt", "org", "out", "package",
-    "packages", "release", "releases", "root", "run", "sbin", "share", "src", "such", "tar", "test",
-    "tgz", "the", "tmp", "tool", "tools", "true", "txt", "unable", "update", "usr", "var",
-    "version", "with",
-];
-/// Folders that everything shares.
-#[rustfmt::skip]
-const CROWDED: &[&str] = &[
-    "/bin", "/dev/null", "/dev/stderr", "/dev/stdout", "/etc", "/home", "/opt", "/root", "/srv",
-    "/tmp", "/usr", "/usr/bin", "/usr/lib", "/usr/local", "/usr/local/bin", "/usr/share",
-    "/usr/src", "/var",
-];
-const MOST_OF_A_KIND: usize = 200;
+const MAX_OF_A_KIND: usize = 200;
 
 #[derive(Default)]
-pub struct Names {
+pub struct Mentions {
     paths: Vec<String>,
     /// In lower case, with `-` for `_`. Sorted.
     words: Vec<String>,
@@ -33,12 +15,12 @@ pub struct Names {
     stems: Vec<String>,
 }
 
-impl Names {
+impl Mentions {
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut names = Self::default();
         let ends_name = |c: char| c.is_whitespace() || "'\"`‘’()[]<>,;=|&".contains(c);
         for whole in texts.into_iter().flat_map(|text| text.split(ends_name)) {
-            if names.words.len() < MOST_OF_A_KIND {
+            if names.words.len() < MAX_OF_A_KIND {
                 names.add(whole);
             }
         }
@@ -55,25 +37,23 @@ impl Names {
             Some((_, address)) => address.rsplit_once('/').map_or("", |(_, file)| file),
             None => whole,
         };
-        let whole = whole
-            .trim_start_matches("./")
-            .trim_end_matches([':', '.', '/', '*']);
+        let whole = (whole.trim_start_matches("./")).trim_end_matches([':', '.', '/', '*']);
         if whole.starts_with('-') {
             return;
         }
         let is_path = whole.contains(['/', '.']) && whole.contains(char::is_alphabetic);
-        if is_path && !CROWDED.contains(&whole) && self.paths.len() < MOST_OF_A_KIND {
+        if is_path && !common::PATHS.contains(&whole) && self.paths.len() < MAX_OF_A_KIND {
             self.paths.push(whole.to_owned());
         }
         let words = whole.split(|c: char| !c.is_alphanumeric() && !"-_+".contains(c));
         for word in words.map(|word| word.trim_matches(['-', '_'])) {
             let word = word.to_lowercase().replace('_', "-");
-            if word.len() < 3 || !word.contains(char::is_alphabetic) || is_common(&word) {
+            if !is_telling(&word) || !word.contains(char::is_alphabetic) {
                 continue;
             }
             let stems = word.split(|character: char| !character.is_alphabetic());
             let stems = stems.map(|stem| stem.strip_prefix("lib").unwrap_or(stem));
-            let stems = stems.filter(|stem| stem.len() >= 3 && !is_common(stem));
+            let stems = stems.filter(|stem| is_telling(stem));
             self.stems.extend(stems.map(str::to_owned));
             self.words.push(word);
         }
@@ -112,32 +92,29 @@ impl Names {
         };
         let is_shared = |word: &String| other.words.binary_search(word).is_ok();
         if any(&self.paths, &other.paths, is_same_file) {
-            0.85
+            affinity::FILE
         } else if any(&self.paths, &other.paths, is_inside) {
-            0.75
+            affinity::FOLDER
         } else if self.words.iter().any(is_shared) {
-            0.65
+            affinity::WORD
         } else if any(&self.stems, &other.stems, is_stem) {
-            0.5
+            affinity::STEM
         } else {
             0.0
         }
     }
 }
 
-fn is_common(word: &str) -> bool {
-    COMMON.contains(&word)
+fn is_telling(word: &str) -> bool {
+    word.len() >= 3 && !common::WORDS.contains(&word)
 }
 
 /// The telling words, versions and options of a text, in lower case.
 pub fn terms(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
-        .map(|term| {
-            term.trim_matches(['.', '-', '_'])
-                .to_lowercase()
-                .replace('_', "-")
-        })
-        .filter(|term| term.len() >= 3 && !is_common(term))
+        .map(|term| term.trim_matches(['.', '-', '_']))
+        .map(|term| term.to_lowercase().replace('_', "-"))
+        .filter(|term| is_telling(term))
 }
 
 /// Whether a text in lower case holds a term, other than as a part of a longer word or number.

@@ -2,22 +2,20 @@
 
 use std::ops::Range;
 
-use super::footprint::Footprint;
+use super::effects::Effects;
+use crate::grammar::lists::changes::programs::{CHANGE_THE_FOLDER, CHANGE_THE_SHELL};
+use crate::grammar::weights::changes::dependency::{
+    DECIDES, HANDS_OVER, NEIGHBOUR, SHELL, WEAKEST_FOLLOWED,
+};
 use crate::script::Script;
-use crate::shell::syntax::{CommandId, Kind, Node, Operator};
+use crate::shell::syntax::{CommandId, Node, Operator};
 
-/// A pipe, a substitution, or a function's call.
-const HANDS_OVER: f64 = 0.9;
-const DECIDES: f64 = 0.8;
-const SETS_THE_SCENE: f64 = 0.55;
-/// `./configure` before `make`.
-const COMES_JUST_BEFORE: f64 = 0.36;
-/// Ties are followed from this many commands, and down to this strength.
-const MOST_FOLLOWED: usize = 40;
-const WEAKEST_FOLLOWED: f64 = 0.3;
+/// Chains of dependencies are followed from this many commands.
+const MAX_FOLLOWED: usize = 40;
 
-pub struct Ties {
-    footprints: Vec<Footprint>,
+#[derive(Default)]
+pub struct Dependencies {
+    effects: Vec<Effects>,
     starts: Vec<usize>,
     /// The commands that start in the range depend on the one named.
     structure: Vec<(CommandId, Range<usize>, f64)>,
@@ -33,26 +31,28 @@ pub enum Direction {
     Downstream,
 }
 
-impl Ties {
+impl std::ops::Index<CommandId> for Dependencies {
+    type Output = Effects;
+
+    fn index(&self, id: CommandId) -> &Effects {
+        &self.effects[id.0 as usize]
+    }
+}
+
+impl Dependencies {
     pub fn new(script: &Script) -> Self {
-        let commands = || script.syntax.iter();
-        let mut ties = Self {
-            footprints: commands()
-                .map(|(id, _)| Footprint::of_command(script, id))
-                .collect(),
-            starts: commands().map(|(_, command)| command.span.start).collect(),
-            structure: Vec::new(),
-            guards: Vec::new(),
-            bodies: Vec::new(),
-            calls: Vec::new(),
-        };
-        ties.walk(script, &script.syntax.root);
-        ties.tie_neighbours(script);
-        ties
+        let mut dependencies = Self::default();
+        for (id, command) in script.syntax.iter() {
+            dependencies.effects.push(Effects::of_command(script, id));
+            dependencies.starts.push(command.span.start);
+        }
+        dependencies.walk(script, &script.syntax.root);
+        dependencies.tie_neighbours(script);
+        dependencies
     }
 
-    pub fn footprint(&self, id: CommandId) -> &Footprint {
-        &self.footprints[id.0 as usize]
+    pub fn find(&self, is_wanted: impl Fn(&Effects) -> bool) -> Vec<CommandId> {
+        self.ids().filter(|&id| is_wanted(&self[id])).collect()
     }
 
     pub fn ids(&self) -> impl Iterator<Item = CommandId> + use<> {
@@ -64,29 +64,22 @@ impl Ties {
     }
 
     /// A function's commands run where it is called.
-    pub fn runs_by(&self, id: CommandId) -> usize {
-        let start = self.start(id);
-        let around = self.bodies.iter().filter(|(body, _)| body.contains(&start));
-        around.map(|(_, call)| *call).fold(start, usize::max)
-    }
-
     pub fn can_precede(&self, first: CommandId, second: CommandId) -> bool {
-        self.start(first) <= self.runs_by(second)
+        let start = self.start(second);
+        let around = self.bodies.iter().filter(|(body, _)| body.contains(&start));
+        self.start(first) <= around.map(|(_, call)| *call).fold(start, usize::max)
     }
 
     /// The innermost condition or `case` that decides whether a command runs.
     pub fn guard(&self, id: CommandId) -> Option<CommandId> {
-        let guards = self.guards.iter();
-        let around = guards.filter(|(_, range)| range.contains(&self.start(id)));
-        around
-            .min_by_key(|(_, range)| range.len())
-            .map(|(guard, _)| *guard)
+        let around = (self.guards.iter()).filter(|(_, range)| range.contains(&self.start(id)));
+        let (guard, _) = around.min_by_key(|(_, range)| range.len())?;
+        Some(*guard)
     }
 
     /// Its output is used, so even an `echo` matters.
     pub fn hands_over(&self, id: CommandId) -> bool {
-        let mut ties = self.structure.iter();
-        ties.any(|(from, _, strength)| *from == id && *strength >= HANDS_OVER)
+        (self.structure.iter()).any(|(from, _, strength)| *from == id && *strength >= HANDS_OVER)
     }
 
     pub fn is_call(&self, id: CommandId) -> bool {
@@ -100,7 +93,7 @@ impl Ties {
             strengths[id.0 as usize] = strength.max(strengths[id.0 as usize]);
         }
         let mut waiting: Vec<CommandId> = self.ids().collect();
-        for _ in 0..MOST_FOLLOWED {
+        for _ in 0..MAX_FOLLOWED {
             let strength = |at: &usize| strengths[waiting[*at].0 as usize];
             let strongest = (0..waiting.len()).max_by(|a, b| strength(a).total_cmp(&strength(b)));
             let Some(at) = strongest.filter(|at| strength(at) >= WEAKEST_FOLLOWED) else {
@@ -116,7 +109,7 @@ impl Ties {
                     Direction::Downstream => (here, other),
                 };
                 if self.can_precede(from, to) {
-                    raise(other, self.footprint(from).feeds(self.footprint(to)));
+                    raise(other, self[from].feeds(&self[to]));
                 }
             }
             for (from, range, tie) in &self.structure {
@@ -139,9 +132,7 @@ impl Ties {
             Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
                 let (command, start) = (&script.syntax[*id], self.start(*id));
                 for substitution in &command.substitutions {
-                    let last = commands_of(&substitution.body).pop();
-                    self.structure
-                        .extend(last.map(|last| (last, start..start + 1, HANDS_OVER)));
+                    self.hand_over(&substitution.body, start..start + 1);
                     self.walk(script, &substitution.body);
                 }
                 if let Some(inner) = &command.inner {
@@ -154,9 +145,7 @@ impl Ties {
             }
             Node::Pipeline(members) => {
                 for pair in members.windows(2) {
-                    let writer = commands_of(&pair[0]).pop();
-                    self.structure
-                        .extend(writer.map(|id| (id, extent(&pair[1]), HANDS_OVER)));
+                    self.hand_over(&pair[0], extent(&pair[1]));
                 }
             }
             Node::If { branches, .. } => {
@@ -172,28 +161,28 @@ impl Ties {
                 let befores = std::iter::once(&**first).chain(rest.iter().map(|(_, node)| node));
                 for (before, (operator, after)) in befores.zip(rest) {
                     let Node::Command(id) = before else { continue };
-                    let command = &script.syntax[*id];
-                    let is_test = command.kind == Kind::Test
-                        || matches!(command.program(), Some("[" | "test"));
-                    if is_test || *operator == Operator::Or {
+                    if script.syntax[*id].is_test() || *operator == Operator::Or {
                         self.decide(&[*id], extent(after));
                     }
                 }
             }
             Node::Function { name, body } => {
-                let calls = self.ids().filter(|&id| self.footprint(id).program == *name);
-                let calls: Vec<CommandId> = calls.collect();
+                let (calls, body) = (self.find(|it| it.program == *name), extent(body));
                 let last_call = calls.iter().map(|&call| self.start(call)).max();
-                self.bodies
-                    .extend(last_call.map(|call| (extent(body), call)));
-                let range = extent(body);
+                self.bodies.extend(last_call.map(|it| (body.clone(), it)));
                 self.structure
-                    .extend(calls.iter().map(|&id| (id, range.clone(), HANDS_OVER)));
+                    .extend(calls.iter().map(|&id| (id, body.clone(), HANDS_OVER)));
                 self.calls.extend(calls);
             }
             _ => {}
         }
         node.children().for_each(|child| self.walk(script, child));
+    }
+
+    fn hand_over(&mut self, writer: &Node, readers: Range<usize>) {
+        let last = commands_of(writer).pop();
+        self.structure
+            .extend(last.map(|last| (last, readers, HANDS_OVER)));
     }
 
     fn decide(&mut self, conditions: &[CommandId], range: Range<usize>) {
@@ -204,22 +193,17 @@ impl Ties {
     }
 
     fn tie_neighbours(&mut self, script: &Script) {
-        let mut acting: Vec<CommandId> = self.ids().collect();
-        acting.retain(|&id| !self.footprint(id).only_talks);
+        let (mut acting, end) = (self.find(|it| !it.only_talks), script.text().len());
         acting.sort_by_key(|&id| self.start(id));
-        let (mut next, mut next_move) = (None, script.text().len());
+        let (mut next, mut next_move) = (None, end);
         for &id in acting.iter().rev() {
-            let (footprint, start) = (&self.footprints[id.0 as usize], self.start(id));
-            let moves = matches!(footprint.program.as_str(), "cd" | "pushd" | "popd");
-            if footprint.sets_the_scene && footprint.program != "popd" {
-                let end = if moves {
-                    next_move + 1
-                } else {
-                    script.text().len()
-                };
-                self.structure.push((id, start + 1..end, SETS_THE_SCENE));
-            } else if let Some(next) = next.filter(|_| footprint.leaves_traces) {
-                self.structure.push((id, next..next + 1, COMES_JUST_BEFORE));
+            let (program, start) = (self[id].program.as_str(), self.start(id));
+            let moves = CHANGE_THE_FOLDER.contains(&program);
+            if CHANGE_THE_SHELL.contains(&program) {
+                let end = if moves { next_move + 1 } else { end };
+                self.structure.push((id, start + 1..end, SHELL));
+            } else if let Some(next) = next.filter(|_| self[id].leaves_traces) {
+                self.structure.push((id, next..next + 1, NEIGHBOUR));
             }
             (next, next_move) = (Some(start), if moves { start } else { next_move });
         }
@@ -228,22 +212,17 @@ impl Ties {
 
 /// In the order in which they are written, without what their words hold.
 fn commands_of(node: &Node) -> Vec<CommandId> {
-    let own = match node {
+    let inner = node.children().flat_map(commands_of);
+    match node {
         Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
-            Some(*id)
+            std::iter::once(*id).chain(inner).collect()
         }
-        _ => None,
-    };
-    own.into_iter()
-        .chain(node.children().flat_map(commands_of))
-        .collect()
+        _ => inner.collect(),
+    }
 }
 
 fn extent(script: &Script, node: &Node) -> Range<usize> {
-    let spans = commands_of(node)
-        .into_iter()
-        .map(|id| script.syntax[id].span.range());
-    spans
-        .reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
-        .unwrap_or_default()
+    let spans = (commands_of(node).into_iter()).map(|id| script.syntax[id].span.range());
+    let all = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
+    all.unwrap_or_default()
 }

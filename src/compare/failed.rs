@@ -1,0 +1,57 @@
+//! The failure that is to be compared.
+
+use std::rc::Rc;
+
+use super::build_view::{BuildView, InstructionRef};
+use crate::dockerfile::Dockerfile;
+use crate::log::{Build, Cause, Failure, Step};
+use crate::script::Script;
+use crate::tools::Knowledge;
+
+#[derive(Clone)]
+pub struct Failed<'a> {
+    pub build: &'a Build,
+    pub step: Option<&'a Step>,
+    /// Absent when no command can be blamed.
+    pub script: Option<&'a Script>,
+    /// The whole Dockerfile where it is known, else the snippet's lines.
+    pub dockerfile: Option<Rc<Dockerfile>>,
+    pub knowledge: &'a Knowledge,
+}
+
+impl Failed<'_> {
+    pub(super) fn failure(&self) -> Option<&Failure> {
+        let step = |failure: &Failure| self.build.step_of(failure).map(std::ptr::from_ref);
+        let mut failures = self.build.failures.iter();
+        failures.find(|failure| step(failure) == self.step.map(std::ptr::from_ref))
+    }
+
+    pub(super) fn place(&self) -> Option<InstructionRef> {
+        let is_whole =
+            |it: &Rc<Dockerfile>| it.instructions.len() > 1 && it.stage_start(0).is_some();
+        let dockerfile = self.dockerfile.clone().filter(is_whole)?;
+        let by_line = || {
+            let failure = self.failure()?;
+            let marked = failure.snippet.as_ref().map(|it| *it.marked.start());
+            let line = match &failure.cause {
+                Cause::Other(trouble) => marked.or(trouble.line)?,
+                Cause::Process(_) => marked?,
+            };
+            (dockerfile.instructions.iter()).position(|it| it.lines.contains(&line))
+        };
+        let index = match self.script {
+            Some(script) => script.origin()?.instruction,
+            None => by_line().or_else(|| dockerfile.instruction_of(&self.step?.name))?,
+        };
+        Some(InstructionRef { dockerfile, index })
+    }
+
+    pub(super) fn side<'a>(&'a self, place: Option<&'a InstructionRef>) -> BuildView<'a> {
+        BuildView {
+            steps: &self.build.steps,
+            step: self.step,
+            place,
+            arguments: self.build.known_arguments(),
+        }
+    }
+}
