@@ -148,4 +148,13 @@ esac"#;
     file["target"]["web"]["dockerfile"].take();
     let expected = serde_json::json!({"dockerfile": null, "output": ["type=cacheonly"], "platforms": ["linux/386"], "pull": true});
     assert_eq!((secret, &file["target"]["web"]), ("sword$fish", &expected));
+
+    let launcher = "#!/bin/sh\necho \"$*\" >>launched; [ \"$1\" = docker ] || shift; exec \"$@\"";
+    for (name, status) in [("sudo", 0), ("doas", 2)] {
+        let path = sandbox.write(&format!("bin/{name}"), launcher);
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+        let line = format!("confirm -- {name} docker compose build");
+        assert_eq!(run(&sandbox, None, &line).status.code(), Some(status));
+    }
+    assert!(read("launched").contains("--preserve-env=KEY docker buildx bake --progress"));
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::wrapped::Wrapped;
-use crate::cli::say;
+use crate::cli::streams::say;
 use crate::explain::Confirmation;
 use crate::log::{Build, Log, Outcome};
 use crate::sources::docker::{FailingTarget, Rebuilder};

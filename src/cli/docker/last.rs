@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 
-use crate::cli::{NOTHING_RECOGNISED, explain, say};
+use crate::cli::explain;
+use crate::cli::streams::{NOTHING_RECOGNISED, say};
 use crate::log::{Log, Outcome};
 use crate::sources::docker::{BuildCommand, BuildRecord, Builder, Piped, RecordStatus, is_probed};
 use crate::sources::project::Project;

@@ -21,7 +21,7 @@ pub fn as_plugin(mut arguments: Vec<OsString>) -> Result<Vec<OsString>, ExitCode
             "Version": env!("CARGO_PKG_VERSION"),
             "ShortDescription": "Show which command in a RUN step failed",
         });
-        let printed = crate::cli::print(format!("{metadata}\n"));
+        let printed = crate::cli::streams::print(format!("{metadata}\n"));
         return Err(printed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS));
     }
     let Ok(docker) = env::var("DOCKER_CLI_PLUGIN_ORIGINAL_CLI_COMMAND") else {

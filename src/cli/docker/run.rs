@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 
 use super::wrapped::{Wrapped, exit_like};
-use crate::cli::say;
+use crate::cli::streams::say;
 use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
 use crate::sources::docker::{
     self, BuildCommand, BuildRecord, BuildTool, Builder, Piped, RecordStatus, Watched,

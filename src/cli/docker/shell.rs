@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::confirm::confirm;
 use super::wrapped::{Wrapped, exit_like};
-use crate::cli::{NOTHING_RECOGNISED, say};
+use crate::cli::streams::{NOTHING_RECOGNISED, say};
 use crate::sources::docker::{Rebuilder, signals};
 
 pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {

@@ -220,10 +220,8 @@ fn slowest(trail: &Trail, script: &Script) -> Option<String> {
     times.sort_by(|(_, one), (_, other)| other.total_cmp(one));
     let worded = times.iter().filter_map(|&(id, seconds)| {
         let (line, _) = script.position(script.syntax[id].span)?;
-        Some(format!(
-            "`{}` on line {line}, {seconds:.1} s",
-            short_name(script, id)?
-        ))
+        let name = short_name(script, id)?;
+        Some(format!("`{name}` on line {line}, {seconds:.1} s"))
     });
     let slowest: Vec<String> = worded.take(MAX_SLOWEST).collect();
     (!slowest.is_empty()).then(|| format!("slowest: {}", slowest.join("; ")))
@@ -238,16 +236,8 @@ fn short_name(script: &Script, id: CommandId) -> Option<String> {
     };
     let prints = command.builtin().is_some_and(Builtin::prints);
     let is_plain = |word: &&str| !prints && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let verb = command
-        .words
-        .get(1)
-        .and_then(|word| word.literal())
-        .filter(is_plain);
-    Some(
-        [script.slice(program.span)]
-            .into_iter()
-            .chain(verb)
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    let second = command.words.get(1).and_then(|word| word.literal());
+    let mut words = vec![script.slice(program.span)];
+    words.extend(second.filter(is_plain));
+    Some(words.join(" "))
 }

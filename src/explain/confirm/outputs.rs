@@ -1,8 +1,6 @@
 //! Whether two runs of a step ended alike. Most commands fail with status 1, so the exit code alone
 //! does not tell.
 
-use std::iter::successors;
-
 use crate::compare::fingerprint;
 use crate::log::{Coverage, Output};
 use crate::probes::PREFIX;
@@ -110,36 +108,31 @@ impl<'a> LastLines<'a> {
         let is_bash = script
             .shell()
             .is_some_and(|shell| shell.dialect == Dialect::Bash);
-        let records = self.lines.iter().rev().filter(|line| line.contains('+'));
-        let last_records: Vec<_> = records.take(2).collect();
-        let is_traced = |program: &&str| last_records.iter().any(|line| line.contains(program));
-        !is_bash && piped_programs(script).iter().any(is_traced)
+        let last_record = self.lines.iter().rfind(|line| line.starts_with('+'));
+        let is_piped = |record: &&str| {
+            piped_programs(script)
+                .iter()
+                .any(|name| record.contains(name))
+        };
+        !is_bash && last_record.is_some_and(is_piped)
     }
 }
 
 fn piped_programs(script: &Script) -> Vec<&str> {
-    let substitutions = script
-        .syntax
-        .commands
-        .iter()
-        .flat_map(|command| &command.substitutions);
-    let roots = substitutions
-        .map(|part| &part.body)
-        .chain([&script.syntax.root]);
-    let levels = successors(Some(Vec::from_iter(roots)), |nodes| {
-        (!nodes.is_empty()).then(|| nodes.iter().flat_map(|node| node.children()).collect())
-    });
-    let pipelines = levels
-        .flatten()
-        .filter(|node| matches!(node, Node::Pipeline(_)));
-    let program = |member: &Node| match member {
-        Node::Command(id) => script.syntax[*id].program(),
-        _ => None,
-    };
-    pipelines
-        .flat_map(Node::children)
-        .filter_map(program)
-        .collect()
+    let (syntax, mut programs) = (&script.syntax, Vec::new());
+    let mut nodes = vec![&syntax.root];
+    for command in &syntax.commands {
+        nodes.extend(command.substitutions.iter().map(|part| &part.body));
+    }
+    while let Some(node) = nodes.pop() {
+        for child in node.children() {
+            match (node, child) {
+                (Node::Pipeline(_), Node::Command(id)) => programs.extend(syntax[*id].program()),
+                _ => nodes.push(child),
+            }
+        }
+    }
+    programs
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {

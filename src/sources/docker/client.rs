@@ -51,15 +51,20 @@ impl Client {
         all - words.len()
     }
 
-    /// `sudo` empties the environment, except for the variables that it is told of.
-    pub(super) fn passing_on<'a>(&self, variables: impl Iterator<Item = &'a String>) -> Self {
+    /// `sudo` empties the environment, except for the variables that it is told of. `doas` cannot be told.
+    pub(super) fn passing_on<'a>(
+        &self,
+        names: impl Iterator<Item = &'a String>,
+    ) -> Result<Self, Error> {
         let mut client = self.clone();
-        if base_name(&self.words[0]) == "sudo" {
-            client
-                .words
-                .splice(1..1, variables.map(|name| format!("--preserve-env={name}")));
+        for name in names {
+            match base_name(&self.words[0]) {
+                "sudo" => client.words.insert(1, format!("--preserve-env={name}")),
+                "doas" => return Err(Error::SecretLost(name.clone())),
+                _ => {}
+            }
         }
-        client
+        Ok(client)
     }
 
     pub(super) fn docker(&self) -> Command {

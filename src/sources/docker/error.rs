@@ -34,6 +34,10 @@ pub enum Error {
         "a rebuild needs the Dockerfile and its context as files on this machine; clone or unpack the context, and build that folder"
     )]
     NotLocal,
+    #[error(
+        "`doas` would not pass the secret in {0} on to a rebuild; run runblame itself under it"
+    )]
+    SecretLost(String),
     #[error("the rebuild was interrupted")]
     Interrupted,
     #[error("the build did not get as far as the failing command this time")]

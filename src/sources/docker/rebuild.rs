@@ -63,12 +63,7 @@ impl Rebuilder {
         signals::defer()?;
         let folder = TempDir::with_prefix("runblame-")?;
         let path = write_dockerfile(rebuild, folder.path())?;
-        let mut command = match rebuild
-            .target
-            .name
-            .as_ref()
-            .zip(rebuild.target.definition.as_ref())
-        {
+        let mut command = match rebuild.target.in_bake() {
             None => self.plain(rebuild, &path)?,
             Some((name, definition)) => self.bake(rebuild, &path, name, definition)?,
         };
@@ -155,7 +150,7 @@ impl Rebuilder {
         }
         let file = definition.rebuild_file(name, changes);
 
-        let client = self.command.client.passing_on(definition.secrets.keys());
+        let client = self.command.client.passing_on(definition.secrets.keys())?;
         let mut command = client.buildx(&["bake", "--progress=plain", "--file=-", name]);
         command.args(self.command.flags.only(BAKE_BUILD_FLAGS));
         command

@@ -94,7 +94,7 @@ impl Rebuilder {
     fn container_flags(&self, failing: &FailingTarget, origin: &Origin) -> Vec<String> {
         let mut flags = self.command.flags.only(CONTAINER_FLAGS);
         let target = failing.target;
-        if let Some((name, definition)) = target.name.as_ref().zip(target.definition.as_ref()) {
+        if let Some((name, definition)) = target.in_bake() {
             flags.extend(definition.container_flags(name));
         }
         let platform = failing.platforms().first();

@@ -129,6 +129,10 @@ fn is_remote(context: &str) -> bool {
 }
 
 impl BuildTarget {
+    pub(super) fn in_bake(&self) -> Option<(&str, &Definition)> {
+        self.name.as_deref().zip(self.definition.as_deref())
+    }
+
     /// `None` when the Dockerfile is not on this machine.
     pub(super) fn source(&self, project: &Project) -> Result<Option<Source>, Error> {
         Ok(match &self.file {

@@ -151,6 +151,8 @@ fn noise_does_not_stand_in_the_way_of_a_proof() {
             );
         }
     }
+    let piped = "set -x; true; echo a b | cat | grep -q c";
+    assert_proven(&confirm(piped), "grep -q c");
     let call = "sh -c 'true && test -d /gone'";
     assert_proven(&confirm(&format!("set -x; true; {call}")), call);
 }
