@@ -60,7 +60,7 @@ impl Stop {
             let name = script.text()[body.end..].lines().next().unwrap_or_default();
             format!("\n{}{name}", script.slice(body))
         });
-        std::iter::once(script.slice(line.clone()).to_owned())
+        std::iter::once(script.slice(line).to_owned())
             .chain(bodies)
             .collect()
     }
