@@ -9,6 +9,7 @@ use crate::text::{CI_MASK, base_name};
 
 const MAX_NEIGHBOURS: usize = 16;
 const MAX_BASES: usize = 4;
+const LOADING: &str = "load build definition from ";
 
 /// What a log shows of the Dockerfile behind one step.
 pub struct Clues<'a> {
@@ -108,13 +109,9 @@ impl<'a> Clues<'a> {
 
     /// The step is on the lines that the log marks, so the file has not changed above it.
     pub fn is_on_marked_lines(&self, holder: &Holder) -> bool {
-        self.snippet
-            .zip(holder.instruction)
-            .is_none_or(|(snippet, index)| {
-                holder.dockerfile.instructions[index]
-                    .lines
-                    .contains(snippet.marked.start())
-            })
+        let all = &holder.dockerfile.instructions;
+        let placed = self.snippet.zip(holder.instruction);
+        placed.is_none_or(|(snippet, index)| all[index].lines.contains(snippet.marked.start()))
     }
 
     /// One number for each clue. More is better.
@@ -130,16 +127,10 @@ impl<'a> Clues<'a> {
             placed.is_some_and(|(index, step)| self.has_logged_base(file, index, step)),
         ];
         let names = self.build.steps.iter().rev().map(|step| &step.name);
-        let neighbours =
-            names.filter(|name| name.position.is_some() && name.keyword() != Keyword::From);
-        let held = neighbours
-            .take(MAX_NEIGHBOURS)
-            .filter(|name| file.instruction_of(name).is_some());
-        agreements
-            .into_iter()
-            .map(usize::from)
-            .chain([held.count()])
-            .collect()
+        let others = names.filter(|it| it.position.is_some() && it.keyword() != Keyword::From);
+        let neighbours = others.take(MAX_NEIGHBOURS);
+        let held = neighbours.filter_map(|name| file.instruction_of(name));
+        [&agreements.map(usize::from)[..], &[held.count()]].concat()
     }
 
     /// The names, without folders, that the log gives the Dockerfile.
@@ -149,13 +140,10 @@ impl<'a> Clues<'a> {
         }
         // Under bake, `[api internal] load build definition from api.Dockerfile` is for `[api 2/3]`.
         let loaded = self.build.steps.iter().filter_map(|Step { name, .. }| {
-            let file = name
-                .instruction
-                .strip_prefix("load build definition from ")?;
+            let file = name.instruction.strip_prefix(LOADING)?;
             let (_internal, target) = name.scope.split_last()?;
-            self.step
-                .is_none_or(|step| step.scope.starts_with(target))
-                .then(|| base_name(file))
+            let is_own = self.step.is_none_or(|step| step.scope.starts_with(target));
+            is_own.then(|| base_name(file))
         });
         loaded.collect()
     }
@@ -186,11 +174,8 @@ impl<'a> Clues<'a> {
         let stage = dockerfile.instructions[index].stage;
         let written = stage.and_then(|stage| dockerfile.stage_start(stage)?.base_image());
         let logged = logged_bases(self.build, Some(step));
-        written.is_none_or(|written| {
-            logged.is_empty()
-                || written.contains('$')
-                || logged.iter().any(|image| plain(image) == plain(written))
-        })
+        let known = written.filter(|written| !written.contains('$') && !logged.is_empty());
+        known.is_none_or(|written| logged.iter().any(|image| plain(image) == plain(written)))
     }
 }
 
@@ -198,41 +183,28 @@ impl<'a> Clues<'a> {
 pub(super) fn logged_bases<'a>(build: &'a Build, step: Option<&StepName>) -> Vec<&'a str> {
     let names = build.steps.iter().map(|other| &other.name);
     let in_stage = names.filter(|name| step.is_none_or(|step| name.scope == step.scope));
-    let images = in_stage.filter_map(|name| {
-        name.instruction
-            .strip_prefix("FROM ")?
-            .split(['@', ' '])
-            .next()
-    });
+    let sources = in_stage.filter_map(|name| name.instruction.strip_prefix("FROM "));
+    let images = sources.filter_map(|source| source.split(['@', ' ']).next());
     images.take(MAX_BASES).collect()
 }
 
 /// A build that passed has no one step to find its Dockerfile by, so a whole stage must be there.
-pub fn holds_a_stage<'a>(
-    dockerfile: &Dockerfile,
-    steps: impl IntoIterator<Item = &'a Step>,
-) -> bool {
+pub fn holds_a_stage<'a>(file: &Dockerfile, steps: impl IntoIterator<Item = &'a Step>) -> bool {
     let names = steps.into_iter().map(|step| &step.name);
     let mut runs = Vec::from_iter(names.filter(|name| name.keyword() == Keyword::Run));
     runs.sort_by_key(|name| &name.scope);
     let mut stages = runs.chunk_by(|one, other| one.scope == other.scope);
-    stages.any(|stage| {
-        stage
-            .iter()
-            .all(|name| dockerfile.instruction_of(name).is_some())
-    })
+    stages.any(|stage| stage.iter().all(|name| file.instruction_of(name).is_some()))
 }
 
 /// BuildKit numbers the instructions of a stage that make layers, with or without the `FROM`. The
 /// legacy builder numbers all of the file's.
 fn is_at_position(dockerfile: &Dockerfile, index: usize, step: &StepName) -> bool {
-    use Keyword::{Add, Copy, Run, Workdir};
     let all = &dockerfile.instructions;
-    let is_layer = |other: &&Instruction| {
-        other.stage == all[index].stage && matches!(other.keyword, Run | Copy | Add | Workdir)
-    };
+    let is_layer = |it: &&Instruction| it.stage == all[index].stage && it.keyword.is_numbered();
     let [own, last] = [&all[..=index], all].map(|part| part.iter().filter(is_layer).count());
     let positions = [(own + 1, last + 1), (own, last), (index + 1, all.len())];
-    step.position
-        .is_some_and(|(own, last)| positions.contains(&(own as usize, last as usize)))
+    positions
+        .into_iter()
+        .any(|(own, last)| step.position == Some((own as u32, last as u32)))
 }

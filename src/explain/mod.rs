@@ -10,10 +10,8 @@ mod no_good_runs;
 mod warnings;
 
 pub use clues::{Clues, holds_a_stage};
-pub use context::{Context, ProjectFiles};
-use std::rc::Rc;
-
 pub use confirm::{Confirmation, ProbedBuild};
+pub use context::{Context, ProjectFiles};
 pub use diagnosis::Diagnosis;
 pub use no_good_runs::NoGoodRuns;
 

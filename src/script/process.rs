@@ -40,7 +40,7 @@ impl<'a> FailedProcess<'a> {
             return None;
         };
         let mut lacks_body = false;
-        let (interpreter, command) = match &process.invocation {
+        let (interpreter, mut command) = match &process.invocation {
             Invocation::Joined(bytes) => invocation::split(&String::from_utf8_lossy(bytes)),
             Invocation::Arguments(words) => invocation::split_words(words),
             Invocation::Instruction(text) => {
@@ -48,13 +48,16 @@ impl<'a> FailedProcess<'a> {
                 lacks_body = run.as_ref().is_some_and(|run| !run.heredocs.is_empty());
                 match run.as_ref().and_then(Instruction::json_arguments) {
                     Some(words) => invocation::split_words(&words),
-                    None => (
-                        Interpreter::Shell(Shell::named("/bin/sh")),
-                        run.map(|run| run.arguments.text).unwrap_or_default(),
-                    ),
+                    None => {
+                        let text = run.map(|run| run.arguments.text).unwrap_or_default();
+                        (Interpreter::Shell(Shell::named("/bin/sh")), text)
+                    }
                 }
             }
         };
+        if process.truncated {
+            command.truncate(before_ellipsis(&command).len());
+        }
         let excerpt = failure.snippet.as_ref().map(|snippet| Source {
             name: snippet.source.name.clone(),
             first_line: *snippet.marked.start(),
@@ -66,11 +69,7 @@ impl<'a> FailedProcess<'a> {
             invocation: &process.invocation,
             excerpt: excerpt.map(Dockerfile::parse).map(Rc::new),
             interpreter,
-            command: if process.truncated {
-                before_ellipsis(&command).to_owned()
-            } else {
-                command
-            },
+            command,
             is_cut: process.truncated,
             lacks_body,
         })
@@ -97,41 +96,35 @@ impl<'a> FailedProcess<'a> {
     /// says little, so the snippet and the step's name decide among them.
     pub fn instruction_in(&self, dockerfile: &Dockerfile) -> Option<usize> {
         let all = &dockerfile.instructions;
-        let marked = self
-            .excerpt
-            .as_ref()
-            .and_then(|excerpt| excerpt.instructions.first());
-        let marked = marked.filter(|marked| self.is_run_by(marked));
+        let in_excerpt = self.excerpt.as_ref().map(|file| &file.instructions);
+        let marked = in_excerpt.and_then(|all| all.first().filter(|run| self.is_run_by(run)));
         let is_partial = self.extent() != Extent::Whole;
         let mut matches = Vec::from_iter((0..all.len()).filter(|&at| self.is_run_by(&all[at])));
         if let Some(marked) = marked.filter(|_| is_partial) {
             matches.retain(|&at| same_bodies(&all[at], marked));
         }
-        let step = self.step.filter(|_| matches.len() > 1);
+        let step = self.step.filter(|_| matches.len() > 1 || self.is_cut);
+        let named = step.and_then(|step| dockerfile.instruction_of(step));
+        let name = step.map_or("", |step| before_ellipsis(&step.instruction));
+        let has_name = |at: usize| {
+            let heading = Mapped::new(&all[at].heading(), 0);
+            named == Some(at) || heading.trace_copy(name, true).is_some()
+        };
+        // `set -eux; ...` is the start of many scripts, so a name that goes further must fit too.
+        if self.is_cut && marked.is_none() && name.len() > self.command.len() {
+            matches.retain(|&at| has_name(at));
+        }
         let mut prefer = |wanted: &dyn Fn(usize) -> bool| {
             if matches.iter().any(|&at| wanted(at)) {
                 matches.retain(|&at| wanted(at));
             }
         };
         prefer(&|at| marked.is_some_and(|marked| marked.lines.start() == all[at].lines.start()));
-        if let Some(step) = step {
-            let (named, start) = (
-                dockerfile.instruction_of(step),
-                before_ellipsis(&step.instruction),
-            );
-            prefer(&|at| named == Some(at));
-            prefer(&|at| {
-                Mapped::new(&all[at].heading(), 0)
-                    .trace_copy(start, true)
-                    .is_some()
-            });
-            prefer(&|at| dockerfile.is_in_stage(at, step));
-        }
-        let first = *matches.first()?;
-        let mut rivals = matches[1..].iter().filter(|_| is_partial);
-        rivals
-            .all(|&at| same_bodies(&all[first], &all[at]))
-            .then_some(first)
+        prefer(&|at| named == Some(at));
+        prefer(&|at| step.is_some_and(|step| dockerfile.is_in_stage(at, step)));
+        let (&first, rivals) = matches.split_first()?;
+        let is_settled = !is_partial || rivals.iter().all(|&at| same_bodies(&all[first], &all[at]));
+        is_settled.then_some(first)
     }
 
     fn is_run_by(&self, instruction: &Instruction) -> bool {
@@ -153,23 +146,14 @@ impl<'a> FailedProcess<'a> {
 
     /// The script, placed at an instruction that [`Self::instruction_in`] found, else in the snippet.
     pub fn script(&self, written: Option<(&Rc<Dockerfile>, usize)>) -> Script {
-        let in_excerpt = || {
-            self.excerpt
-                .as_ref()
-                .and_then(|file| Some((file, self.instruction_in(file)?)))
-        };
-        let written = written.or_else(in_excerpt);
-        let mut script = written
-            .and_then(|(file, index)| self.script_at(file, index))
-            .unwrap_or_else(|| self.logged_script());
+        let excerpt = self.excerpt.as_ref();
+        let written = written.or_else(|| Some((excerpt?, self.instruction_in(excerpt?)?)));
+        let script = written.and_then(|(file, index)| self.script_at(file, index));
+        let mut script = script.unwrap_or_else(|| self.logged_script());
         if let Some(step) = self.step {
-            let name = script
-                .origin()
-                .map(|origin| origin.instruction().step_name());
-            script.variables.extend(from_step_name(
-                name.as_ref().unwrap_or(&self.command),
-                &step.instruction,
-            ));
+            let name = written.map(|(file, index)| file.instructions[index].step_name());
+            let shown = from_step_name(name.as_ref().unwrap_or(&self.command), &step.instruction);
+            script.variables.extend(shown);
         }
         if let Invocation::Joined(bytes) = self.invocation {
             script.raw = raw_bytes(bytes, script.text());
@@ -181,23 +165,14 @@ impl<'a> FailedProcess<'a> {
     /// without a mark, so the script does not count as whole.
     fn logged_script(&self) -> Script {
         let step = self.step.filter(|_| self.is_cut);
-        let run = step.and_then(|step| {
-            one_instruction(before_ellipsis(&step.instruction))
-                .instructions
-                .pop()
-        });
-        let longer = run.filter(|run| {
-            run.heredocs.is_empty() && run.arguments.trace_copy(&self.command, true).is_some()
-        });
-        let text = longer
-            .as_ref()
-            .map_or(&self.command, |run| &run.arguments.text);
-        Script::parse(
-            self.interpreter.clone(),
-            Mapped::new(text, 0),
-            self.extent(),
-            None,
-        )
+        let name = one_instruction(step.map_or("", |step| before_ellipsis(&step.instruction)));
+        let run = name
+            .instructions
+            .first()
+            .filter(|it| it.heredocs.is_empty());
+        let longer = run.filter(|run| run.arguments.trace_copy(&self.command, true).is_some());
+        let text = Mapped::new(longer.map_or(&self.command, |run| &run.arguments.text), 0);
+        Script::parse(self.interpreter.clone(), text, self.extent(), None)
     }
 
     fn script_at(&self, dockerfile: &Rc<Dockerfile>, index: usize) -> Option<Script> {
@@ -217,19 +192,12 @@ impl<'a> FailedProcess<'a> {
                 *written = copy;
             }
         }
-        let is_logged = self.interpreter != Interpreter::None && !self.lacks_body;
-        let shell = if is_logged {
-            self.interpreter.clone()
-        } else {
-            declared_shell(dockerfile, index)
+        let shell = match &self.interpreter {
+            logged if *logged != Interpreter::None && !self.lacks_body => logged.clone(),
+            _ => declared_shell(dockerfile, index),
         };
-        Some(Script::of_run(
-            dockerfile,
-            index,
-            form,
-            shell,
-            &self.build.arguments,
-        ))
+        let arguments = &self.build.arguments;
+        Some(Script::of_run(dockerfile, index, form, shell, arguments))
     }
 
     /// The line end that the built heredocs had, where the log shows it. Git can have checked the
@@ -241,9 +209,8 @@ impl<'a> FailedProcess<'a> {
             _ => &self.command,
         };
         // BuildKit itself ends the line that opens a heredoc, always with LF.
-        let line = shown
-            .split_inclusive('\n')
-            .find(|line| line.ends_with('\n') && !line.contains("<<"))?;
+        let mut lines = shown.split_inclusive('\n');
+        let line = lines.find(|line| line.ends_with('\n') && !line.contains("<<"))?;
         Some(if line.ends_with("\r\n") { "\r\n" } else { "\n" })
     }
 }
@@ -259,10 +226,9 @@ fn with_line_ends(body: &Mapped, line_end: &str) -> Mapped {
     for line in body.text.split_inclusive('\n') {
         let end = start + line.lines().next().map_or(0, str::len);
         changed.append(body, start..end);
-        changed.push(
-            if line.ends_with('\n') { line_end } else { "" },
-            body.origin(end),
-        );
+        if line.ends_with('\n') {
+            changed.push(line_end, body.origin(end));
+        }
         start += line.len();
     }
     changed
@@ -281,11 +247,9 @@ fn raw_bytes(joined: &[u8], text: &str) -> Option<Vec<u8>> {
         return None;
     }
     let mut invalid = joined.utf8_chunks().flat_map(|chunk| {
-        let genuine = chunk
-            .valid()
-            .matches(char::REPLACEMENT_CHARACTER)
-            .map(str::as_bytes);
-        genuine.chain(Some(chunk.invalid()).filter(|bytes| !bytes.is_empty()))
+        let genuine = chunk.valid().matches(char::REPLACEMENT_CHARACTER);
+        let invalid = Some(chunk.invalid()).filter(|bytes| !bytes.is_empty());
+        genuine.map(str::as_bytes).chain(invalid)
     });
     let mut pieces = text.split(char::REPLACEMENT_CHARACTER);
     let mut bytes = pieces.next()?.as_bytes().to_vec();

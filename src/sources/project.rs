@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::{fs, rc::Rc};
 
 use rustc_hash::FxHashSet;
@@ -33,19 +33,17 @@ pub struct Project {
 impl ProjectFiles for Project {
     fn dockerfile_texts(&self) -> &[Source] {
         self.texts.get_or_init(|| {
-            let (mut seen, mut bytes) = (FxHashSet::default(), 0);
-            let paths = self.dockerfile_paths().into_iter();
-            // Links to one file are one Dockerfile.
-            let distinct =
-                paths.filter(|path| self.own_file(path).is_some_and(|real| seen.insert(real)));
-            let read = distinct.take(MAX_DOCKERFILES).map_while(|path| {
-                let source = self.read_source(&path).ok();
-                bytes += source
-                    .as_ref()
-                    .map_or(MAX_FILE_BYTES, |source| source.text.len());
-                (bytes <= MAX_SEARCHED_BYTES).then_some(source)
-            });
-            read.flatten().collect()
+            let (mut texts, mut seen, mut bytes) = (Vec::new(), FxHashSet::default(), 0);
+            for path in self.dockerfile_paths().iter().take(MAX_DOCKERFILES) {
+                // Links to one file are one Dockerfile.
+                let is_new = self.own_file(path).is_some_and(|real| seen.insert(real));
+                if is_new && bytes < MAX_SEARCHED_BYTES {
+                    let source = self.read_source(path);
+                    bytes += source.as_ref().map_or(MAX_FILE_BYTES, |it| it.text.len());
+                    texts.extend(source);
+                }
+            }
+            texts
         })
     }
 }
@@ -56,16 +54,11 @@ impl Project {
         let mut folders = working_directory.ancestors();
         let repository = folders.find(|folder| folder.join(".git").exists());
         let root = repository.unwrap_or(&working_directory).to_owned();
-        let names_from = if names_from_root {
-            &root
-        } else {
-            &working_directory
-        }
-        .clone();
+        let from_root = names_from_root.then(|| root.clone());
         Self {
+            names_from: from_root.unwrap_or_else(|| working_directory.clone()),
             root,
             working_directory,
-            names_from,
             texts: OnceCell::new(),
         }
     }
@@ -85,11 +78,9 @@ impl Project {
         if file.read_to_end(&mut bytes)? > MAX_FILE_BYTES {
             return Err(io::Error::other("it can be 1 MiB at most"));
         }
-        let name = path.strip_prefix(&self.names_from).unwrap_or(&path);
+        let relative = path.strip_prefix(&self.names_from).unwrap_or(&path);
         Ok(Source {
-            name: name
-                .to_string_lossy()
-                .replace(std::path::MAIN_SEPARATOR, "/"),
+            name: relative.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
             first_line: 1,
             text: encoding_rs::UTF_8.decode(&bytes).0.into_owned(),
         })
@@ -110,11 +101,8 @@ impl Project {
 
     /// The Dockerfiles under the working directory, nearest first, each parsed as it is reached.
     pub fn dockerfiles(&self) -> impl Iterator<Item = Rc<Dockerfile>> {
-        self.dockerfile_texts()
-            .iter()
-            .cloned()
-            .map(Dockerfile::parse)
-            .map(Rc::new)
+        let texts = self.dockerfile_texts().iter().cloned();
+        texts.map(Dockerfile::parse).map(Rc::new)
     }
 
     /// Nearest first, and links last. A link to a folder is not entered.
@@ -132,18 +120,7 @@ impl Project {
                 break;
             };
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let mut wanted = Vec::from_iter(entries.filter_map(|entry| {
-                let (name, kind) = (
-                    entry.file_name().into_string().ok()?,
-                    entry.file_type().ok()?,
-                );
-                let is_wanted = if kind.is_dir() {
-                    is_searched
-                } else {
-                    is_dockerfile_name
-                };
-                is_wanted(&name).then(|| (entry.path(), kind))
-            }));
+            let mut wanted = Vec::from_iter(entries.filter_map(wanted_entry));
             wanted.sort_by(|(one, _), (other, _)| one.cmp(other));
             for (path, kind) in wanted {
                 match kind {
@@ -157,13 +134,17 @@ impl Project {
     }
 }
 
-fn is_searched(folder: &str) -> bool {
-    SEARCHED_HIDDEN_FOLDERS.contains(&folder)
-        || !folder.starts_with('.') && !SKIPPED_FOLDERS.contains(&folder)
-}
-
-fn is_dockerfile_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    DOCKERFILE_WORDS.iter().any(|word| name.contains(word))
-        && !OTHER_ENDINGS.iter().any(|ending| name.ends_with(ending))
+/// A folder to search, or what is named like a Dockerfile.
+fn wanted_entry(entry: fs::DirEntry) -> Option<(PathBuf, fs::FileType)> {
+    let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
+    let name = name.to_str()?;
+    let is_wanted = if kind.is_dir() {
+        SEARCHED_HIDDEN_FOLDERS.contains(&name)
+            || !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&name)
+    } else {
+        let name = name.to_ascii_lowercase();
+        DOCKERFILE_WORDS.iter().any(|word| name.contains(word))
+            && !OTHER_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    };
+    is_wanted.then(|| (entry.path(), kind))
 }

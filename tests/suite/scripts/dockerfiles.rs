@@ -212,6 +212,8 @@ fn a_shortened_error_is_continued_from_the_steps_name_or_the_dockerfile() {
         failure(&[], log.clone())["script"]["text"],
         "set -eux; cd /src;"
     );
+    let other = failure(&[("Dockerfile", "FROM a\nRUN set -eux; ls\n")], log.clone());
+    assert_eq!(other["script"]["text"], "set -eux; cd /src;");
     let text = "FROM a\nRUN set -eux; ls\nRUN set -eux; cd /src; make\n";
     let script = &failure(&[("Dockerfile", text)], log)["script"];
     assert_eq!(script["text"], "set -eux; cd /src; make");
@@ -261,4 +263,24 @@ fn links_count_once_and_never_lead_out_or_into_a_fifo() {
     let failure = &sandbox.json(&[], error_line(FINISH, 1))["failures"][0];
     assert_eq!(failure["location"]["file"], "sub/Dockerfile");
     assert_eq!(failure["notes"], json!([]));
+}
+
+#[test]
+fn a_build_record_is_placed_at_its_copy_only_if_there_is_one_copy() {
+    let case =
+        |name: &str| std::fs::read(crate::common::fixture(&format!("formats/{name}"))).unwrap();
+    let sandbox = Sandbox::new();
+    let with_copy_in = |folder: &str| {
+        sandbox.write(&format!("{folder}/Dockerfile"), case("plain/Dockerfile"));
+        sandbox.json(&[], case("record/input.dockerbuild"))["failures"][0].take()
+    };
+    assert_eq!(with_copy_in("a")["location"]["file"], "a/Dockerfile");
+    let tied = with_copy_in("b");
+    assert_eq!(tied["location"]["file"], "Dockerfile");
+    assert!(
+        tied["notes"][0]
+            .as_str()
+            .unwrap()
+            .ends_with(": a/Dockerfile, b/Dockerfile")
+    );
 }
