@@ -19,6 +19,7 @@ const MISSING: &str = "the log does not hold this heredoc's text: pass --dockerf
 const CUT: &str = "the error is cut short, so the end of the script is missing: paste the log's own ERROR line, or pass --dockerfile";
 const FOREIGN: &str =
     "only POSIX shells and bash are taken apart, so this script is shown as one command";
+const TIED: &str = "several files hold this step, so name the built one with --dockerfile";
 const PAST_LIMIT: &str =
     "the input holds too many failures to blame a command in each: pass this one by itself";
 
@@ -242,13 +243,12 @@ fn notes(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Vec<String> {
             notes.push(format!("{} does not hold this script", named.source.name));
         }
     }
-    let (count, mut listed) = (diagnosis.tied.len(), diagnosis.tied.clone());
-    if count > MAX_LISTED_FILES {
-        listed.splice(MAX_LISTED_FILES.., ["…".to_owned()]);
-    }
-    if count > 0 {
-        let listed = listed.join(", ");
-        notes.push(format!("{count} files hold this step, so name the one that was built with --dockerfile: {listed}"));
+    if !diagnosis.tied.is_empty() {
+        let mut listed = diagnosis.tied.clone();
+        if listed.len() > MAX_LISTED_FILES {
+            listed.splice(MAX_LISTED_FILES.., ["…".to_owned()]);
+        }
+        notes.push(format!("{TIED}: {}", listed.join(", ")));
     }
     [notes, diagnosis.notes.clone()].concat()
 }

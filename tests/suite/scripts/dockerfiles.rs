@@ -53,7 +53,7 @@ fn files_that_fit_equally_are_listed_and_none_is_the_place() {
     assert_eq!(
         failure["notes"],
         json!([
-            "2 files hold this step, so name the one that was built with --dockerfile: Dockerfile.api, Dockerfile.web"
+            "several files hold this step, so name the built one with --dockerfile: Dockerfile.api, Dockerfile.web"
         ])
     );
     let named = project(&files).json(&["--dockerfile", "Dockerfile.web"], error_line(FINISH, 1));
