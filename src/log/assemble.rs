@@ -1,76 +1,80 @@
 //! Decides what failed in one build, from its errors, step states and snippets.
 
 use super::copies::{fuller, is_same};
-use super::draft::{Draft, DraftStep, Verdict};
-use super::likeness::{Gist, marked_instruction};
+use super::draft::{Draft, DraftStep, FinalError};
 use super::passed::{has_passed, is_cache_import};
-use super::syntax::error::Error;
+use super::squeezed::Squeezed;
+use super::syntax::error::BuildError;
 use super::syntax::name::is_run;
 use super::{
     Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Snippet, Status, Step,
-    trouble,
+    builder_errors,
 };
+use crate::dockerfile::{Instruction, Keyword};
 
 /// Matching is by trial, so it looks at only so many rivals.
-const MOST_RIVALS: usize = 64;
+const MAX_RIVALS: usize = 64;
 
 /// A failure before its step's output is decoded.
 #[derive(Default)]
-struct Case {
+struct DraftFailure {
     step: Option<usize>,
-    error: Option<Error>,
+    error: Option<BuildError>,
     snippet: Option<Snippet>,
+    /// These two are its step's.
+    arguments: Option<Invocation>,
+    name_cut: bool,
 }
 
-/// `followed` says that another build's steps come later in the log.
-pub fn assemble(mut draft: Draft, followed: bool) -> Build {
+pub fn assemble_all(mut drafts: Vec<Draft>) -> Vec<Build> {
+    let last_with_steps = drafts.iter().rposition(|draft| !draft.steps.is_empty());
+    for (at, draft) in drafts.iter_mut().enumerate() {
+        let has_failed =
+            |step: &DraftStep| step.status == Status::Failed && step.name.position.is_some();
+        // An error that may be another command's counts only where nothing else explains the log.
+        if has_passed(draft)
+            || draft.has_final_error()
+            || draft.steps.iter().any(has_failed)
+            || (draft.steps.is_empty() && Some(at) < last_with_steps)
+        {
+            draft.final_errors.retain(|error| !error.doubtful);
+        }
+    }
+    let builds = drafts.into_iter().map(assemble);
+    builds
+        .filter(|build| !build.steps.is_empty() || !build.failures.is_empty())
+        .collect()
+}
+
+fn assemble(mut draft: Draft) -> Build {
     let passed = has_passed(&draft);
-    let sure = passed
-        || draft.has_verdict()
-        || draft
-            .steps
-            .iter()
-            .any(|step| step.status == Status::Failed && step.name.position.is_some())
-        || (followed && draft.steps.is_empty());
-    draft.verdicts.retain(|verdict| !(verdict.doubtful && sure));
-    let cases = if passed {
+    let mut found = if passed {
         Vec::new()
     } else {
-        cases(&mut draft)
+        failures(&mut draft)
     };
-    let hints: Vec<_> = cases
-        .iter()
-        .map(|case| {
-            case.step
-                .map(|at| (draft.steps[at].invocation.take(), draft.steps[at].name_cut))
-                .unwrap_or_default()
-        })
-        .collect();
-    let steps: Vec<_> = draft
-        .steps
-        .into_iter()
-        .map(|mut step| {
-            if passed && step.status == Status::Running {
-                step.status = Status::Done;
-            }
-            step.finish(draft.crlf, draft.tty.is_some())
-        })
-        .collect();
-    let failures: Vec<_> = cases
-        .into_iter()
-        .zip(hints)
-        .filter_map(|(case, (invocation, name_cut))| {
-            let cause = cause(&case, case.step.map(|at| &steps[at]), invocation, name_cut)?;
-
-            Some(Failure {
-                step: case.step,
-                cause,
-                snippet: case.snippet,
-                occurrences: 1,
-                passed_later: false,
-            })
-        })
-        .collect();
+    for failure in &mut found {
+        if let Some(step) = failure.step.map(|at| &mut draft.steps[at]) {
+            (failure.arguments, failure.name_cut) = (step.invocation.take(), step.name_cut);
+        }
+    }
+    let mut steps = Vec::with_capacity(draft.steps.len());
+    for mut step in std::mem::take(&mut draft.steps) {
+        if passed && step.status == Status::Running {
+            step.status = Status::Done;
+        }
+        steps.push(step.finish(&draft));
+    }
+    let mut failures = Vec::with_capacity(found.len());
+    for failure in found {
+        failures.extend(cause(&failure, &steps).map(|cause| Failure {
+            step: failure.step,
+            cause,
+            snippet: failure.snippet,
+            occurrences: 1,
+            passed_later: false,
+        }));
+    }
     let outcome = match (passed, failures.is_empty()) {
         (true, _) => Outcome::Passed,
         (false, true) => Outcome::Unfinished,
@@ -84,7 +88,7 @@ pub fn assemble(mut draft: Draft, followed: bool) -> Build {
     }
 }
 
-fn cases(draft: &mut Draft) -> Vec<Case> {
+fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
     let mut open: Vec<_> = (0..draft.steps.len())
         .filter(|&at| draft.steps[at].status == Status::Failed)
         .collect();
@@ -92,83 +96,102 @@ fn cases(draft: &mut Draft) -> Vec<Case> {
         .into_iter()
         .map(Some)
         .collect();
-    let mut cases: Vec<Case> = Vec::new();
-    for verdict in std::mem::take(&mut draft.verdicts) {
-        if verdict.mention.error == Error::Cancelled {
+    let mut failures: Vec<DraftFailure> = Vec::new();
+    for final_error in &draft.final_errors {
+        if final_error.mention.error == BuildError::Cancelled {
             continue;
         }
-        let step = step_of(&verdict, &open, &draft.steps)
-            .filter(|at| cases.iter().all(|case| case.step != Some(*at)));
+        let step = step_of(final_error, &open, &draft.steps)
+            .filter(|at| failures.iter().all(|failure| failure.step != Some(*at)));
         open.retain(|at| Some(*at) != step);
-        let mut mention = verdict.mention;
+        let mut mention = final_error.mention.clone();
         if let Some(step) = step.map(|at| &mut draft.steps[at]) {
             step.status = Status::Failed;
             if let Some(own) = step.error.take() {
                 mention = fuller(own, mention);
             }
         }
-        cases.push(Case {
+        failures.push(DraftFailure {
             step,
             error: Some(mention.error),
-            snippet: verdict.snippet.and_then(|at| snippets[at].take()),
+            snippet: final_error.snippet.and_then(|at| snippets[at].take()),
+            ..DraftFailure::default()
         });
     }
-    let explained = !cases.is_empty();
+    let explained = !failures.is_empty();
     for at in open {
         let step = &mut draft.steps[at];
         // When a build fails, the builder's own steps fail along with it.
         if !is_cache_import(step) && (!explained || step.name.position.is_some()) {
-            cases.push(Case {
+            failures.push(DraftFailure {
                 step: Some(at),
                 error: step.error.take().map(|mention| mention.error),
-                snippet: None,
+                ..DraftFailure::default()
             });
         }
     }
-    let mut snippets: Vec<_> = snippets.into_iter().flatten().collect();
-    let lone = cases.len() == 1 && !explained;
-    for case in cases
+    add_snippets(
+        &mut failures,
+        snippets.into_iter().flatten().collect(),
+        draft,
+    );
+    failures
+}
+
+/// Gives the snippets that no final error followed to the failures that they fit.
+fn add_snippets(failures: &mut Vec<DraftFailure>, mut snippets: Vec<Snippet>, draft: &Draft) {
+    let is_reported = |error: &FinalError| error.mention.error != BuildError::Cancelled;
+    let lone = failures.len() == 1 && !draft.final_errors.iter().any(is_reported);
+    for failure in failures
         .iter_mut()
-        .filter(|case| case.snippet.is_none())
-        .take(MOST_RIVALS)
+        .filter(|failure| failure.snippet.is_none())
+        .take(MAX_RIVALS)
     {
-        let gist = case
+        let squeezed = failure
             .error
             .as_ref()
-            .and_then(Error::invocation)
-            .map(Gist::of_invocation)
-            .or(case
+            .and_then(BuildError::invocation)
+            .map(Squeezed::of_invocation)
+            .or(failure
                 .step
-                .map(|at| Gist::of_instruction(&draft.steps[at].name.instruction)));
+                .map(|at| Squeezed::of_instruction(&draft.steps[at].name.instruction)));
         let fits = |snippet: &Snippet| {
-            lone || gist.as_ref().is_some_and(|gist| {
-                Gist::of_instruction(&marked_instruction(snippet)).resembles(gist)
+            lone || squeezed.as_ref().is_some_and(|squeezed| {
+                Squeezed::of_instruction(&marked_instruction(snippet)).resembles(squeezed)
             })
         };
-        case.snippet = snippets
+        failure.snippet = snippets
             .iter()
-            .take(MOST_RIVALS)
+            .take(MAX_RIVALS)
             .rposition(fits)
             .map(|at| snippets.remove(at));
     }
-    if cases.is_empty() && !draft.reached_end {
+    if failures.is_empty() && !draft.reached_end {
         let running = draft
             .steps
             .iter()
             .rposition(|step| step.status == Status::Running && step.closed);
-        cases.extend(snippets.pop().map(|snippet| Case {
+        failures.extend(snippets.pop().map(|snippet| DraftFailure {
             step: running,
-            error: None,
             snippet: Some(snippet),
+            ..DraftFailure::default()
         }));
     }
-    cases
+}
+
+/// The marked instruction on one line, without any heredoc body.
+fn marked_instruction(snippet: &Snippet) -> String {
+    let marked = snippet.marked_lines().instructions;
+    let first = marked
+        .first()
+        .filter(|first| first.keyword != Keyword::Unknown);
+    first.map(Instruction::heading).unwrap_or_default()
 }
 
 /// The step that a final error is about.
-fn step_of(verdict: &Verdict, failed: &[usize], steps: &[DraftStep]) -> Option<usize> {
-    let error = &verdict.mention.error;
-    let rivals = || failed.iter().copied().take(MOST_RIVALS);
+fn step_of(final_error: &FinalError, failed: &[usize], steps: &[DraftStep]) -> Option<usize> {
+    let error = &final_error.mention.error;
+    let rivals = || failed.iter().copied().take(MAX_RIVALS);
     let alike = |at: &usize| {
         steps[*at]
             .error
@@ -178,37 +201,31 @@ fn step_of(verdict: &Verdict, failed: &[usize], steps: &[DraftStep]) -> Option<u
     if let Some(at) = rivals().find(alike) {
         return Some(at);
     }
-    let is_process = !matches!(error, Error::Message(_));
+    let is_process = !matches!(error, BuildError::Message(_));
     let may_fit = |at: &usize| {
         let step = &steps[*at];
         let own_is_process = step
             .error
             .as_ref()
-            .map(|own| !matches!(own.error, Error::Message(_)));
+            .map(|own| !matches!(own.error, BuildError::Message(_)));
         let ran = step.name.instruction.is_empty() || is_run(&step.name.instruction);
         let differs = error.invocation().is_some()
             && step.error.as_ref().is_some_and(|own| {
-                own.exact && verdict.mention.exact && own.error.invocation().is_some()
+                own.exact && final_error.mention.exact && own.error.invocation().is_some()
             });
         !is_cache_import(step)
             && !differs
             && own_is_process.is_none_or(|own| own == is_process)
             && (ran || !is_process)
     };
-    let by_name = error
-        .invocation()
-        .map(Gist::of_invocation)
-        .and_then(|script| {
-            let overlap =
-                |at: usize| Gist::of_instruction(&steps[at].name.instruction).overlap(&script);
-            rivals()
-                .rev()
-                .filter(may_fit)
-                .map(|at| (overlap(at), at))
-                .filter(|(overlap, _)| *overlap > 0)
-                .max_by_key(|(overlap, _)| *overlap)
-        });
-    let last_printed = verdict
+    let script = error.invocation().map(Squeezed::of_invocation);
+    let by_name = script.and_then(|script| {
+        let overlap =
+            |at: &usize| Squeezed::of_instruction(&steps[*at].name.instruction).overlap(&script);
+        let best = rivals().rev().filter(may_fit).max_by_key(overlap);
+        best.filter(|at| overlap(at) > 0)
+    });
+    let last_printed = final_error
         .step
         .filter(may_fit)
         .filter(|&at| match steps[at].status {
@@ -216,48 +233,39 @@ fn step_of(verdict: &Verdict, failed: &[usize], steps: &[DraftStep]) -> Option<u
             Status::Running => is_process || steps[at].closed,
             _ => false,
         });
-    by_name
-        .map(|(_, at)| at)
-        .or(last_printed)
-        .or_else(|| rivals().find(may_fit))
+    by_name.or(last_printed).or_else(|| rivals().find(may_fit))
 }
 
-fn cause(
-    case: &Case,
-    step: Option<&Step>,
-    arguments: Option<Invocation>,
-    name_cut: bool,
-) -> Option<Cause> {
-    let written = case.snippet.as_ref().map(marked_instruction);
+fn cause(failure: &DraftFailure, steps: &[Step]) -> Option<Cause> {
+    let step = failure.step.map(|at| &steps[at]);
+    let written = failure.snippet.as_ref().map(marked_instruction);
+    let written = written.filter(|text| !text.is_empty());
     let named = step
         .map(|step| step.name.instruction.clone())
         .filter(|name| !name.is_empty());
-    let name_cut = name_cut && written.is_none();
+    let name_cut = failure.name_cut && written.is_none();
     let instruction = written.or(named).unwrap_or_default();
     let other = |message: &str, fallback| {
-        Some(Cause::Other(trouble::describe(
-            message,
-            &instruction,
-            fallback,
-        )))
+        let trouble = builder_errors::describe(message, &instruction, fallback);
+        Some(Cause::Other(trouble))
     };
-    let (invocation, exit, truncated) = match case.error.clone() {
-        Some(Error::Cancelled) => return None,
-        Some(Error::Unstarted { reason, .. }) => return other(&reason, FailureKind::Start),
-        Some(Error::Message(message)) if !message.is_empty() => {
+    let (invocation, exit, truncated) = match failure.error.clone() {
+        Some(BuildError::Cancelled) => return None,
+        Some(BuildError::Unstarted { reason, .. }) => return other(&reason, FailureKind::Start),
+        Some(BuildError::Message(message)) if !message.is_empty() => {
             return other(&message, FailureKind::Other);
         }
-        Some(Error::Process {
+        Some(BuildError::Process {
             invocation,
             exit,
             truncated,
         }) => (invocation, exit.unwrap_or(Exit::Unknown), truncated),
-        Some(Error::Message(_)) | None => (None, Exit::Unknown, false),
+        Some(BuildError::Message(_)) | None => (None, Exit::Unknown, false),
     };
-    if let Some(trouble) = step.and_then(|step| trouble::never_started(&step.output)) {
+    if let Some(trouble) = step.and_then(|step| builder_errors::never_started(&step.output)) {
         return Some(Cause::Other(trouble));
     }
-    let (invocation, truncated) = match (arguments, invocation) {
+    let (invocation, truncated) = match (failure.arguments.clone(), invocation) {
         (Some(arguments), _) => (arguments, false),
         (None, Some(invocation)) => (invocation, truncated),
         (None, None) if is_run(&instruction) => {

@@ -1,69 +1,71 @@
 //! One error is printed up to three times, and any copy may be cut or wrapped.
 
 use super::draft::Mention;
-use super::likeness::Gist;
-use super::syntax::error::Error;
+use super::squeezed::Squeezed;
+use super::syntax::error::BuildError;
 
 /// Whether these are copies of one error.
-pub fn is_same(a: &Error, b: &Error) -> bool {
+pub fn is_same(a: &BuildError, b: &BuildError) -> bool {
     match (a, b) {
         _ if a == b => true,
-        (Error::Message(a), Error::Message(b)) => {
-            let (a, b) = (Gist::of(a), Gist::of(b));
+        (BuildError::Message(a), BuildError::Message(b)) => {
+            let (a, b) = (Squeezed::of(a), Squeezed::of(b));
             a.is_within(&b) || b.is_within(&a)
         }
-        (Error::Message(_) | Error::Cancelled, _) | (_, Error::Message(_) | Error::Cancelled) => {
-            false
-        }
+        (BuildError::Message(_) | BuildError::Cancelled, _)
+        | (_, BuildError::Message(_) | BuildError::Cancelled) => false,
         _ => match (
-            a.invocation().map(Gist::of_invocation),
-            b.invocation().map(Gist::of_invocation),
+            a.invocation().map(Squeezed::of_invocation),
+            b.invocation().map(Squeezed::of_invocation),
         ) {
             (Some(x), Some(y)) => {
-                x == y || (is_truncated(a) && x.begins(&y)) || (is_truncated(b) && y.begins(&x))
+                x == y || (a.is_truncated() && x.begins(&y)) || (b.is_truncated() && y.begins(&x))
             }
             _ => true,
         },
     }
 }
 
-fn is_truncated(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::Process {
-            truncated: true,
-            ..
-        }
-    )
-}
-
 /// The better of two copies, or the earlier of two equal ones.
 pub fn fuller(earlier: Mention, later: Mention) -> Mention {
-    let rank = |mention: &Mention| match &mention.error {
-        Error::Message(message) => (false, false, false, false, message.len()),
-        error => {
-            let length = error
-                .invocation()
-                .filter(|_| is_truncated(error))
-                .map_or(0, |invocation| Gist::of_invocation(invocation).len());
-            (
-                error.invocation().is_some(),
-                !is_truncated(error),
-                error.is_complete(),
-                mention.exact,
-                length,
-            )
-        }
-    };
-    let (mut best, other) = if rank(&later) > rank(&earlier) {
+    let (mut best, other) = if Fullness::of(&later) > Fullness::of(&earlier) {
         (later, earlier)
     } else {
         (earlier, later)
     };
-    if let (Error::Process { exit, .. }, Error::Process { exit: known, .. }) =
+    if let (BuildError::Process { exit, .. }, BuildError::Process { exit: known, .. }) =
         (&mut best.error, other.error)
     {
         *exit = exit.or(known);
     }
     best
+}
+
+/// The earlier fields count for more.
+#[derive(Default, PartialEq, PartialOrd)]
+struct Fullness {
+    names_command: bool,
+    has_whole_script: bool,
+    has_exit: bool,
+    is_exact: bool,
+    length: usize,
+}
+
+impl Fullness {
+    fn of(Mention { error, exact }: &Mention) -> Self {
+        if let BuildError::Message(message) = error {
+            return Self {
+                length: message.len(),
+                ..Self::default()
+            };
+        }
+        let cut = error.invocation().filter(|_| error.is_truncated());
+        Self {
+            names_command: error.invocation().is_some(),
+            has_whole_script: !error.is_truncated(),
+            has_exit: error.is_complete(),
+            is_exact: *exact,
+            length: cut.map_or(0, |cut| Squeezed::of_invocation(cut).len()),
+        }
+    }
 }

@@ -10,11 +10,11 @@ use memchr::{memchr, memchr_iter, memmem, memrchr};
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Line, Output, terminal};
+use super::{Line, Output, cuts, terminal};
 
 /// The bytes kept at each end, until memory runs short.
 const FULL_ROOM: usize = 1 << 20;
-const LONGEST_LINE: usize = 32 << 10;
+const MAX_LINE_BYTES: usize = 32 << 10;
 const GAP: &str = "!\n";
 
 #[derive(Debug)]
@@ -55,18 +55,12 @@ impl Digest {
     #[inline]
     pub fn push_timed(&mut self, record: &[u8]) {
         let buffer = self.buffer();
-        if record.len() <= LONGEST_LINE {
-            buffer.extend_from_slice(record);
-        } else {
-            buffer.extend_from_slice(&record[..LONGEST_LINE / 2]);
-            buffer.extend_from_slice(" … ".as_bytes());
-            buffer.extend_from_slice(&record[record.len() - LONGEST_LINE / 2..]);
-        }
+        cuts::push_shortened(buffer, record, MAX_LINE_BYTES);
         buffer.push(b'\n');
     }
 
     pub fn push(&mut self, seconds: &[u8], text: &[u8]) {
-        if text.len() > LONGEST_LINE {
+        if text.len() > MAX_LINE_BYTES {
             return self.push_timed(&[seconds, b" ", text].concat());
         }
         let buffer = self.buffer();
@@ -82,7 +76,7 @@ impl Digest {
         let last = buffer
             .strip_suffix(b"\n")
             .and_then(|kept| kept.rsplit_str("\n").next());
-        if last.is_none_or(|last| last.len() + text.len() > LONGEST_LINE) {
+        if last.is_none_or(|last| last.len() + text.len() > MAX_LINE_BYTES) {
             return self.push(b"", text);
         }
         buffer.pop();
@@ -164,11 +158,11 @@ impl Digest {
         std::iter::once(&self.head)
             .chain(rest)
             .flat_map(|part| part.split_str("\n"))
-            .filter_map(|record| Some(record.split_once_str(" ")?.1))
+            .filter_map(|record| Some(&record[record.find_byte(b' ')? + 1..]))
     }
 
-    /// Decodes what was kept. `crlf` says that the log itself ends its lines with `\r\n`.
-    pub fn into_output(self, crlf: bool) -> (Output, Clipping) {
+    /// Decodes what was kept. `line_end` is what the log itself puts before each `\n`.
+    pub fn into_output(self, line_end: &str) -> (Output, Clipping) {
         let records = self.into_records();
         let records = records.to_str_lossy();
         let (mut output, mut clipping, mut after_gap) = (Output::default(), Clipping::None, false);
@@ -185,7 +179,7 @@ impl Digest {
                 seconds = time.parse().ok();
             }
             let text = &record[space + 1..];
-            let text = text.strip_suffix('\r').filter(|_| crlf).unwrap_or(text);
+            let text = text.strip_suffix(line_end).unwrap_or(text);
             terminal::shown_lines(text, |text| {
                 if text.starts_with("[output clipped, log limit ") {
                     (clipping, after_gap) = (Clipping::ToTheEnd, true);

@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::digest::{Clipping, Digest};
-use super::syntax::error::Error;
+use super::streams::Streams;
+use super::syntax::error::BuildError;
 use super::syntax::name;
 use super::{Build, Coverage, Invocation, Line, Output, Snippet, Status, Step};
-use crate::dockerfile::StepName;
+use crate::dockerfile::{Keyword, StepName};
 
 /// BuildKit's plain summary block holds this many lines at most.
 const SUMMARY_LINES: usize = 10;
@@ -14,8 +15,10 @@ const SUMMARY_LINES: usize = 10;
 #[derive(Debug, Default)]
 pub struct Draft {
     pub steps: Vec<DraftStep>,
+    /// The step that the log spoke of last.
+    pub current: Option<usize>,
     /// The errors that closed the build, each perhaps printed several times.
-    pub verdicts: Vec<Verdict>,
+    pub final_errors: Vec<FinalError>,
     pub snippets: Vec<Snippet>,
     /// The steps by the number, digest or label that their format knows them by.
     pub keys: FxHashMap<String, usize>,
@@ -23,16 +26,35 @@ pub struct Draft {
     pub seen_from_start: bool,
     /// The builder said that it was done, and no step has started since.
     pub reached_end: bool,
-    pub tty: Option<Frame>,
+    /// Plain progress greeted while steps were running, so numbering may or may not restart.
+    pub greeted_again: bool,
+    pub tty: Option<TtyFrame>,
+    pub legacy: LegacyBuild,
     /// The log's own lines end in `\r\n`.
     pub crlf: bool,
     /// What only a build record holds.
     pub recorded: Build,
 }
 
+/// How far a build by the legacy builder, buildah or kaniko has come.
+#[derive(Debug, Default)]
+pub struct LegacyBuild {
+    /// The stage and the number on the last step line.
+    pub last_step: Option<(Option<u32>, u32)>,
+    pub is_kaniko: bool,
+    /// buildah ends a good build with the image's id alone on a line.
+    pub awaits_image_id: bool,
+}
+
+impl LegacyBuild {
+    pub fn is_active(&self) -> bool {
+        self.last_step.is_some() || self.is_kaniko
+    }
+}
+
 /// The header of the newest tty frame.
 #[derive(Debug, Clone, Copy)]
-pub struct Frame {
+pub struct TtyFrame {
     pub finished: bool,
     /// The terminal's columns.
     pub width: usize,
@@ -45,6 +67,8 @@ pub struct DraftStep {
     pub seconds: Option<f32>,
     pub image_digest: Option<String>,
     pub digest: Digest,
+    /// While status updates show it running.
+    pub streams: Option<Box<Streams>>,
     pub shown: Shown,
     /// The log holds the end of the output.
     pub closed: bool,
@@ -71,13 +95,13 @@ pub enum Shown {
 /// One printed copy of an error.
 #[derive(Debug, Clone)]
 pub struct Mention {
-    pub error: Error,
+    pub error: BuildError,
     /// It was not put together from wrapped lines.
     pub exact: bool,
 }
 
 #[derive(Debug)]
-pub struct Verdict {
+pub struct FinalError {
     pub mention: Mention,
     /// The wording around each copy. The same wording twice means that the build failed twice.
     pub leads: Vec<String>,
@@ -90,29 +114,50 @@ pub struct Verdict {
 
 impl Draft {
     pub fn is_empty(&self) -> bool {
-        self.steps.is_empty() && self.verdicts.is_empty() && self.snippets.is_empty()
+        self.steps.is_empty() && self.final_errors.is_empty() && self.snippets.is_empty()
     }
 
-    pub fn has_verdict(&self) -> bool {
-        self.verdicts.iter().any(|verdict| !verdict.doubtful)
+    pub fn current_step(&mut self) -> Option<&mut DraftStep> {
+        self.steps.get_mut(self.current?)
+    }
+
+    pub fn has_final_error(&self) -> bool {
+        self.final_errors.iter().any(|error| !error.doubtful)
     }
 
     /// Whether the build is over, one way or the other.
     pub fn is_over(&self) -> bool {
-        self.reached_end || self.has_verdict()
+        self.reached_end || self.has_final_error()
     }
 }
 
 impl DraftStep {
     pub fn named(name: StepName, shown: Shown) -> Self {
         let image_digest = name::digest(&name.instruction)
-            .filter(|_| name::keyword(&name.instruction) == Some("FROM"))
+            .filter(|_| name::keyword(&name.instruction) == Keyword::From)
             .map(str::to_owned);
         Self {
             name,
             shown,
             image_digest,
             ..Self::default()
+        }
+    }
+
+    pub fn nameless(shown: Shown) -> Self {
+        Self::named(StepName::default(), shown)
+    }
+
+    /// Reads a line of progress, such as `resolve docker.io/library/debian:12@sha256:...`.
+    pub fn note_detail(&mut self, text: &str) {
+        if self.image_digest.is_none() && text.starts_with("resolve ") {
+            self.image_digest = name::digest(text).map(str::to_owned);
+        }
+    }
+
+    pub fn flush_streams(&mut self) {
+        if let Some(streams) = self.streams.take() {
+            streams.flush(&mut self.digest);
         }
     }
 
@@ -125,9 +170,9 @@ impl DraftStep {
         self.closed = true;
     }
 
-    /// `tty` says that a summary block holds the step's whole output.
-    pub fn finish(self, crlf: bool, tty: bool) -> Step {
-        let (mut output, clipping) = self.digest.into_output(crlf);
+    pub fn finish(mut self, build: &Draft) -> Step {
+        self.flush_streams();
+        let (mut output, clipping) = self.digest.into_output(if build.crlf { "\r" } else { "" });
         let count = output.lines().count();
         if self.shown == Shown::InSummary && count <= SUMMARY_LINES + 1 {
             output = in_time_order(&output);
@@ -141,7 +186,8 @@ impl DraftStep {
             _ if self.status == Status::Cached && count == 0 => Coverage::Absent,
             Shown::FromStart => Coverage::Whole,
             Shown::FromName if starts_early => Coverage::ProbablyWhole,
-            Shown::InSummary if tty && starts_early => Coverage::Whole,
+            // The terminal display repeats all of a failed step's output.
+            Shown::InSummary if build.tty.is_some() && starts_early => Coverage::Whole,
             Shown::InSummary
                 if count < SUMMARY_LINES || (count > SUMMARY_LINES + 1 && starts_early) =>
             {

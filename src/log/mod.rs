@@ -1,27 +1,37 @@
 //! Reads every log format into the same builds, steps and failures.
 //!
-//! `syntax` knows single lines. `reader` follows them through a log and fills a `draft` of each
-//! build, with a bounded `digest` of each step's output. `assemble` then decides what failed, and
-//! `repeats` folds the builds that failed alike.
+//! | Module | From | To |
+//! |---|---|---|
+//! | `input` | Files, archives and encodings | Lines |
+//! | `unwrap` | Lines that were split, quoted or run together | The lines that the builder printed |
+//! | `reader`, with the grammar in `syntax` | Those lines | A `draft` of each build |
+//! | `assemble` | A draft | A build and its failures |
+//! | `nested`, `repeats` | Failures inside failures, or seen twice | One failure for each |
 
 mod assemble;
+mod builder_errors;
 mod copies;
+mod cuts;
 mod digest;
 mod draft;
+mod drafts;
 mod findings;
 pub mod input;
-mod likeness;
 mod model;
+mod nested;
 mod output;
 mod passed;
-mod prefix;
 mod reader;
 mod repeats;
+mod squeezed;
+mod streams;
 mod syntax;
 mod terminal;
-mod trouble;
+mod unwrap;
 mod wrapped;
 
-pub use model::*;
-pub use output::*;
-pub(crate) use reader::{Chunk, Ending, Reader, Vertex, from_base64};
+pub use model::{
+    Build, Cause, Exit, Failure, FailureKind, Finding, FindingKind, Invocation, Log, Outcome,
+    Process, Snippet, Status, Step, Trouble,
+};
+pub use output::{Coverage, Line, Output};

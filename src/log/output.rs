@@ -7,12 +7,12 @@ const MIN_ROW_BYTES: u32 = 40;
 pub struct Output {
     /// All lines end to end, so that a step costs two allocations.
     text: String,
-    entries: Vec<Entry>,
+    entries: Vec<StoredLine>,
     pub(super) coverage: Coverage,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Entry {
+struct StoredLine {
     length: u32,
     seconds: Option<f32>,
     after_gap: bool,
@@ -88,7 +88,7 @@ impl Output {
 
     pub(super) fn push(&mut self, line: Line<'_>) {
         self.text.push_str(line.text);
-        self.entries.push(Entry {
+        self.entries.push(StoredLine {
             length: line.text.len() as u32,
             seconds: line.seconds,
             after_gap: line.after_gap,

@@ -15,7 +15,7 @@ pub fn has_passed(draft: &Draft) -> bool {
         Status::Failed | Status::Cancelled => is_cache_import(step),
     };
     draft.reached_end
-        && !draft.has_verdict()
+        && !draft.has_final_error()
         && draft.steps.iter().all(settled)
         && every_target_exported(draft)
 }

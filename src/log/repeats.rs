@@ -2,49 +2,46 @@
 
 use rustc_hash::FxHashMap;
 
-use super::likeness::Gist;
+use super::squeezed::Squeezed;
 use super::{Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Status, Step};
 
 /// A failure that was cut short or lost its error is compared with only so many earlier ones.
-const MOST_RIVALS: usize = 32;
+const MAX_RIVALS: usize = 32;
 
 /// A failure, lifted out of its build.
 struct Held {
     build: usize,
     /// The last build that failed this way.
     latest: usize,
-    gist: Gist,
+    squeezed: Squeezed,
     failure: Failure,
 }
 
 pub fn fold(builds: &mut Vec<Build>) {
     let mut held: Vec<Held> = Vec::new();
-    let mut by_gist: FxHashMap<Gist, Vec<usize>> = FxHashMap::default();
+    let mut by_text: FxHashMap<Squeezed, Vec<usize>> = FxHashMap::default();
     for build in 0..builds.len() {
         for failure in std::mem::take(&mut builds[build].failures) {
-            let gist = match &failure.cause {
-                Cause::Process(process) => Gist::of_invocation(&process.invocation),
+            let squeezed = match &failure.cause {
+                Cause::Process(process) => Squeezed::of_invocation(&process.invocation),
                 // The ids in an error change from run to run.
-                Cause::Other(trouble) => Gist::of(
-                    trouble
-                        .message
-                        .split(' ')
-                        .filter(|word| !word.contains("::"))
-                        .collect::<String>(),
-                ),
+                Cause::Other(trouble) => {
+                    let words = trouble.message.split(' ');
+                    Squeezed::of(String::from_iter(words.filter(|word| !word.contains("::"))))
+                }
             };
             let new = Held {
                 build,
                 latest: build,
-                gist,
+                squeezed,
                 failure,
             };
-            let equals = by_gist.entry(new.gist.clone()).or_default();
+            let equals = by_text.entry(new.squeezed.clone()).or_default();
             let rivals = equals
                 .iter()
                 .copied()
-                .take(MOST_RIVALS)
-                .chain((0..held.len()).rev().take(MOST_RIVALS));
+                .take(MAX_RIVALS)
+                .chain((0..held.len()).rev().take(MAX_RIVALS));
             match rivals
                 .into_iter()
                 .find(|&at| is_repeat(&held[at], &new, builds))
@@ -58,10 +55,9 @@ pub fn fold(builds: &mut Vec<Build>) {
         }
     }
     // Prose that quotes a few words of the error must not outrank the error itself.
-    let is_vague = |held: &Held| {
-        held.failure.step.is_none()
-            && held.failure.snippet.is_none()
-            && matches!(&held.failure.cause, Cause::Other(trouble) if trouble.kind == FailureKind::Other)
+    let is_vague = |Held { failure, .. }: &Held| {
+        let is_other = matches!(&failure.cause, Cause::Other(it) if it.kind == FailureKind::Other);
+        is_other && failure.step.is_none() && failure.snippet.is_none()
     };
     held.sort_by_key(|held| held.build);
     if !held.iter().all(is_vague) {
@@ -78,7 +74,7 @@ pub fn fold(builds: &mut Vec<Build>) {
 }
 
 fn step<'a>(held: &Held, builds: &'a [Build]) -> Option<&'a Step> {
-    held.failure.step.map(|at| &builds[held.build].steps[at])
+    builds[held.build].step_of(&held.failure)
 }
 
 fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
@@ -86,16 +82,19 @@ fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
         return false;
     }
     let same_cause = match (&old.failure.cause, &new.failure.cause) {
-        (Cause::Other(_), Cause::Other(_)) => old.gist == new.gist,
+        (Cause::Other(_), Cause::Other(_)) => old.squeezed == new.squeezed,
         (Cause::Process(a), Cause::Process(b)) => {
-            let part_of = |part: &Process, gist: &Gist, whole: &Gist| match part.invocation {
-                Invocation::Instruction(_) => part.exit == Exit::Unknown && gist.is_within(whole),
-                _ => part.truncated && gist.begins(whole),
-            };
+            let part_of =
+                |part: &Process, squeezed: &Squeezed, whole: &Squeezed| match part.invocation {
+                    Invocation::Instruction(_) => {
+                        part.exit == Exit::Unknown && squeezed.is_within(whole)
+                    }
+                    _ => part.truncated && squeezed.begins(whole),
+                };
             (a.exit == b.exit || a.exit == Exit::Unknown || b.exit == Exit::Unknown)
-                && (old.gist == new.gist
-                    || part_of(a, &old.gist, &new.gist)
-                    || part_of(b, &new.gist, &old.gist))
+                && (old.squeezed == new.squeezed
+                    || part_of(a, &old.squeezed, &new.squeezed)
+                    || part_of(b, &new.squeezed, &old.squeezed))
         }
         _ => false,
     };
@@ -106,7 +105,7 @@ fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
             .as_ref()
             .zip(new.failure.snippet.as_ref())
             .is_none_or(|(a, b)| {
-                a.marked == b.marked || Gist::of(&a.source.text) == Gist::of(&b.source.text)
+                a.marked == b.marked || Squeezed::of(&a.source.text) == Squeezed::of(&b.source.text)
             })
     };
     same_cause
@@ -117,7 +116,11 @@ fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
 }
 
 fn is_fragment(held: &Held) -> bool {
-    matches!(&held.failure.cause, Cause::Process(process) if process.truncated || process.exit == Exit::Unknown && matches!(process.invocation, Invocation::Instruction(_)))
+    let Cause::Process(process) = &held.failure.cause else {
+        return false;
+    };
+    let is_name = matches!(process.invocation, Invocation::Instruction(_));
+    process.truncated || (is_name && process.exit == Exit::Unknown)
 }
 
 /// Counts the repeat, and keeps the best of what the two copies show.
@@ -149,8 +152,8 @@ fn absorb(old: &mut Held, mut new: Held, builds: &[Build]) {
             kept.exit = other.exit;
         }
         if rank(&other) > rank(kept) {
-            (kept.invocation, kept.truncated, old.gist) =
-                (other.invocation, other.truncated, new.gist);
+            (kept.invocation, kept.truncated, old.squeezed) =
+                (other.invocation, other.truncated, new.squeezed);
         }
     }
 }
@@ -161,7 +164,7 @@ fn note_later_passes(held: &mut [Held], builds: &[Build]) {
     }
     let identity = |step: &Step| {
         (
-            Gist::of(&step.name.instruction),
+            Squeezed::of(&step.name.instruction),
             step.name.scope.clone(),
             step.name.platform.clone(),
             step.name.position,
@@ -188,8 +191,8 @@ fn note_later_passes(held: &mut [Held], builds: &[Build]) {
                     builds[at].steps.iter().take(1024).any(|step| {
                         step.name.instruction.starts_with("RUN ")
                             && held
-                                .gist
-                                .ends_with(&Gist::of_instruction(&step.name.instruction))
+                                .squeezed
+                                .ends_with(&Squeezed::of_instruction(&step.name.instruction))
                     })
                 }),
             };

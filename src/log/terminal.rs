@@ -4,17 +4,24 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr3};
 
-/// How pagers, web pages and `gh` print the escape character.
-const ESCAPE_STAND_INS: [&str; 3] = ["^[", "\u{fffd}", "␛"];
+use crate::grammar::lists::log::{ESCAPE_STAND_INS, OVERWRITTEN_EVIDENCE, SPELT_ESCAPES};
+use crate::shell::xtrace::TraceLine;
+
+/// Where to remove the legacy builder's colour codes that have lost their escape character.
+#[derive(Clone, Copy, PartialEq)]
+enum BareColours {
+    AtStart,
+    /// Safe in output only: a script may spell such codes out.
+    Anywhere,
+}
 
 /// The line without escape sequences.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    without_sequences(text, false)
+    without_sequences(text, BareColours::AtStart)
 }
 
-/// `anywhere` also removes the legacy builder's colour codes that have lost their escape
-/// character. That is safe in output only: a script may spell such codes out.
-fn without_sequences(text: &str, anywhere: bool) -> Cow<'_, str> {
+fn without_sequences(text: &str, bare: BareColours) -> Cow<'_, str> {
+    let anywhere = bare == BareColours::Anywhere;
     let (mut kept, mut done, mut from) = (String::new(), 0, 0);
     while let Some(found) = memchr::memchr2(0x1b, b'[', &text.as_bytes()[from..]) {
         let at = from + found;
@@ -48,9 +55,7 @@ fn without_sequences(text: &str, anywhere: bool) -> Cow<'_, str> {
 }
 
 fn spells_escape(text: &str) -> bool {
-    ["\\033", "\\33", "\\e", "\\E", "\\x1b", "\\u001b"]
-        .iter()
-        .any(|escape| text.ends_with(escape))
+    SPELT_ESCAPES.iter().any(|escape| text.ends_with(escape))
 }
 
 fn colour_length(bytes: &[u8]) -> Option<usize> {
@@ -89,7 +94,7 @@ pub fn shown_lines(text: &str, mut each: impl FnMut(&str)) {
     if memchr3(0x1b, b'[', b'\r', text.as_bytes()).is_none() {
         return each(text);
     }
-    let text = without_sequences(text, true);
+    let text = without_sequences(text, BareColours::Anywhere);
     if memchr(b'\r', text.as_bytes()).is_none() {
         return each(&text);
     }
@@ -97,16 +102,14 @@ pub fn shown_lines(text: &str, mut each: impl FnMut(&str)) {
     let mut start = 0;
     for (at, _) in body.match_indices('\r') {
         let piece = &body[start..at];
+        let is_trace = TraceLine::parse(piece).is_some();
         // A script with Windows line ends has `\r` in the words that the shell prints back.
         if body[at + 1..].starts_with([':', '\'', '"', '’'])
-            || (piece.starts_with('+') && body[at + 1..].starts_with(' '))
+            || (is_trace && body[at + 1..].starts_with(' '))
         {
             continue;
         }
-        if ["+ ", "rror", "ERR", "E: ", "fatal", "ailed"]
-            .iter()
-            .any(|mark| piece.contains(mark))
-        {
+        if is_trace || OVERWRITTEN_EVIDENCE.iter().any(|mark| piece.contains(mark)) {
             each(piece);
         }
         start = at + 1;

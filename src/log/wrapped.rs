@@ -1,9 +1,11 @@
 //! Puts together an error that spans lines, because a console wrapped it or its script has them.
 
-use super::syntax::error::{self, Error};
+use super::draft::Mention;
+use super::syntax::error::{self, BuildError};
+use crate::grammar::lists::log::{CUT_ERROR_STARTS, ERROR_END_MARKS};
 
-const MOST_LINES: usize = 4000;
-const MOST_BYTES: usize = 4 << 20;
+const MAX_LINES: usize = 4000;
+const MAX_BYTES: usize = 4 << 20;
 
 /// The lines from the start of an error on.
 #[derive(Debug)]
@@ -14,7 +16,7 @@ pub struct Wrapped {
     bytes: usize,
     /// Old BuildKit prints the script unescaped, so blank lines may be part of it.
     verbatim: bool,
-    complete: Option<Error>,
+    complete: Option<BuildError>,
     /// How often the lines were joined in vain, which is bounded to keep reading linear.
     attempts: usize,
 }
@@ -29,7 +31,7 @@ impl Wrapped {
             complete: None,
             attempts: 0,
         };
-        wrapped.complete = Some(error::parse(first)).filter(Error::is_complete);
+        wrapped.complete = Some(error::parse(first)).filter(BuildError::is_complete);
         wrapped
     }
 
@@ -39,7 +41,7 @@ impl Wrapped {
         let wanted = match &self.complete {
             None => self.verbatim || !line.trim().is_empty(),
             // The wrap may fall inside the exit code.
-            Some(Error::Process { .. }) => {
+            Some(BuildError::Process { .. }) => {
                 last.ends_with(|c: char| c.is_ascii_digit())
                     && self.lines.len() + self.bytes / 60 > 1
                     && matches!(
@@ -53,14 +55,14 @@ impl Wrapped {
                     && (last.ends_with(' ') && !last.ends_with("  ") || self.is_cut_in_prefix())
             }
         };
-        if !wanted || self.lines.len() >= MOST_LINES || self.bytes >= MOST_BYTES {
+        if !wanted || self.lines.len() >= MAX_LINES || self.bytes >= MAX_BYTES {
             return false;
         }
         self.bytes += line.len();
         self.lines.push(line.to_owned());
         if self.complete.is_some() || (self.attempts < 16 && self.may_have_ended()) {
             self.attempts += 1;
-            self.complete = Some(error::parse(&self.joined())).filter(Error::is_complete);
+            self.complete = Some(error::parse(&self.joined())).filter(BuildError::is_complete);
         }
         true
     }
@@ -74,7 +76,13 @@ impl Wrapped {
     }
 
     pub fn is_cut_in_prefix(&self) -> bool {
-        matches!(&self.complete, Some(Error::Message(message)) if self.lines.len() < 3 && ["process \"", "failed to solve:", "executor failed running ["].iter().any(|start| start.starts_with(message.as_str())))
+        let Some(BuildError::Message(message)) = &self.complete else {
+            return false;
+        };
+        self.lines.len() < 3
+            && CUT_ERROR_STARTS
+                .iter()
+                .any(|start| start.starts_with(message))
     }
 
     fn fills_width(&self) -> bool {
@@ -89,15 +97,7 @@ impl Wrapped {
             .flat_map(|line| line.chars())
             .filter(|c| !c.is_whitespace())
             .collect();
-        [
-            "successfully:",
-            "sucessfully",
-            "terminatesuccess",
-            "code:",
-            "exitstatus",
-        ]
-        .iter()
-        .any(|words| end.contains(words))
+        ERROR_END_MARKS.iter().any(|words| end.contains(words))
             || self
                 .lines
                 .last()
@@ -144,10 +144,11 @@ impl Wrapped {
         text
     }
 
-    /// The error, whether it stood on one line, and the lines that turned out not to be part of it.
-    pub fn finish(mut self) -> (Error, bool, Vec<String>) {
+    /// The error, and the lines that turned out not to be part of it.
+    pub fn finish(mut self) -> (Mention, Vec<String>) {
         if let Some(error) = self.complete {
-            return (error, self.lines.len() == 1 || self.verbatim, Vec::new());
+            let exact = self.lines.len() == 1 || self.verbatim;
+            return (Mention { error, exact }, Vec::new());
         }
         let widths = self.widths();
         let full_rows = widths.iter().take_while(|&&row| row == widths[0]).count();
@@ -156,10 +157,7 @@ impl Wrapped {
         } else {
             1
         });
-        (
-            error::parse(&self.lines.concat()),
-            self.lines.len() == 1,
-            others,
-        )
+        let (error, exact) = (error::parse(&self.lines.concat()), self.lines.len() == 1);
+        (Mention { error, exact }, others)
     }
 }

@@ -441,3 +441,68 @@ fn a_trace_line_that_the_terminal_wrapped_is_joined() {
         assert_eq!(candidate["expanded"], format!("cp {start}{joined}"));
     }
 }
+
+#[test]
+fn a_wrapped_line_is_joined_when_the_heading_has_scrolled_away() {
+    let error = crate::common::error_line("/bin/sh -c make", 1);
+    let output = |width: usize| {
+        let rows = hard_wrapped(&format!("0.100 {}", "a".repeat(150)), width);
+        let paste = format!(
+            "{}\n0.200 end\n------\nERROR: failed to solve: {error}\n",
+            rows.trim_end()
+        );
+        read(paste).builds.remove(0).steps.remove(0).output
+    };
+    assert_eq!(output(120).lines().next().unwrap().text, "a".repeat(150));
+    assert!(!output(120).may_be_cut(0));
+    // An unusual width cannot be told from a line that happens to be so long.
+    assert_eq!(
+        [0, 1, 2].map(|at| output(117).may_be_cut(at)),
+        [true, false, false]
+    );
+}
+
+#[test]
+fn dots_that_shorten_a_script_are_dropped_with_what_follows() {
+    let shortened = [
+        ("set -eux; ...", "set -eux; "),
+        ("a;...", "a;"),
+        ("a && … && b", "a && "),
+        ("a\n[...]\nb\n", "a\n"),
+        (
+            "echo a; apt-get install -y ... && b",
+            "echo a; apt-get install -y ",
+        ),
+        ("a && apt-get inst...", "a && apt-get "),
+        ("echo \"Now instal...", "echo \"Now "),
+    ];
+    let whole = [
+        "go build ./...",
+        "go vet ... && b",
+        "echo wait...",
+        "a && echo wait ... && b",
+        "a \"b; ...\"",
+        "git diff main...",
+        "curl host/a... && b",
+        "a # and so on ...\nb",
+        "python3 <<EOF\nclass A:\n    ...\nEOF",
+    ];
+    for (script, kept) in shortened
+        .into_iter()
+        .chain(whole.map(|script| (script, script)))
+    {
+        let log = read(crate::common::error_line(
+            &format!("/bin/sh -c {script}"),
+            1,
+        ));
+        let Cause::Process(process) = &log.builds[0].failures[0].cause else {
+            panic!("{script}")
+        };
+        let expected = Invocation::Joined(format!("/bin/sh -c {kept}").into());
+        assert_eq!(
+            (&process.invocation, process.truncated),
+            (&expected, kept != script),
+            "{script}"
+        );
+    }
+}

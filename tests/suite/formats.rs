@@ -1,27 +1,28 @@
 //! Every builder's format ends in the same steps and failures.
 
-use crate::common::{error_line, failed_step, fixture};
+use crate::common::{error_line, failed_step, fixture, report};
 use crate::reading::{gzip, outline, read, sample, zip};
 use runblame::internals::{Cause, Coverage, Exit, Invocation, Outcome, Process, Status};
 
 #[test]
-fn every_sample_is_read() {
-    let mut folders: Vec<_> = std::fs::read_dir(fixture("formats"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    folders.sort();
-    let outlines = folders.iter().map(|folder| {
+fn every_sample_is_read_as_its_expected_file_says() {
+    let mut wrong = String::new();
+    for entry in std::fs::read_dir(fixture("formats")).unwrap() {
+        let folder = entry.unwrap().path();
         let input = std::fs::read(folder.join("input.log"))
             .or_else(|_| std::fs::read(folder.join("input.dockerbuild")))
             .unwrap();
-        format!(
-            "== {}\n{}",
-            folder.file_name().unwrap().display(),
-            outline(input)
-        )
-    });
-    insta::assert_snapshot!(outlines.collect::<String>());
+        let path = folder.join("expected.txt");
+        let expected = std::fs::read_to_string(&path).unwrap_or_default();
+        let found = outline(input);
+        if !found.lines().eq(expected.lines()) {
+            wrong += &format!(
+                "{} says:\n{expected}but the input gives:\n{found}\n",
+                path.display()
+            );
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
 }
 
 fn process(input: impl AsRef<[u8]>) -> Process {
@@ -374,4 +375,56 @@ fn a_from_step_keeps_its_digest() {
     .remove(0)
     .steps;
     assert_eq!(steps[0].image_digest, Some(digest));
+}
+
+#[test]
+fn a_wrapper_gives_way_to_the_failure_that_it_passes_on() {
+    let (outer, inner) = (error_line("/launcher", 1), error_line("make check", 2));
+    let middle = error_line("/bin/sh -c ./ci", 3);
+    for (log, output) in [
+        (
+            format!("Error: {outer}\nStderr:\n{middle}\n\nStderr:\n{inner}\nStderr:\nboom\n"),
+            "boom",
+        ),
+        (
+            format!("#4 exec\n#4 0.100 boom\n#4 0.200 Error: {inner}\n#4 ERROR: {outer}\n"),
+            "boom",
+        ),
+        (
+            format!(
+                "Error: {inner}\n\nStderr:\nboom\n##[error]Process completed with exit code 1.\n"
+            ),
+            "boom",
+        ),
+        (outer.replace("exit code: 1", &inner), ""),
+    ] {
+        let failures = report(log.as_str())["failures"].as_array().unwrap().clone();
+        assert_eq!(failures.len(), 1, "{log}");
+        assert_eq!(
+            failures[0]["candidates"][0]["command"], "make check",
+            "{log}"
+        );
+        assert_eq!(failures[0]["exit_code"], 2, "{log}");
+        assert_eq!(
+            failures[0]["output"][0].as_str().unwrap_or(""),
+            output,
+            "{log}"
+        );
+    }
+}
+
+#[test]
+fn a_run_step_or_an_earlier_failure_is_no_wrapper() {
+    let inner = error_line("make check", 2);
+    let run = failed_step("/bin/sh -c ./ci", &inner, 1);
+    assert_eq!(process(&run).exit, Exit::Code(1));
+    assert_eq!(
+        process(&run[run.find("#5 0.100").unwrap()..]).exit,
+        Exit::Code(1)
+    );
+    let two = format!(
+        "Error: {}\n\nStderr:\nboom\n\nError: {inner}\n",
+        error_line("lint", 1)
+    );
+    assert_eq!(read(two).failures().count(), 2);
 }

@@ -172,3 +172,36 @@ fn bad_archives_are_refused_with_the_reason() {
         assert!(message.contains(reason), "{reason}: {message}");
     }
 }
+
+#[test]
+fn a_long_line_is_cut_between_words_and_keeps_a_glued_trace() {
+    let lines = |output: String| {
+        let step = read(failed_step("/bin/sh -c x", &output, 1))
+            .builds
+            .remove(0)
+            .steps
+            .remove(0);
+        Vec::from_iter(step.output.lines().map(|line| line.text.to_owned()))
+    };
+    for count in [10_000, 200_000] {
+        let kept = lines("s3cr3t-t0ken-value ".repeat(count)).join(" ");
+        let words = std::collections::BTreeSet::from_iter(kept.split_whitespace());
+        assert_eq!(Vec::from_iter(words), ["s3cr3t-t0ken-value", "…"]);
+    }
+    assert_eq!(
+        lines("1,2,3,".repeat(10_000) + "++ grep -q x"),
+        ["… ++ grep -q x"]
+    );
+}
+
+#[test]
+fn a_flood_of_broken_errors_is_refused_and_never_joined() {
+    for opening in ["process \"", "executor failed running ["] {
+        let flood = |count| {
+            String::from_iter((0..count).map(|n| format!("{opening}/bin/sh -c a {n:06}\n")))
+        };
+        assert_eq!(read(flood(5)).failures().count(), 5);
+        let refusal = runblame::internals::read(flood(100_000).as_bytes()).unwrap_err();
+        assert!(refusal.to_string().contains("too many steps or errors"));
+    }
+}

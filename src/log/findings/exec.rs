@@ -1,20 +1,20 @@
 //! The inspect record of a `docker exec`, which some CI actions print when it fails.
 
-use super::shortened;
+use crate::log::cuts::{shortened, start_within};
 use crate::log::syntax::quote;
 
-const MOST_LINES: usize = 40;
+const MAX_LINES: usize = 40;
 
 /// A record from its exit code on, part read.
 #[derive(Debug, Default)]
-pub struct Record {
+pub struct Inspection {
     text: String,
     lines: usize,
 }
 
-impl Record {
+impl Inspection {
     pub fn is_open(&self) -> bool {
-        (1..MOST_LINES).contains(&self.lines)
+        (1..MAX_LINES).contains(&self.lines)
     }
 
     /// The exit code and the command, when this line completes the record of a failure.
@@ -24,7 +24,7 @@ impl Record {
         } else if !self.is_open() {
             return None;
         }
-        self.text.push_str(&line[..line.floor_char_boundary(4096)]);
+        self.text.push_str(start_within(line, 4096));
         self.lines += 1;
         let found = parse(&self.text)?;
         *self = Self::default();
@@ -43,7 +43,7 @@ fn parse(record: &str) -> Option<(i64, String)> {
     let mut words: Vec<String> = vec![field(record, "\"entrypoint\"")?];
     let (_, arguments) = record.split_once("\"arguments\"")?;
     // A CI prefix may stand between the items, so they are picked out one by one.
-    let mut rest = arguments.split_once('[')?.1;
+    let mut rest = &arguments[arguments.find('[')? + 1..];
     while let Some(at) = rest.find('"').filter(|&at| !rest[..at].contains("],")) {
         let (word, after) = quote::split_at_closing_quote(&rest[at + 1..]);
         words.push(String::from_utf8_lossy(&quote::unescape(word)).into_owned());

@@ -4,29 +4,43 @@ mod exec;
 mod phrases;
 mod progress;
 
-use super::{Build, Finding, FindingKind, Outcome, Status};
+use super::cuts::shortened;
+use super::syntax::cue::{self, Cue};
+use super::{Build, Finding, FindingKind, Outcome, Status, Step};
 use FindingKind::*;
 use phrases::{RULES, sentence};
-use progress::Progress;
+use progress::ToolProgress;
 
 const ECHO: &str = "The operation was canceled";
-const MOST_GROUPS: usize = 64;
+const MAX_GROUPS: usize = 64;
 
 #[derive(Debug, Default)]
 pub struct Findings {
     groups: Vec<Finding>,
     /// Cancellations that give no reason. A timeout or a reasoned cancellation is followed by one.
     echoes: u32,
-    exec: exec::Record,
-    progress: Progress,
+    exec: exec::Inspection,
+    progress: ToolProgress,
     /// The builder said that it was cancelled.
     pub interrupted: bool,
+}
+
+pub fn is_finding(line: &str) -> bool {
+    let mut phrases = RULES.iter().flat_map(|&(phrases, ..)| phrases);
+    line.contains(ECHO) || phrases.any(|phrase| line.contains(phrase))
 }
 
 impl Findings {
     /// Whether the next line matters even if it holds no cue.
     pub fn is_inside_record(&self) -> bool {
         self.exec.is_open()
+    }
+
+    pub fn observe_if_cued(&mut self, line: &str) {
+        let mut cues = cue::find(line.as_bytes());
+        if self.is_inside_record() || cues.any(|(_, cue)| cue == Cue::Finding) {
+            self.observe(line);
+        }
     }
 
     pub fn observe(&mut self, line: &str) {
@@ -55,7 +69,7 @@ impl Findings {
     }
 
     fn add(&mut self, kind: FindingKind, message: String, hint: &str, count: u32) {
-        let crowded = self.groups.len() >= MOST_GROUPS;
+        let crowded = self.groups.len() >= MAX_GROUPS;
         match self
             .groups
             .iter_mut()
@@ -71,12 +85,16 @@ impl Findings {
         }
     }
 
-    pub fn finish(mut self, builds: &[Build]) -> Vec<Finding> {
-        let explained = self
+    fn count(&self, kinds: &[FindingKind]) -> u32 {
+        let groups = self
             .groups
             .iter()
-            .filter(|group| matches!(group.kind, Timeout | Cancelled | RunnerError))
-            .fold(0u32, |sum, group| sum.saturating_add(group.count));
+            .filter(|group| kinds.contains(&group.kind));
+        groups.fold(0, |sum, group| sum.saturating_add(group.count))
+    }
+
+    pub fn finish(mut self, builds: &[Build]) -> Vec<Finding> {
+        let explained = self.count(&[Timeout, Cancelled, RunnerError]);
         if self.echoes > explained {
             self.add(
                 Cancelled,
@@ -89,9 +107,7 @@ impl Findings {
         let stopped = builds.last().filter(|build| {
             build.outcome == Outcome::Unfinished && !build.steps.is_empty() && !has_failure
         });
-        if stopped.is_some()
-            || (builds.is_empty() && self.groups.iter().all(|group| group.kind != ExitCode))
-        {
+        if stopped.is_some() || (builds.is_empty() && self.count(&[ExitCode]) == 0) {
             self.add_unfinished(stopped);
         }
         // Next to a failed build, one exit code per failure is only its echo.
@@ -101,14 +117,7 @@ impl Findings {
             .filter(|failure| failure.step.is_some())
             .map(|failure| failure.occurrences)
             .sum();
-        if self
-            .groups
-            .iter()
-            .filter(|group| group.kind == ExitCode)
-            .map(|group| u64::from(group.count))
-            .sum::<u64>()
-            <= u64::from(failures)
-        {
+        if self.count(&[ExitCode]) <= failures {
             self.groups.retain(|group| group.kind != ExitCode);
         }
         self.groups.sort_by_key(|group| group.kind);
@@ -125,46 +134,12 @@ impl Findings {
         step.iter()
             .flat_map(|step| step.output.lines())
             .for_each(|line| self.progress.observe(line.text));
-        let mut places = Vec::new();
-        if let Some(step) = step {
-            let name = &step.name.instruction;
-            let place = if matches!(step.status, Status::Done | Status::Cached) {
-                "after"
-            } else {
-                "in"
-            };
-            places.push(if name.is_empty() {
-                format!("{place} a build step")
-            } else {
-                format!("{place} `{}`", shortened(name))
-            });
-        }
-        places.extend(
-            self.progress
-                .nix_phase
-                .take()
-                .map(|phase| format!("in Nix's `{phase}`")),
-        );
-        places.extend(
-            self.progress
-                .bazel_actions
-                .take()
-                .map(|(done, all)| format!("with Bazel at {done} of {all} actions")),
-        );
-
+        let places = Vec::from_iter(step.map(place_of).into_iter().chain(self.progress.places()));
         let interrupted =
             self.interrupted || steps.iter().any(|step| step.status == Status::Cancelled);
-        if interrupted
-            && self
-                .groups
-                .iter()
-                .all(|group| !matches!(group.kind, Timeout | Cancelled))
-        {
-            let place: String = places
-                .iter()
-                .take(1)
-                .map(|place| format!(" {place}"))
-                .collect();
+        if interrupted && self.count(&[Timeout, Cancelled]) == 0 {
+            let place = places.first().map(|place| format!(" {place}"));
+            let place = place.unwrap_or_default();
             return self.add(Cancelled, format!("The build was cancelled{place}."), "", 1);
         }
         if places.is_empty() {
@@ -177,27 +152,17 @@ impl Findings {
             "Check the job's time limit and memory, or get the rest of the log.{}",
             slowest.unwrap_or_default()
         );
-        self.add(
-            Unfinished,
-            format!(
-                "The log stops {}, so it was cut, killed or timed out.",
-                places.join(", ")
-            ),
-            &hint,
-            1,
-        );
+        let places = places.join(", ");
+        let message = format!("The log stops {places}, so it was cut, killed or timed out.");
+        self.add(Unfinished, message, &hint, 1);
     }
 }
 
-/// Cut between words, so that no secret is halved before it is masked.
-fn shortened(text: &str) -> String {
-    if text.len() <= 160 {
-        return text.to_owned();
+fn place_of(step: &Step) -> String {
+    let is_over = matches!(step.status, Status::Done | Status::Cached);
+    let place = if is_over { "after" } else { "in" };
+    match step.name.instruction.as_str() {
+        "" => format!("{place} a build step"),
+        name => format!("{place} `{}`", shortened(name)),
     }
-    format!(
-        "{} …",
-        text[..text.floor_char_boundary(160)]
-            .rsplit_once(' ')
-            .map_or("", |(start, _)| start)
-    )
 }

@@ -1,85 +1,53 @@
 //! What CI systems say when a job goes wrong, and how that is put in a report.
 
+use crate::grammar::lists::log::findings as lists;
 use crate::log::FindingKind::{self, *};
+use crate::log::cuts;
 
-/// Any of the phrases makes a line a finding of this kind. Each holds a word from `syntax::cue`.
+/// Any of the phrases makes a line a finding of this kind.
 pub const RULES: &[(&[&str], FindingKind, &str)] = &[
     (
-        &[
-            "has exceeded the maximum execution time",
-            "execution took longer than",
-            "ran longer than the maximum time",
-            "has timed out after",
-            "Build timed out",
-            "Timeout has been exceeded",
-            "ERROR: context deadline exceeded",
-        ],
+        lists::TIMEOUTS,
         Timeout,
         "Raise the time limit, or cache the slow steps.",
     ),
     (
-        &[
-            "hosted runner encountered an error",
-            "runner has received a shutdown signal",
-            "lost communication with the server",
-            "Job failed (system failure)",
-            "We stopped hearing from agent",
-        ],
+        lists::RUNNER_ERRORS,
         RunnerError,
         "Run the job again. If it recurs, the job may be using up the runner's memory or disk.",
     ),
     (
-        &["an artifact with this name already exists on"],
+        lists::ARTIFACT_CONFLICTS,
         ArtifactConflict,
         "Give each job's artifact its own name, or set `overwrite: true`.",
     ),
     (
-        &["Canceling since a higher priority waiting request"],
+        lists::REPLACED,
         Cancelled,
         "A newer run in the same concurrency group replaced this one. Look at that run.",
     ),
     (
-        &["was canceled because", "was cancelled because"],
+        lists::CANCELLED_BECAUSE,
         Cancelled,
         "Look at the job that failed first, or set `fail-fast: false`.",
     ),
+    (lists::CANCELLED_BY, Cancelled, ""),
     (
-        &[
-            "run was canceled by",
-            "run was cancelled by",
-            "Aborted by ",
-            "Job failed: canceled",
-        ],
-        Cancelled,
-        "",
-    ),
-    (
-        &["has been truncated due to its large size"],
+        lists::TRUNCATED_VIEW,
         LogTruncated,
         "Get the full log with `gh run view RUN --log`, or \"Download log archive\" on the run's page.",
     ),
     (
-        &["log exceeded limit"],
+        lists::TRUNCATED_LOG,
         LogTruncated,
         "Raise the runner's `output_limit`, or save the build's output as an artifact.",
     ),
-    (
-        &[
-            "Process completed with exit code",
-            "Job failed: exit code",
-            "script returned exit code",
-            "Bash exited with code",
-            "command terminated with exit code",
-        ],
-        ExitCode,
-        "",
-    ),
+    (lists::EXIT_CODES, ExitCode, ""),
 ];
 
 /// The finding in words that leave out what differs between its copies, such as a runner's name.
 pub fn sentence(kind: FindingKind, line: &str, at: usize, phrase: &str) -> String {
-    let after = &line[at + phrase.len()..];
-    let after = &after[..after.floor_char_boundary(200)];
+    let after = cuts::start_within(&line[at + phrase.len()..], 200);
     let detail = after
         .split(". ")
         .next()

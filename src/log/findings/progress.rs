@@ -1,16 +1,17 @@
 //! The progress that Nix and Bazel print, which says where a log stopped.
 
-use super::shortened;
+use crate::grammar::lists::log::findings::TOOL_ENDS;
+use crate::log::cuts::shortened;
 
 /// How far a build tool had come.
 #[derive(Debug, Default)]
-pub struct Progress {
-    pub nix_phase: Option<String>,
-    pub bazel_actions: Option<(String, String)>,
+pub struct ToolProgress {
+    nix_phase: Option<String>,
+    bazel_actions: Option<(String, String)>,
     pub slowest: Option<(u32, String)>,
 }
 
-impl Progress {
+impl ToolProgress {
     pub fn observe(&mut self, line: &str) {
         if let Some((_, phase)) = line.rsplit_once("Running phase: ") {
             self.nix_phase = phase.split_whitespace().next().map(shortened);
@@ -18,16 +19,18 @@ impl Progress {
         for (at, _) in line.match_indices(" / ") {
             self.read_bazel(&line[..at], &line[at + 3..]);
         }
-        if [
-            "Build completed",
-            "Build did NOT complete",
-            "error: builder for",
-        ]
-        .iter()
-        .any(|end| line.contains(end))
-        {
+        if TOOL_ENDS.iter().any(|end| line.contains(end)) {
             *self = Self::default();
         }
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = String> {
+        let nix = self
+            .nix_phase
+            .iter()
+            .map(|phase| format!("in Nix's `{phase}`"));
+        let bazel = self.bazel_actions.iter();
+        nix.chain(bazel.map(|(done, all)| format!("with Bazel at {done} of {all} actions")))
     }
 
     /// Reads `[12 / 40] Compiling a.cc; 61s local`, split at its slash.
@@ -39,7 +42,7 @@ impl Progress {
             .strip_prefix("] ")
             .filter(|_| opening.ends_with('[') && opening.len() < before.len())?;
         let (action, time) = action[..action.floor_char_boundary(400)].split_once("; ")?;
-        let seconds = time.split_once('s')?.0.parse().ok()?;
+        let seconds = time[..time.find('s')?].parse().ok()?;
         self.bazel_actions = Some((
             shortened(&before[opening.len()..]),
             shortened(&after[..after.len() - closing.len()]),

@@ -6,11 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::SpooledTempFile;
 use zip::ZipArchive;
 
+use super::error::Error;
 use super::inflate::is_implausible;
-use super::{Error, Unpacker, record};
 
-const LARGEST: u64 = 2 << 30;
-const MOST_FILES: usize = 20_000;
+const MAX_BYTES: u64 = 2 << 30;
+const MAX_FILES: usize = 20_000;
 const KEPT_IN_MEMORY: usize = 4 << 20;
 
 /// The files of a tar archive, which may be read in any order.
@@ -21,7 +21,7 @@ pub struct Tar {
 }
 
 impl Tar {
-    fn new(source: impl Read) -> Result<Self, Error> {
+    pub fn new(source: impl Read) -> Result<Self, Error> {
         let damaged = |error| Error::damaged("tar file", error);
         let mut archive = tar::Archive::new(spool(source)?);
         let mut files = FxHashMap::default();
@@ -33,7 +33,7 @@ impl Tar {
                     .to_owned();
                 files.insert(name, (entry.raw_file_position(), entry.size()));
             }
-            if files.len() > MOST_FILES {
+            if files.len() > MAX_FILES {
                 return Err(Error::ArchiveTooLarge);
             }
         }
@@ -41,6 +41,19 @@ impl Tar {
             spool: archive.into_inner(),
             files,
         })
+    }
+
+    pub fn each(
+        mut self,
+        mut read: impl FnMut(&mut dyn Read) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let names: Vec<_> = self.files.keys().cloned().collect();
+        for at in reading_order(&names) {
+            if let Some(mut file) = self.open(&names[at]) {
+                read(&mut file)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn open(&mut self, name: &str) -> Option<impl Read + use<'_>> {
@@ -53,55 +66,41 @@ impl Tar {
 /// Both formats need to seek, and the input may be a pipe.
 fn spool(source: impl Read) -> Result<SpooledTempFile, Error> {
     let mut spool = SpooledTempFile::new(KEPT_IN_MEMORY);
-    if io::copy(&mut source.take(LARGEST + 1), &mut spool)? > LARGEST {
+    if io::copy(&mut source.take(MAX_BYTES + 1), &mut spool)? > MAX_BYTES {
         return Err(Error::ArchiveTooLarge);
     }
     spool.rewind()?;
     Ok(spool)
 }
 
-impl Unpacker<'_> {
-    pub(super) fn read_zip(&mut self, source: impl Read) -> Result<(), Error> {
-        const FORMAT: &str = "zip file";
-        let damaged = |error| Error::damaged(FORMAT, error);
-        let mut archive = ZipArchive::new(spool(source)?).map_err(damaged)?;
-        if archive.len() > MOST_FILES {
-            return Err(Error::ArchiveTooLarge);
-        }
-        let names: Vec<_> = archive
-            .file_names_raw()
-            .map(|name| String::from_utf8_lossy(name).into_owned())
-            .collect();
-        let (mut packed, mut unpacked) = (0, 0);
-        for at in reading_order(&names) {
-            let file = archive.by_index(at).map_err(damaged)?;
-            // The whole archive has arrived by now, so the meter alone would be slow to refuse it.
-            let size = file.size();
-            (packed, unpacked) = (
-                file.compressed_size().saturating_add(packed),
-                size.saturating_add(unpacked),
-            );
-            if is_implausible(packed, unpacked) {
-                return Err(Error::Inflates);
-            }
-            self.read_inflated(FORMAT, file.take(size))?;
-        }
-        Ok(())
+pub fn each_in_zip(
+    source: impl Read,
+    mut read: impl FnMut(&mut dyn Read) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let damaged = |error| Error::damaged("zip file", error);
+    let mut archive = ZipArchive::new(spool(source)?).map_err(damaged)?;
+    if archive.len() > MAX_FILES {
+        return Err(Error::ArchiveTooLarge);
     }
-
-    pub(super) fn read_tar(&mut self, source: impl Read) -> Result<(), Error> {
-        let mut tar = Tar::new(source)?;
-        if tar.files.contains_key("oci-layout") {
-            return record::read(&mut tar, self.reader, self.meter);
+    let names: Vec<_> = archive
+        .file_names_raw()
+        .map(|name| String::from_utf8_lossy(name).into_owned())
+        .collect();
+    let (mut packed, mut unpacked) = (0, 0);
+    for at in reading_order(&names) {
+        let file = archive.by_index(at).map_err(damaged)?;
+        // The whole archive has arrived by now, so the meter alone would be slow to refuse it.
+        let size = file.size();
+        (packed, unpacked) = (
+            file.compressed_size().saturating_add(packed),
+            size.saturating_add(unpacked),
+        );
+        if is_implausible(packed, unpacked) {
+            return Err(Error::Inflates);
         }
-        let names: Vec<_> = tar.files.keys().cloned().collect();
-        for at in reading_order(&names) {
-            if let Some(file) = tar.open(&names[at]) {
-                self.read_inflated("tar file", file)?;
-            }
-        }
-        Ok(())
+        read(&mut file.take(size))?;
     }
+    Ok(())
 }
 
 /// A run's archive holds each job twice: as `<n>_<job>.txt`, and step by step in `<job>/`.

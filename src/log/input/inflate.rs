@@ -3,15 +3,13 @@
 use std::cell::Cell;
 use std::io::{self, ErrorKind, Read};
 
-use super::Error;
+use super::error::{Error, MAX_RATIO};
 
-/// Build logs shrink 5 to 50 times, and deflate's own ceiling is 1,032.
-pub const HIGHEST_RATIO: u64 = 250;
 /// Any archive may unpack to this much.
 const FREE_BYTES: u64 = 16 << 20;
 
 pub fn is_implausible(packed: u64, unpacked: u64) -> bool {
-    unpacked.saturating_sub(FREE_BYTES) > packed.saturating_mul(HIGHEST_RATIO)
+    unpacked.saturating_sub(FREE_BYTES) > packed.saturating_mul(MAX_RATIO)
 }
 
 #[derive(Default)]

@@ -1,80 +1,46 @@
 //! Turns files, archives and encodings into logs.
 
 mod archive;
+mod error;
 mod inflate;
 mod record;
 mod text;
 
-use std::io::{self, Cursor, Read};
+use std::io::{Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Log, Reader};
+use super::reader::LogReader;
+use super::{Log, nested, repeats};
+use archive::Tar;
+pub use error::Error;
 use inflate::Meter;
 
 /// Enough for a build record in a zipped artifact that was itself compressed.
-const DEEPEST_NESTING: u8 = 4;
+const MAX_NESTING: u8 = 4;
 /// A tar file's mark ends here.
 const MARK_BYTES: u64 = 262;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Io(io::Error),
-    #[error("the {format} is damaged or incomplete ({reason}); download or export it again")]
-    Damaged {
-        format: &'static str,
-        reason: String,
-    },
-    #[error(
-        "the archive grows over {} times when unpacked, which no log does; unpack it and pass the log",
-        inflate::HIGHEST_RATIO
-    )]
-    Inflates,
-    #[error(
-        "the archive is over 2 GiB, holds over 20,000 files or nests over 4 deep; unpack it and pass the log"
-    )]
-    ArchiveTooLarge,
-    #[error(
-        "the log holds over 96 MiB of step names and errors, or about 100,000 steps; pass one job's log at a time"
-    )]
-    TooManySteps,
-    #[error("this is {0} data, which runblame does not unpack; decompress it and pass the log")]
-    Compressed(&'static str),
-}
-
-impl From<io::Error> for Error {
-    /// A refusal made inside a `Read` comes back as itself.
-    fn from(error: io::Error) -> Self {
-        error.downcast().unwrap_or_else(Self::Io)
-    }
-}
-
-impl Error {
-    fn damaged(format: &'static str, reason: impl ToString) -> Self {
-        Self::Damaged {
-            format,
-            reason: reason.to_string(),
-        }
-    }
-}
 
 /// Reads a log in any accepted format, in bounded memory. The source need not be seekable.
 pub fn read(source: impl Read) -> Result<Log, Error> {
     let meter = Meter::default();
-    let mut reader = Reader::default();
+    let mut reader = LogReader::default();
     Unpacker {
         reader: &mut reader,
         meter: &meter,
         depth: 0,
     }
     .read(&mut meter.packed(source))?;
-    Ok(reader.finish())
+    let (mut builds, findings) = reader.finish();
+    builds.iter_mut().for_each(nested::unwrap_failures);
+    repeats::fold(&mut builds);
+    let findings = findings.finish(&builds);
+    Ok(Log { builds, findings })
 }
 
 /// Reads one layer of an input.
 struct Unpacker<'a> {
-    reader: &'a mut Reader,
+    reader: &'a mut LogReader,
     meter: &'a Meter,
     depth: u8,
 }
@@ -92,7 +58,9 @@ impl Unpacker<'_> {
         let source = Cursor::new(&mark).chain(rest);
         match mark.as_slice() {
             [0x1f, 0x8b, ..] => self.read_inflated("gzip file", MultiGzDecoder::new(source)),
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => self.read_zip(source),
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
+                archive::each_in_zip(source, |file| self.read_inflated("zip file", file))
+            }
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Err(Error::Compressed("zstd")),
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Err(Error::Compressed("xz")),
             [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => Err(Error::Compressed("bzip2")),
@@ -101,8 +69,16 @@ impl Unpacker<'_> {
         }
     }
 
+    fn read_tar(&mut self, source: impl Read) -> Result<(), Error> {
+        let mut tar = Tar::new(source)?;
+        if tar.open("oci-layout").is_some() {
+            return record::read(&mut tar, self.reader, self.meter);
+        }
+        tar.each(|file| self.read_inflated("tar file", file))
+    }
+
     fn read_inflated(&mut self, format: &'static str, source: impl Read) -> Result<(), Error> {
-        if self.depth >= DEEPEST_NESTING {
+        if self.depth >= MAX_NESTING {
             return Err(Error::ArchiveTooLarge);
         }
         Unpacker {

@@ -1,268 +1,294 @@
-//! Follows a log line by line. Each submodule adds the handling of one family of lines.
+//! Follows a log line by line, and hands each line to the module for its format.
 
-mod budget;
-mod classic;
-mod flattened;
-mod loose;
-mod packed;
-mod pieces;
+mod appended;
+mod final_error;
+mod gathered;
+mod legacy;
+mod open_error;
+mod orphans;
 mod plain;
-mod record;
+mod prefix;
+pub mod record;
+mod screen;
 mod snippet;
-mod status;
+pub mod status;
 mod summary;
 mod tty;
-mod verdict;
+mod unclaimed;
 
-use bstr::ByteSlice;
-
-use super::draft::{Draft, DraftStep};
+use super::Build;
+use super::assemble::assemble_all;
+use super::draft::{Draft, Shown};
+use super::drafts::Drafts;
 use super::findings::Findings;
-use super::prefix::{Prefix, is_time_stamp};
 use super::syntax::cue::{self, Cue};
-use super::syntax::line::{self, Line};
-use super::syntax::name;
-use super::{Log, assemble, repeats, terminal};
-
-pub use record::Ending;
-pub use status::{Chunk, Vertex, from_base64};
+use super::syntax::line::{self, BuilderLine, Entry};
+use appended::Appended;
+use gathered::{Gathered, Taken};
+use legacy::UnlabelledOutput;
+use open_error::OpenError;
+use plain::Plain;
+use prefix::{Prefixed, is_time_stamp};
+use snippet::SnippetRows;
+use summary::Summary;
 
 /// A longer line may be a whole log that has lost its line breaks.
-const LONGEST_ORDINARY_LINE: usize = 1024;
+const MAX_ORDINARY_BYTES: usize = 1024;
 
 #[derive(Debug, Default)]
-pub struct Reader {
-    closed: Vec<Draft>,
-    build: Draft,
-    findings: Findings,
-    prefix: Prefix,
-    /// The step number whose output lines can be stored unexamined, and its index.
-    streaming: Option<(u32, usize)>,
-    /// The step that the log spoke of last.
-    current: Option<usize>,
-    block: Block,
-    loose: loose::Loose,
-    error: Option<verdict::Unfinished>,
-    plain: plain::State,
-    classic: classic::State,
-    streams: status::Streams,
-    packing: packed::State,
-    pieces: pieces::State,
-    budget: budget::Budget,
-    /// The text holds a Dockerfile, so `#` lines may be its comments.
-    saw_dockerfile: bool,
+pub struct LogReader {
+    gathered: Gathered,
+    plain: Plain,
+    error: Option<OpenError>,
+    block: Option<Block>,
 }
 
 /// A run of lines that mean something only together.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 enum Block {
-    #[default]
-    None,
-    Summary(summary::Summary),
-    Snippet(snippet::Rows),
-    /// The unlabelled output of this step.
-    Output(usize),
+    Summary(Summary),
+    Snippet(SnippetRows),
+    Output(UnlabelledOutput),
+    Appended(Appended),
 }
 
-impl Reader {
-    /// Takes one line, without its `\n`.
+impl LogReader {
+    /// Takes the line if it is `#5 0.214 text` under another of that step, as most lines of a
+    /// large log are.
     #[inline]
-    pub fn line(&mut self, raw: &[u8]) {
-        if let Some((number, step)) = self.streaming
-            && raw.len() <= LONGEST_ORDINARY_LINE
-            && let Some(start) = self.prefix.measure(raw)
+    pub fn take_more_output(&mut self, raw: &[u8]) -> bool {
+        if let Some((number, step)) = self.plain.printing
+            && raw.len() <= MAX_ORDINARY_BYTES
+            && let Some(start) = self.gathered.prefix.measure(raw)
             && let Some((found, record)) = line::output(&raw[start..])
             && found == number
         {
-            return self.build.steps[step].digest.push_timed(record);
+            self.drafts().build.steps[step].digest.push_timed(record);
+            return true;
         }
-        self.other_line(raw);
+        false
     }
 
-    fn other_line(&mut self, raw: &[u8]) {
-        if self.hold_piece(raw) {
-            return;
-        }
-        let start = self.prefix.measure(raw);
+    /// Takes the line if it holds no word of a builder's, and so needs no decoding.
+    pub fn take_ordinary(&mut self, raw: &[u8]) -> bool {
+        let gathered = &mut self.gathered;
+        let start = gathered.prefix.measure(raw);
         if start.unwrap_or(0) == 0 && is_time_stamp(raw) {
-            return;
+            return true;
         }
-        self.streaming = None;
-        if !self.packing.expects_string()
-            && self.error.is_none()
-            && !self.findings.is_inside_record()
-        {
-            let text = &raw[start.unwrap_or(0)..];
-            match self.block {
-                Block::Output(step) if start.is_some() && classic::is_surely_output(text) => {
-                    return self.output_of(step, text);
-                }
-                Block::None
-                    if cue::find(text).next().is_none()
-                        && !self.classic.awaits_image_id
-                        && !self.loose.ends_with_header() =>
-                {
-                    return self.loose_line(raw);
-                }
-                _ => {}
-            }
+        self.plain.printing = None;
+        if self.error.is_some() || gathered.findings.is_inside_record() {
+            return false;
         }
-        let text = raw.to_str_lossy();
-        self.unpack(terminal::plain(&text).trim_start_matches('\u{feff}'));
-    }
-
-    /// Takes a line that is free of escape codes and packing.
-    fn text_line(&mut self, whole: &str) {
-        let text = self.prefix.strip(whole);
-        if self.continue_error(whole, text) || self.continue_block(whole, text) {
-            return;
-        }
-        let skipped = whole.len() - text.len();
-        let Some((start, line)) =
-            line::locate(text).filter(|(start, line)| self.is_believable(&text[..*start], line))
-        else {
-            if self.findings.is_inside_record()
-                || cue::find(text.as_bytes()).any(|(_, cue)| cue == Cue::Finding)
+        let text = &raw[start.unwrap_or(0)..];
+        match &self.block {
+            Some(Block::Output(output))
+                if start.is_some() && cue::find(text).all(|(_, cue)| cue == Cue::Finding) =>
             {
-                self.findings.observe(text);
+                output.push(text, &mut gathered.drafts.build);
             }
-            return self.loose_line(whole.as_bytes());
-        };
-        if start > 0 || skipped == 0 {
-            self.prefix.learn(&whole[..skipped + start]);
+            None if cue::find(text).next().is_none()
+                && !gathered.drafts.build.legacy.awaits_image_id
+                && !gathered.unclaimed.ends_with_header()
+                && !appended::is_heading(text) =>
+            {
+                gathered.unclaimed.push(raw);
+            }
+            _ => return false,
         }
-        self.dispatch(whole, skipped + start, line);
+        true
     }
 
-    fn is_believable(&self, before: &str, line: &Line<'_>) -> bool {
-        let in_output =
-            line::timed(before.trim_start()).is_some() && !matches!(line, Line::Numbered(..));
-        !in_output && !self.is_dockerfile_line(before)
+    /// Takes any line that has been unwrapped.
+    pub fn line(&mut self, whole: &str) {
+        self.plain.printing = None;
+        let text = self.gathered.prefix.strip(whole);
+        let line = Prefixed { whole, text };
+        if self.error.as_mut().is_some_and(|error| error.extend(line)) {
+            return;
+        }
+        self.close_error();
+        if self.continue_block(line) {
+            return;
+        }
+        let gathered = &mut self.gathered;
+        let Some((start, found)) = line::locate(text).filter(|&(start, found)| {
+            let before = &text[..start];
+            let in_output = line::timed(before.trim_start()).is_some()
+                && !matches!(found, BuilderLine::Numbered(..));
+            !in_output && !gathered.unclaimed.is_dockerfile_line(before)
+        }) else {
+            gathered.findings.observe_if_cued(text);
+            return gathered.unclaimed.push(whole.as_bytes());
+        };
+        let skipped = whole.len() - text.len();
+        if start > 0 || skipped == 0 {
+            gathered.prefix.learn(&whole[..skipped + start]);
+        }
+        self.dispatch(whole, skipped + start, found);
     }
 
-    /// Whether a line that starts this way is an instruction or a comment, which may say anything.
-    fn is_dockerfile_line(&self, start: &str) -> bool {
-        let start = start.trim_start();
-        name::keyword(start).is_some_and(|keyword| {
-            start.starts_with(keyword) && !start[keyword.len()..].starts_with(" failed")
-        }) || (self.saw_dockerfile
-            && (start.starts_with("# ") || (!start.is_empty() && self.loose.is_continued())))
+    /// Takes a piece of a line that had lost its line breaks.
+    pub fn flattened_line(&mut self, text: &str) {
+        self.line(text);
+        let build = &mut self.drafts().build;
+        // Unlabelled output cannot be told from the instruction before it.
+        if build.legacy.is_active()
+            && let Some(step) = build.current_step()
+            && step.digest.is_empty()
+            && !step.name.instruction.is_empty()
+        {
+            step.shown = Shown::Nowhere;
+        }
     }
 
-    /// Gives the line to the open block. Returns false if it is not part of one.
-    fn continue_block(&mut self, whole: &str, text: &str) -> bool {
-        match self.block {
-            Block::None => self.begin_snippet(text) || self.image_id(text),
-            Block::Summary(_) => self.continue_summary(whole, text),
-            Block::Snippet(_) => self.continue_snippet(whole, text),
-            Block::Output(step) => self.continue_output(step, text),
+    /// Gives the line to the open block, or opens one that no builder's line announces.
+    fn continue_block(&mut self, line: Prefixed<'_>) -> bool {
+        let gathered = &mut self.gathered;
+        let taken = match &mut self.block {
+            Some(Block::Summary(summary)) => summary.take(line, gathered),
+            Some(Block::Snippet(rows)) => rows.take(line, &gathered.drafts.build),
+            Some(Block::Output(output)) => output.take(line.text, &mut gathered.drafts),
+            Some(Block::Appended(output)) => output.take(line.text, &mut gathered.drafts.build),
+            None => {
+                self.block = SnippetRows::under_header(line.text, gathered)
+                    .map(Block::Snippet)
+                    .or_else(|| Appended::open(line.text, gathered).map(Block::Appended));
+                return self.block.is_some()
+                    || legacy::take_image_id(line.text, &mut gathered.drafts.build);
+            }
+        };
+        if taken != Taken::Yes {
+            self.close_block();
+        }
+        taken != Taken::No
+    }
+
+    /// The builder's line starts at `start` in `whole`.
+    fn dispatch(&mut self, whole: &str, start: usize, line: BuilderLine<'_>) {
+        let gathered = &mut self.gathered;
+        match line {
+            BuilderLine::Numbered(number, entry) => {
+                self.error = self.plain.read(number, entry, whole, gathered);
+            }
+            BuilderLine::Tty(row) => tty::read(row, &mut gathered.drafts),
+            BuilderLine::Json(json) => status::read_json(json, &mut gathered.drafts),
+            BuilderLine::SummaryRule => summary::read_rule(gathered),
+            BuilderLine::SummaryHeader(name) => {
+                self.block = Some(Block::Summary(Summary::open(name, &mut gathered.drafts)));
+            }
+            BuilderLine::SnippetRule => {
+                return self.block = Some(Block::Snippet(SnippetRows::at_rule(whole, gathered)));
+            }
+            BuilderLine::SnippetRow(row) => {
+                return self.block = Some(Block::Snippet(SnippetRows::at_row(row, gathered)));
+            }
+            BuilderLine::NoOutput => {
+                let build = &mut gathered.drafts.build;
+                build.reached_end |= build.steps.iter().any(|step| step.name.position.is_some());
+            }
+            BuilderLine::Legacy(line) => {
+                self.block = legacy::read(line, &mut gathered.drafts).map(Block::Output);
+            }
+            BuilderLine::Error(error) => {
+                self.error = Some(OpenError::of_build(whole, start, error, gathered));
+            }
+        }
+        if shows_line_ending(whole, line, &gathered.drafts.build) {
+            gathered.drafts.build.crlf = whole.ends_with('\r');
+        }
+        if !matches!(line, BuilderLine::Error(_)) {
+            gathered.unclaimed.clear();
+        }
+    }
+
+    fn close_error(&mut self) {
+        if let Some(error) = self.error.take() {
+            error.close(&mut self.gathered);
         }
     }
 
     fn close_block(&mut self) {
-        match std::mem::take(&mut self.block) {
-            Block::Snippet(rows) => self.close_snippet(rows),
-            Block::Output(step) => self.reread_output(step),
-            Block::None | Block::Summary(_) => {}
+        if let Some(Block::Snippet(rows)) = self.block.take() {
+            rows.close(&mut self.gathered);
         }
     }
 
-    fn dispatch(&mut self, whole: &str, start: usize, line: Line<'_>) {
-        match line {
-            Line::Numbered(number, entry) => self.numbered(number, entry, whole),
-            Line::Tty(row) => self.tty(row),
-            Line::Json(json) => self.json(json),
-            Line::SummaryRule => self.summary_rule(),
-            Line::SummaryHeader(name) => self.begin_summary(name),
-            Line::SnippetRule => return self.snippet_rule(whole),
-            Line::SnippetRow(row) => return self.open_snippet(Some(row)),
-            Line::NoOutput => {
-                self.build.reached_end |= self
-                    .build
-                    .steps
-                    .iter()
-                    .any(|step| step.name.position.is_some())
-            }
-            Line::Classic(line) => self.classic(line),
-            Line::Error(error) => self.begin_verdict(whole, start, error),
-        }
-        // Output and unescaped scripts may end in a `\r` of their own.
-        let verbatim = matches!(
-            line,
-            Line::Numbered(_, line::Entry::Output(_) | line::Entry::Error(_)) | Line::Error(_)
-        );
-        if !verbatim
-            || self
-                .build
-                .steps
-                .iter()
-                .take(2)
-                .all(|step| step.name.instruction.is_empty() && !step.closed)
-                && !whole.contains("executor failed")
-        {
-            self.build.crlf = whole.ends_with('\r');
-        }
-        if !matches!(line, Line::Error(_)) {
-            self.loose.clear();
-        }
+    /// If unlabelled output never ended, the log was cut, and what seemed to be output may be other
+    /// text. Gives the lines that are worth reading again.
+    pub fn take_unended_output(&mut self) -> Vec<Vec<u8>> {
+        self.close_error();
+        let output = self.end_unlabelled_output();
+        output.map_or_else(Vec::new, |output| output.lines_to_reread(self.build()))
     }
 
-    fn add_step(&mut self, key: Option<String>, step: DraftStep) -> usize {
-        let at = self.build.steps.len();
-        self.budget.charge(step.name.instruction.len());
-        self.build.steps.push(step);
-        self.build.keys.extend(key.map(|key| (key, at)));
-        self.current = Some(at);
-        at
-    }
-
-    fn next_build(&mut self) {
-        self.flush_streams();
-        let crlf = self.build.crlf;
-        let build = std::mem::replace(
-            &mut self.build,
-            Draft {
-                crlf,
-                ..Draft::default()
-            },
-        );
-        if !build.is_empty() {
-            self.budget.charge(0);
-            self.closed.push(build);
-        }
-        (self.current, self.streaming, self.plain, self.classic) = Default::default();
+    pub fn end_unlabelled_output(&mut self) -> Option<UnlabelledOutput> {
+        let Some(Block::Output(output)) = self.block else {
+            return None;
+        };
+        self.block = None;
+        Some(output)
     }
 
     /// Ends one file of an archive, so that the next starts afresh.
     pub fn end_file(&mut self) {
-        self.release_piece();
-        while self.error.is_some() || !matches!(self.block, Block::None) {
-            self.finish_error();
-            self.close_block();
-        }
-        self.next_build();
-        self.loose.clear();
-        (self.prefix, self.packing, self.pieces) = Default::default();
+        self.close_error();
+        self.close_block();
+        self.gathered.drafts.next_build();
+        self.gathered.unclaimed.clear();
+        (self.gathered.prefix, self.plain) = Default::default();
     }
 
-    pub fn finish(mut self) -> Log {
+    pub fn finish(mut self) -> (Vec<Build>, Findings) {
         self.end_file();
-        let last_with_steps = self
-            .closed
-            .iter()
-            .rposition(|draft| !draft.steps.is_empty());
-        let assembled = self
-            .closed
-            .into_iter()
-            .enumerate()
-            .map(|(at, draft)| assemble::assemble(draft, Some(at) < last_with_steps));
-        let mut builds: Vec<_> = assembled
-            .filter(|build| !build.steps.is_empty() || !build.failures.is_empty())
-            .collect();
-        repeats::fold(&mut builds);
-        Log {
-            findings: self.findings.finish(&builds),
-            builds,
-        }
+        (
+            assemble_all(self.gathered.drafts.closed),
+            self.gathered.findings,
+        )
     }
+
+    pub fn end_record(&mut self, end: record::RecordEnd) {
+        end.close_build(&mut self.gathered);
+    }
+
+    pub fn drafts(&mut self) -> &mut Drafts {
+        &mut self.gathered.drafts
+    }
+
+    pub fn build(&self) -> &Draft {
+        &self.gathered.drafts.build
+    }
+
+    /// Whether the line is output or source text, whose quotes and backslashes are its own.
+    pub fn is_verbatim(&self, whole: &str) -> bool {
+        let text = self.gathered.prefix.strip(whole).trim_start();
+        line::output(text.as_bytes()).is_some()
+            || line::timed(text).is_some()
+            || line::row(text).is_some()
+            || self.gathered.unclaimed.is_dockerfile_line(text)
+            // In an error that lost its opening, a quote closes the script.
+            || text.trim_start_matches('`').starts_with("/bin/")
+    }
+
+    /// Whether the next line is likely to be more of a step's output or of a script.
+    pub fn is_inside_text(&self) -> bool {
+        matches!(self.block, Some(Block::Output(_)))
+            || self
+                .error
+                .as_ref()
+                .is_some_and(|error| !error.is_complete())
+    }
+}
+
+/// Output and unescaped scripts may end in a `\r` of their own, so they tell how the log ends its
+/// lines only when nothing else has.
+fn shows_line_ending(whole: &str, line: BuilderLine<'_>, build: &Draft) -> bool {
+    let is_verbatim = matches!(
+        line,
+        BuilderLine::Numbered(_, Entry::Output(_) | Entry::Error(_)) | BuilderLine::Error(_)
+    );
+    let mut first_steps = build.steps.iter().take(2);
+    !is_verbatim
+        || first_steps.all(|step| step.name.instruction.is_empty() && !step.closed)
+            && !whole.contains("executor failed")
 }

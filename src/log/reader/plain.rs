@@ -1,157 +1,145 @@
 //! `--progress=plain`, where each line starts with its step's number.
 
-use super::Reader;
+use super::gathered::Gathered;
+use super::open_error::{OpenError, Owner};
+use crate::dockerfile::StepName;
 use crate::log::Status;
-use crate::log::draft::{DraftStep, Shown};
-use crate::log::likeness::Gist;
+use crate::log::draft::{Draft, DraftStep, Shown};
+use crate::log::drafts::Drafts;
+use crate::log::squeezed::Squeezed;
 use crate::log::syntax::line::{self, Entry};
 use crate::log::syntax::name;
 
 #[derive(Debug, Default)]
-pub struct State {
-    /// A greeting came while steps were running, so numbering may or may not restart.
-    greeted: bool,
-    /// The last numbered line was output.
+pub struct Plain {
+    /// The number and the index of the step, if the line just above was its output.
+    pub printing: Option<(u32, usize)>,
+    /// The last numbered line was output, whatever has come since.
     in_output: bool,
 }
 
-impl Reader {
-    pub(super) fn numbered(&mut self, number: u32, entry: Entry<'_>, whole: &str) {
-        let in_output = std::mem::take(&mut self.plain.in_output);
-        let known = self.build.keys.get(&number.to_string()).copied();
-        if let Some(step) = known.filter(|_| in_output && known == self.current) {
-            self.adopt_strays(step);
+impl Plain {
+    /// Gives the error that the line begins, if any.
+    pub fn read(
+        &mut self,
+        number: u32,
+        entry: Entry<'_>,
+        whole: &str,
+        gathered: &mut Gathered,
+    ) -> Option<OpenError> {
+        let drafts = &mut gathered.drafts;
+        let in_output = std::mem::take(&mut self.in_output);
+        let known = drafts.build.keys.get(&number.to_string()).copied();
+        if let Some(at) = known.filter(|_| in_output && known == drafts.build.current) {
+            let digest = &mut drafts.build.steps[at].digest;
+            gathered.unclaimed.move_into(digest, &gathered.prefix);
         }
-        match entry {
-            Entry::Greeting => self.greeting(),
-            Entry::Name(text) => self.name_line(number, known, text),
-            Entry::Output(record) => self.output_line(number, known, record),
-            Entry::Error(error) => {
-                let step = self.running_step(number, known);
-                self.build.steps[step].end(Status::Failed);
-                self.begin_step_error(step, whole, error);
+        match (entry, known) {
+            (Entry::Greeting, _) => greet(drafts),
+            (Entry::Name(text), _) => open_step(number, known, name::step_name(text), drafts),
+            (Entry::Output(record), _) => {
+                self.printing = Some((number, add_output(number, known, record, drafts)));
+                self.in_output = true;
             }
-            Entry::Done(seconds) => self.end_step(known, Status::Done, seconds),
-            Entry::Cached => self.end_step(known, Status::Cached, None),
-            Entry::Cancelled => self.end_step(known, Status::Cancelled, None),
-            Entry::Other(text) => {
-                if let Some(step) = known
-                    .map(|at| &mut self.build.steps[at])
-                    .filter(|step| step.image_digest.is_none() && text.starts_with("resolve "))
-                {
-                    step.image_digest = name::digest(text).map(str::to_owned);
+            (Entry::Error(error), _) => {
+                let at = running_step(number, known, drafts);
+                drafts.build.steps[at].end(Status::Failed);
+                return Some(OpenError::new(Owner::Step(at), whole, error, gathered));
+            }
+            (Entry::End(status, seconds), Some(at)) => {
+                let step = &mut drafts.build.steps[at];
+                if step.status != Status::Failed {
+                    step.end(status);
+                    step.seconds = seconds;
+                    drafts.build.reached_end |= status == Status::Done && step.is_export();
                 }
             }
+            (Entry::Other(text), Some(at)) => drafts.build.steps[at].note_detail(text),
+            (Entry::End(..) | Entry::Other(_), None) => {}
         }
+        None
     }
+}
 
-    fn greeting(&mut self) {
-        if self.build.is_over()
-            || self
-                .build
-                .steps
-                .iter()
-                .rev()
-                .take(64)
-                .all(|step| step.closed)
-        {
-            self.next_build();
-            self.build.seen_from_start = true;
+fn greet(drafts: &mut Drafts) {
+    let mut latest = drafts.build.steps.iter().rev().take(64);
+    if drafts.build.is_over() || latest.all(|step| step.closed) {
+        drafts.next_build();
+        drafts.build.seen_from_start = true;
+    } else {
+        drafts.build.greeted_again = true;
+    }
+}
+
+fn open_step(number: u32, mut known: Option<usize>, name: StepName, drafts: &mut Drafts) {
+    if starts_new_build(number, known, &name, &drafts.build) {
+        drafts.next_build();
+        known = None;
+    }
+    let build = &mut drafts.build;
+    build.seen_from_start |= number == 1;
+    build.reached_end &= name.position.is_none();
+    if let Some(at) = known {
+        if build.steps[at].name.instruction.is_empty() {
+            build.steps[at].name = name;
+        }
+        build.current = known;
+    } else {
+        let shown = if build.seen_from_start {
+            Shown::FromStart
         } else {
-            self.plain.greeted = true;
-        }
-    }
-
-    fn name_line(&mut self, number: u32, known: Option<usize>, text: &str) {
-        let name = name::step_name(text);
-        let restarts = match known.map(|at| &self.build.steps[at]) {
-            Some(step) if step.name.instruction.is_empty() => step.closed,
-            Some(step) => {
-                let renamed = step.name != name
-                    && Gist::of(&step.name.instruction) != Gist::of(&name.instruction);
-                renamed
-                    || (step.closed
-                        && (self.build.has_verdict()
-                            || step.status == Status::Failed && name::is_run(&name.instruction)
-                            || (number == 1 && self.build.reached_end)))
-                    || (number == 1 && self.plain.greeted)
-            }
-            None => {
-                self.build.has_verdict()
-                    || (number == 1
-                        && !self.build.steps.is_empty()
-                        && (self.build.reached_end || !self.build.seen_from_start))
-            }
+            Shown::FromName
         };
-        if restarts {
-            self.next_build();
-        }
-        self.build.seen_from_start |= number == 1;
-        self.build.reached_end &= name.position.is_none();
-        match known.filter(|_| !restarts) {
-            Some(at) => {
-                let step = &mut self.build.steps[at];
-                if step.name.instruction.is_empty() {
-                    step.name = name;
-                }
-                self.current = Some(at);
-            }
-            None => {
-                let shown = if self.build.seen_from_start {
-                    Shown::FromStart
-                } else {
-                    Shown::FromName
-                };
-                self.add_step(Some(number.to_string()), DraftStep::named(name, shown));
-            }
-        }
+        drafts.add_step(Some(number.to_string()), DraftStep::named(name, shown));
     }
+}
 
-    fn output_line(&mut self, number: u32, known: Option<usize>, record: &str) {
-        // Old clients label a step's first lines `#0`.
-        let known = known.or(self
-            .current
-            .filter(|&at| number == 0 && !self.build.steps[at].closed));
-        let at = self.running_step(number, known);
-        let step = &mut self.build.steps[at];
-        if let Some((time, text)) = line::split_time(record) {
-            step.digest.push(time.as_bytes(), text.as_bytes());
-        }
-        if step.status != Status::Failed {
-            (step.status, step.closed) = (Status::Running, false);
-        }
-        self.plain.in_output = true;
-        self.streaming = Some((number, at));
+fn starts_new_build(number: u32, known: Option<usize>, name: &StepName, build: &Draft) -> bool {
+    let Some(step) = known.map(|at| &build.steps[at]) else {
+        let follows_other =
+            !build.steps.is_empty() && (build.reached_end || !build.seen_from_start);
+        return build.has_final_error() || (number == 1 && follows_other);
+    };
+    if step.name.instruction.is_empty() {
+        return step.closed;
     }
+    let renamed = step.name != *name
+        && Squeezed::of(&step.name.instruction) != Squeezed::of(&name.instruction);
+    let cannot_reopen = build.has_final_error()
+        || step.status == Status::Failed && name::is_run(&name.instruction)
+        || (number == 1 && build.reached_end);
+    renamed || (step.closed && cannot_reopen) || (number == 1 && build.greeted_again)
+}
 
-    /// The step with this number, or a nameless one if the log starts in the middle of it.
-    fn running_step(&mut self, number: u32, known: Option<usize>) -> usize {
-        let over = self.build.has_verdict();
-        if let Some(at) = known.filter(|&at| !(over && self.build.steps[at].closed)) {
-            self.current = Some(at);
-            return at;
-        }
-        if over {
-            self.next_build();
-        }
-        self.add_step(
-            Some(number.to_string()),
-            DraftStep {
-                shown: Shown::FromMiddle,
-                ..DraftStep::default()
-            },
-        )
+fn add_output(number: u32, known: Option<usize>, record: &str, drafts: &mut Drafts) -> usize {
+    // Old clients label a step's first lines `#0`.
+    let build = &drafts.build;
+    let known = known.or(build
+        .current
+        .filter(|&at| number == 0 && !build.steps[at].closed));
+    let at = running_step(number, known, drafts);
+    let step = &mut drafts.build.steps[at];
+    if let Some((time, text)) = line::split_time(record) {
+        step.digest.push(time.as_bytes(), text.as_bytes());
     }
+    if step.status != Status::Failed {
+        (step.status, step.closed) = (Status::Running, false);
+    }
+    at
+}
 
-    fn end_step(&mut self, known: Option<usize>, status: Status, seconds: Option<f32>) {
-        let Some(step) = known
-            .map(|at| &mut self.build.steps[at])
-            .filter(|step| step.status != Status::Failed)
-        else {
-            return;
-        };
-        step.end(status);
-        step.seconds = seconds;
-        self.build.reached_end |= status == Status::Done && step.is_export();
+/// The step with this number, or a nameless one if the log starts in the middle of it.
+fn running_step(number: u32, known: Option<usize>, drafts: &mut Drafts) -> usize {
+    let over = drafts.build.has_final_error();
+    if let Some(at) = known.filter(|&at| !(over && drafts.build.steps[at].closed)) {
+        drafts.build.current = known;
+        return at;
     }
+    if over {
+        drafts.next_build();
+    }
+    drafts.add_step(
+        Some(number.to_string()),
+        DraftStep::nameless(Shown::FromMiddle),
+    )
 }

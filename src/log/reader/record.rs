@@ -2,14 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use super::Reader;
+use super::final_error::{self, Lead};
+use super::gathered::Gathered;
 use crate::dockerfile::Source;
 use crate::log::draft::{Mention, Shown};
 use crate::log::syntax::error;
 use crate::log::{Build, Invocation, Snippet, Status};
 
 #[derive(Debug)]
-pub struct Ending {
+pub struct RecordEnd {
     pub completed: bool,
     pub error: Option<String>,
     pub failed_vertex: Option<String>,
@@ -21,53 +22,35 @@ pub struct Ending {
     pub recorded: Build,
 }
 
-impl Reader {
-    pub fn end_record(&mut self, ending: Ending) {
-        let build = &mut self.build;
-        let failed = ending
+impl RecordEnd {
+    pub fn close_build(self, gathered: &mut Gathered) {
+        let drafts = &mut gathered.drafts;
+        if let Some(file) = &self.recorded.dockerfile {
+            drafts.charge(file.text.len());
+            drafts
+                .build
+                .snippets
+                .extend(self.marked.map(|marked| excerpt(file, marked)));
+        }
+        let build = &mut drafts.build;
+        build.current = self
             .failed_vertex
             .and_then(|digest| build.keys.get(&digest).copied());
-        if let Some(step) = failed.map(|at| &mut build.steps[at]) {
+        if let Some(step) = build.current_step() {
             step.end(Status::Failed);
-            step.invocation = ending.arguments.map(Invocation::Arguments);
+            step.invocation = self.arguments.map(Invocation::Arguments);
         }
-        build.snippets.extend(
-            ending
-                .recorded
-                .dockerfile
-                .as_ref()
-                .zip(ending.marked)
-                .map(|(file, marked)| excerpt(file, marked)),
-        );
-        build.reached_end = ending.completed && ending.error.is_none();
-        for step in build
-            .steps
-            .iter_mut()
-            .filter(|step| build.reached_end && step.status == Status::Running)
-        {
-            (step.status, step.shown) = (Status::Done, Shown::Nowhere);
+        build.reached_end = self.completed && self.error.is_none();
+        for step in &mut build.steps {
+            if build.reached_end && step.status == Status::Running {
+                (step.status, step.shown) = (Status::Done, Shown::Nowhere);
+            }
         }
-        self.budget.charge(
-            ending
-                .recorded
-                .dockerfile
-                .as_ref()
-                .map_or(0, |file| file.text.len()),
-        );
-        build.recorded = ending.recorded;
-        if let Some(text) = ending.error {
-            self.current = failed;
-            self.add_verdict(
-                Mention {
-                    error: error::parse(&text),
-                    exact: true,
-                },
-                String::new(),
-                false,
-                false,
-            );
+        build.recorded = self.recorded;
+        if let Some(error) = self.error.as_deref().map(error::parse) {
+            final_error::add(Mention { error, exact: true }, Lead::default(), gathered);
         }
-        self.next_build();
+        gathered.drafts.next_build();
     }
 }
 

@@ -3,6 +3,8 @@
 //! The search tables are made at compile time. Building an automaton at start-up would cost more
 //! than reading a pasted error.
 
+use crate::grammar::lists::log as lists;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cue {
     /// A builder's line may start here.
@@ -15,34 +17,11 @@ pub enum Cue {
     Finding,
 }
 
-#[rustfmt::skip]
 const GROUPS: [(Cue, &[&str]); 4] = [
-    (Cue::Line, &[
-        "#0", "#1", "#2", "#3", "#4", "#5", "#6", "#7", "#8", "#9",
-        "+] Building", "=> ", "> [", "> exporting", "> importing", "> resolve image", "------",
-        "{\"vertexes\"", "{\"logs\"", "vertexes\\", "WARNING: No output",
-        "Step ", "STEP ", "---> ", "--> ", "Removing intermediate", "Successfully built",
-        "Successfully tagged", "COMMIT", "INFO[", "INFO\x1b", "INFO^[",
-        // A no-break space may hide any other cue.
-        "\u{a0}",
-    ]),
-    (Cue::Bar, &["| >>>", "| &gt;"]),
-    (Cue::Error, &[
-        "failed to ", "buildx failed", "buildx bake failed", "buildx call failed",
-        "process \"", "process “", "process \\", "process &", "process /", "did not complete",
-        "executor failed", "The command '", "returned a non-zero", "COPY failed", "ADD failed",
-        "building at STEP", "error building image", "creating build container",
-        "pull access denied", "manifest for ", "no matching manifest", "toomanyrequests",
-        "Get \"http", "Get http", "Head \"http", "parse error", "OCI runtime", "Docker daemon", "unable to prepare context",
-        "is not supported for",
-    ]),
-    (Cue::Finding, &[
-        "exceeded the max", "longer than", "timed out", "Timeout has", "deadline exceeded",
-        "cancel", "Cancel", "Aborted by", "he runner", "hosted runner", "lost communication",
-        "system failure", "stopped hearing", "already exists on", "exit code", "exited with code",
-        "\"ExitCode\"", "truncated due", "log exceeded",
-        "Running phase", "s local", " action", "Build completed", "Build did NOT", "builder for",
-    ]),
+    (Cue::Line, lists::LINE_CUES),
+    (Cue::Bar, lists::BAR_CUES),
+    (Cue::Error, lists::ERROR_CUES),
+    (Cue::Finding, lists::FINDING_CUES),
 ];
 
 /// How many of a word's first bytes the tables hold.

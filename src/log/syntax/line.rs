@@ -7,13 +7,16 @@ use nom::character::complete::{char, digit1, space0, u32};
 use nom::combinator::{eof, opt, recognize, rest, success, value, verify};
 use nom::sequence::{delimited, preceded, terminated};
 
-use super::classic::{Classic, classic, stage_start};
 use super::cue::{self, Cue};
-use super::{Parsed, error, name};
+use super::legacy::{Legacy, legacy, stage_start};
+use super::{Parsed, error, line_end, name};
 use crate::log::Status;
 
+/// Far past any real file, and low enough that counting on from it cannot overflow.
+const MAX_LINE_NUMBER: u32 = 1 << 30;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Line<'a> {
+pub enum BuilderLine<'a> {
     /// `#5 ...`, from plain progress.
     Numbered(u32, Entry<'a>),
     Tty(Tty<'a>),
@@ -23,10 +26,10 @@ pub enum Line<'a> {
     SummaryRule,
     SummaryHeader(&'a str),
     SnippetRule,
-    SnippetRow(Row<'a>),
+    SnippetRow(SnippetRow<'a>),
     /// What buildx says after a build that exported nothing.
     NoOutput,
-    Classic(Classic<'a>),
+    Legacy(Legacy<'a>),
     Error(&'a str),
 }
 
@@ -34,9 +37,8 @@ pub enum Line<'a> {
 pub enum Entry<'a> {
     /// The time, then the text.
     Output(&'a str),
-    Done(Option<f32>),
-    Cached,
-    Cancelled,
+    /// `DONE 1.2s`, `CACHED` or `CANCELED`.
+    End(Status, Option<f32>),
     Error(&'a str),
     Name(&'a str),
     /// `building with "default" instance ...`
@@ -59,7 +61,7 @@ pub enum Tty<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Row<'a> {
+pub struct SnippetRow<'a> {
     pub number: u32,
     pub marked: bool,
     pub text: &'a str,
@@ -105,22 +107,20 @@ pub fn split_time(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Finds a builder's line in `text`, and the offset where it starts after any prefix.
-pub fn locate(text: &str) -> Option<(usize, Line<'_>)> {
+pub fn locate(text: &str) -> Option<(usize, BuilderLine<'_>)> {
     cue::find(text.as_bytes()).take(32).find_map(|(at, cue)| {
         let (before, rest) = text.split_at(at);
         match cue {
             Cue::Finding => None,
             Cue::Error => error::starts_error(before, rest)
-                .then(|| (error::lead_start(before), Line::Error(rest))),
+                .then(|| (error::lead_start(before), BuilderLine::Error(rest))),
             Cue::Bar => {
-                let number = before
+                let lead = before
                     .trim_end()
                     .trim_end_matches(|c: char| c.is_ascii_digit());
-                Some((
-                    number.trim_end().len()
-                        + usize::from(!number.trim_end().is_empty() && number.ends_with(' ')),
-                    Line::SnippetRow(row(&text[number.len()..])?),
-                ))
+                let prefix = lead.trim_end();
+                let start = prefix.len() + usize::from(!prefix.is_empty() && lead.ends_with(' '));
+                Some((start, BuilderLine::SnippetRow(row(&text[lead.len()..])?)))
             }
             Cue::Line => {
                 let at = match rest.as_bytes() {
@@ -133,9 +133,9 @@ pub fn locate(text: &str) -> Option<(usize, Line<'_>)> {
                 let line = starts_here(&text[at..])?;
                 let padded = matches!(
                     line,
-                    Line::SummaryHeader(_)
-                        | Line::Tty(Tty::Step { .. } | Tty::Detail(_))
-                        | Line::Classic(Classic::Started | Classic::Layer(_) | Classic::Cached)
+                    BuilderLine::SummaryHeader(_)
+                        | BuilderLine::Tty(Tty::Step { .. } | Tty::Detail(_))
+                        | BuilderLine::Legacy(Legacy::Started | Legacy::Layer(_) | Legacy::Cached)
                 );
                 (first || is_unmistakable(line, before)).then_some((
                     at - usize::from(padded && (before == " " || before.ends_with("  "))),
@@ -147,39 +147,35 @@ pub fn locate(text: &str) -> Option<(usize, Line<'_>)> {
 }
 
 /// Whether the line can be believed in the middle of other text.
-fn is_unmistakable(line: Line<'_>, before: &str) -> bool {
+fn is_unmistakable(line: BuilderLine<'_>, before: &str) -> bool {
     match line {
-        Line::Numbered(_, Entry::Output(record)) => timed(record).is_some(),
-        Line::Numbered(_, Entry::Other(_)) | Line::Classic(Classic::Commit) => false,
-        Line::SummaryRule | Line::SnippetRule => {
+        BuilderLine::Numbered(_, Entry::Output(record)) => timed(record).is_some(),
+        BuilderLine::Numbered(_, Entry::Other(_)) | BuilderLine::Legacy(Legacy::Commit) => false,
+        BuilderLine::SummaryRule | BuilderLine::SnippetRule => {
             before.ends_with([' ', '\t', ']', '>', ':', '"']) && !before.trim_end().ends_with('-')
         }
         _ => true,
     }
 }
 
-pub fn starts_here(text: &str) -> Option<Line<'_>> {
+pub fn starts_here(text: &str) -> Option<BuilderLine<'_>> {
     line(text).ok().map(|(_, line)| line)
 }
 
-fn line(text: &str) -> Parsed<'_, Line<'_>> {
-    let dashes = |count| (take_while_m_n(count, count, |c| c == '-'), end);
+fn line(text: &str) -> Parsed<'_, BuilderLine<'_>> {
+    let dashes = |count| (take_while_m_n(count, count, |c| c == '-'), line_end);
     alt((
         (delimited(char('#'), u32, char(' ')), entry)
-            .map(|(number, entry)| Line::Numbered(number, entry)),
-        tty.map(Line::Tty),
-        value(Line::SummaryRule, dashes(6)),
-        value(Line::SnippetRule, dashes(20)),
-        summary_header.map(Line::SummaryHeader),
-        recognize((tag("{\""), rest)).map(Line::Json),
-        value(Line::NoOutput, tag("WARNING: No output specified")),
-        classic.map(Line::Classic),
+            .map(|(number, entry)| BuilderLine::Numbered(number, entry)),
+        tty.map(BuilderLine::Tty),
+        value(BuilderLine::SummaryRule, dashes(6)),
+        value(BuilderLine::SnippetRule, dashes(20)),
+        summary_header.map(BuilderLine::SummaryHeader),
+        recognize((tag("{\""), rest)).map(BuilderLine::Json),
+        value(BuilderLine::NoOutput, tag("WARNING: No output specified")),
+        legacy.map(BuilderLine::Legacy),
     ))
     .parse(text)
-}
-
-pub(super) fn end(text: &str) -> Parsed<'_, ()> {
-    value((), (space0, opt(char('\r')), opt(char('\r')), eof)).parse(text)
 }
 
 fn seconds(text: &str) -> Parsed<'_, Option<f32>> {
@@ -191,9 +187,12 @@ fn seconds(text: &str) -> Parsed<'_, Option<f32>> {
 fn entry(text: &str) -> Parsed<'_, Entry<'_>> {
     alt((
         verify(rest, |text: &str| split_time(text).is_some()).map(Entry::Output),
-        preceded(tag("DONE "), seconds).map(Entry::Done),
-        value(Entry::Cached, (tag("CACHED"), end)),
-        value(Entry::Cancelled, (tag("CANCELED"), end)),
+        preceded(tag("DONE "), seconds).map(|time| Entry::End(Status::Done, time)),
+        value(Entry::End(Status::Cached, None), (tag("CACHED"), line_end)),
+        value(
+            Entry::End(Status::Cancelled, None),
+            (tag("CANCELED"), line_end),
+        ),
         preceded(tag("ERROR:"), rest).map(|error: &str| Entry::Error(error.trim_start())),
         value(Entry::Greeting, tag("building with \"")),
         verify(rest, name::is_step_name).map(Entry::Name),
@@ -206,7 +205,7 @@ fn summary_header(text: &str) -> Parsed<'_, &str> {
     // A tty row that lost its `=` ends in a time instead.
     let is_header = |name: &str| {
         name::is_step_name(name)
-            && (name.trim_end().ends_with(':') || without_time(name).1.is_none())
+            && (name.trim_end().ends_with(':') || matches!(without_time(name), (_, None)))
     };
     preceded(tag("> "), verify(rest, is_header)).parse(text)
 }
@@ -246,13 +245,14 @@ fn tty(text: &str) -> Parsed<'_, Tty<'_>> {
 }
 
 /// `  14 | >>> RUN make`, also with its padding collapsed.
-pub fn row(text: &str) -> Option<Row<'_>> {
+pub fn row(text: &str) -> Option<SnippetRow<'_>> {
     let mark = alt((
         value(true, (space0, tag(">>>"), opt(char(' ')))),
         value(false, take_while_m_n(0, 5, |c| c == ' ')),
     ));
-    let parsed: Parsed<'_, _> = (delimited(space0, u32, tag(" |")), mark).parse(text);
-    parsed.ok().map(|(text, (number, marked))| Row {
+    let number = verify(u32, |number| *number <= MAX_LINE_NUMBER);
+    let parsed: Parsed<'_, _> = (delimited(space0, number, tag(" |")), mark).parse(text);
+    parsed.ok().map(|(text, (number, marked))| SnippetRow {
         number,
         marked,
         text,

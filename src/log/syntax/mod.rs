@@ -1,10 +1,23 @@
 //! The grammar of single lines. `grammar/formats` describes each with a sample.
 
-pub mod classic;
 pub mod cue;
 pub mod error;
+pub mod legacy;
 pub mod line;
 pub mod name;
+pub mod paste;
 pub mod quote;
 
+use nom::Parser;
+use nom::character::complete::{char, space0};
+use nom::combinator::{eof, opt, value};
+
 type Parsed<'a, T> = nom::IResult<&'a str, T, ()>;
+
+fn line_end(text: &str) -> Parsed<'_, ()> {
+    value((), (space0, opt(char('\r')), opt(char('\r')), eof)).parse(text)
+}
+
+pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
+}

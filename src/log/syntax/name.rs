@@ -5,53 +5,27 @@ use nom::character::complete::{char, u32};
 use nom::combinator::all_consuming;
 use nom::sequence::separated_pair;
 
-use super::Parsed;
-use crate::dockerfile::StepName;
+use super::{Parsed, starts_with_any};
+use crate::dockerfile::{Keyword, StepName};
+use crate::grammar::lists::log::{OWN_STEPS, PLATFORM_STARTS};
 
-const KEYWORDS: [&str; 18] = [
-    "RUN",
-    "FROM",
-    "COPY",
-    "ADD",
-    "WORKDIR",
-    "ENV",
-    "ARG",
-    "CMD",
-    "ENTRYPOINT",
-    "LABEL",
-    "EXPOSE",
-    "USER",
-    "VOLUME",
-    "SHELL",
-    "ONBUILD",
-    "HEALTHCHECK",
-    "MAINTAINER",
-    "STOPSIGNAL",
-];
+pub fn keyword(instruction: &str) -> Keyword {
+    Keyword::named(
+        instruction
+            .split_ascii_whitespace()
+            .next()
+            .unwrap_or_default(),
+    )
+}
 
-/// The names that BuildKit gives its own steps, apart from those that start with a bracket.
-const OWN_STEPS: [&str; 9] = [
-    "exporting to ",
-    "exporting cache",
-    "importing cache manifest",
-    "importing to docker",
-    "resolve image config for ",
-    "resolving provenance",
-    "docker-image://",
-    "preparing layers for",
-    "merging manifest list",
-];
-
-/// The instruction's keyword, in capitals.
-pub fn keyword(instruction: &str) -> Option<&'static str> {
-    let word = instruction.split_ascii_whitespace().next()?;
-    KEYWORDS
-        .into_iter()
-        .find(|keyword| keyword.eq_ignore_ascii_case(word))
+/// What follows the keyword, if the text starts with one in capitals.
+pub fn after_keyword(text: &str) -> Option<&str> {
+    let keyword = Some(keyword(text)).filter(|keyword| *keyword != Keyword::Unknown)?;
+    text.strip_prefix(keyword.as_str())
 }
 
 pub fn is_run(instruction: &str) -> bool {
-    keyword(instruction.strip_prefix("ONBUILD ").unwrap_or(instruction)) == Some("RUN")
+    keyword(instruction.strip_prefix("ONBUILD ").unwrap_or(instruction)) == Keyword::Run
 }
 
 pub(super) fn position(text: &str) -> Parsed<'_, (u32, u32)> {
@@ -60,7 +34,7 @@ pub(super) fn position(text: &str) -> Parsed<'_, (u32, u32)> {
 
 /// Whether BuildKit could have given a step this name.
 pub fn is_step_name(text: &str) -> bool {
-    let own = |text: &str| OWN_STEPS.iter().any(|start| text.starts_with(start));
+    let own = |text: &str| starts_with_any(text, OWN_STEPS);
     match bracket(text) {
         Some((inside, rest)) => {
             let last = inside.rsplit(' ').next().unwrap_or_default();
@@ -88,10 +62,7 @@ pub fn step_name(text: &str) -> StepName {
     for word in inside.split_ascii_whitespace() {
         if let Ok((_, position)) = all_consuming(position).parse(word) {
             name.position = Some(position);
-        } else if ["linux/", "windows/", "darwin/", "freebsd/", "wasi"]
-            .iter()
-            .any(|system| word.starts_with(system) && word.contains('/'))
-        {
+        } else if starts_with_any(word, PLATFORM_STARTS) && word.contains('/') {
             name.platform = Some(word.to_owned());
         } else {
             name.scope.push(word.to_owned());

@@ -1,92 +1,92 @@
-//! Undoes Go's `%q`, and the JSON and Python escapes that nearly coincide with it.
+//! Go's `%q`, and the JSON and Python escapes that nearly coincide with it.
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_while_m_n};
+use nom::character::complete::{anychar, char, one_of};
+use nom::combinator::{eof, opt, recognize, value};
+use nom::multi::{fold_many0, many0_count};
+use nom::sequence::preceded;
+
+use super::Parsed;
+
+/// What stands between quotes, still escaped: `echo \"hi\"` in `echo \"hi\"" did not`.
+pub fn quoted_text(text: &str) -> Parsed<'_, &str> {
+    let escape = recognize((char('\\'), opt(anychar)));
+    recognize(many0_count(alt((ordinary, escape)))).parse(text)
+}
+
+/// A run with no quote and no backslash.
+fn ordinary(text: &str) -> Parsed<'_, &str> {
+    match memchr::memchr2(b'"', b'\\', text.as_bytes()).unwrap_or(text.len()) {
+        0 => Err(nom::Err::Error(())),
+        length => Ok((&text[length..], &text[..length])),
+    }
+}
 
 /// The text up to the first unescaped `"`, and what follows that quote if there is one.
 pub fn split_at_closing_quote(text: &str) -> (&str, Option<&str>) {
-    let mut from = 0;
-    while let Some(found) = text
-        .as_bytes()
-        .get(from..)
-        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
-    {
-        let at = from + found;
-        if text.as_bytes()[at] == b'"' {
-            return (&text[..at], Some(&text[at + 1..]));
+    let (rest, inside) = quoted_text(text).unwrap_or(("", text));
+    (inside, rest.strip_prefix('"'))
+}
+
+#[derive(Clone)]
+enum Decoded<'a> {
+    Text(&'a str),
+    Character(char),
+    Byte(u8),
+}
+
+/// Gives bytes, because `\xHH` need not be UTF-8. An unknown escape is kept as written.
+pub fn unescape(text: &str) -> Vec<u8> {
+    let piece = alt((
+        ordinary.map(Decoded::Text),
+        preceded(char('\\'), escape),
+        anychar.map(Decoded::Character),
+    ));
+    let append = |mut bytes: Vec<u8>, piece| {
+        match piece {
+            Decoded::Text(text) => bytes.extend_from_slice(text.as_bytes()),
+            Decoded::Character(c) => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+            Decoded::Byte(byte) => bytes.push(byte),
         }
-        from = at + 2;
-    }
-    (text, None)
-}
-
-/// Gives bytes, because `\xHH` is one raw byte. An escape that the end cuts short is dropped, and
-/// an unknown one is kept as written.
-pub fn unescape(mut text: &str) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(text.len());
-    while let Some((before, escape)) = text.split_once('\\') {
-        bytes.extend_from_slice(before.as_bytes());
-        text = decode(escape, &mut bytes).unwrap_or_else(|| {
-            if is_cut_short(escape) {
-                return "";
-            }
-            bytes.push(b'\\');
-            escape
-        });
-    }
-    bytes.extend_from_slice(text.as_bytes());
-    bytes
-}
-
-fn is_cut_short(escape: &str) -> bool {
-    escape.is_empty()
-        || (escape.len() < 9
-            && escape
-                .strip_prefix(['x', 'u', 'U'])
-                .is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit())))
-}
-
-/// Decodes the escape that follows a backslash, and returns the text after it.
-fn decode<'a>(escape: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
-    let (letter, rest) = escape.split_at_checked(1)?;
-    let (character, rest) = match letter {
-        "a" => ('\x07', rest),
-        "b" => ('\x08', rest),
-        "t" => ('\t', rest),
-        "n" => ('\n', rest),
-        "v" => ('\x0b', rest),
-        "f" => ('\x0c', rest),
-        "r" => ('\r', rest),
-        "\"" | "\\" | "/" | "'" => (letter.chars().next()?, rest),
-        "x" => {
-            let (byte, rest) = hex(rest, 2)?;
-            bytes.push(byte as u8);
-            return Some(rest);
-        }
-        "u" | "U" => code_point(rest, if letter == "u" { 4 } else { 8 })?,
-        _ => return None,
+        bytes
     };
-    bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-    Some(rest)
+    let decoded = fold_many0(piece, || Vec::with_capacity(text.len()), append).parse(text);
+    decoded.map(|(_, bytes)| bytes).unwrap_or_default()
 }
 
-fn code_point(text: &str, width: usize) -> Option<(char, &str)> {
-    let (first, rest) = hex(text, width)?;
-    if let Some(character) = char::from_u32(first) {
-        return Some((character, rest));
-    }
-    let (second, rest) = hex(rest.strip_prefix("\\u")?, 4)?;
-    Some((
-        char::decode_utf16([first as u16, second as u16])
-            .next()?
-            .ok()?,
-        rest,
+/// What follows a backslash: `n`, `xff`, `u00e9`, or the start of one at the end of a cut text.
+fn escape(text: &str) -> Parsed<'_, Decoded<'_>> {
+    let some_digits = take_while_m_n(0, 7, |c: char| c.is_ascii_hexdigit());
+    alt((
+        one_of("\"\\/'").map(Decoded::Character),
+        control.map(Decoded::Byte),
+        preceded(char('x'), hex(2)).map(|byte| Decoded::Byte(byte as u8)),
+        code_point.map(Decoded::Character),
+        value(Decoded::Text(""), (opt((one_of("xuU"), some_digits)), eof)),
     ))
+    .parse(text)
 }
 
-fn hex(text: &str, width: usize) -> Option<(u32, &str)> {
-    let (digits, rest) = text.split_at_checked(width)?;
-    Some((
-        digits
-            .chars()
-            .try_fold(0, |value, digit| Some(value << 4 | digit.to_digit(16)?))?,
-        rest,
+/// `n`, `t` and the other letters of C, which stand for the bytes from 7 on in this order.
+fn control(text: &str) -> Parsed<'_, u8> {
+    let byte = |letter| Some(7 + "abtnvfr".find(letter)? as u8);
+    anychar.map_opt(byte).parse(text)
+}
+
+/// `u00e9`, `U000e0001`, or JSON's pair `ud83d\ude00`.
+fn code_point(text: &str) -> Parsed<'_, char> {
+    let pair = |(high, low): (u32, u32)| char::decode_utf16([high as u16, low as u16]).next()?.ok();
+    alt((
+        preceded(char('u'), hex(4)).map_opt(char::from_u32),
+        preceded(char('U'), hex(8)).map_opt(char::from_u32),
+        (preceded(char('u'), hex(4)), preceded(tag("\\u"), hex(4))).map_opt(pair),
     ))
+    .parse(text)
+}
+
+fn hex<'a>(width: usize) -> impl Parser<&'a str, Output = u32, Error = ()> {
+    take_while_m_n(width, width, |c: char| c.is_ascii_hexdigit())
+        .map_res(|digits| u32::from_str_radix(digits, 16))
 }

@@ -10,17 +10,21 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Error;
 use super::archive::Tar;
+use super::error::Error;
 use super::inflate::Meter;
 use crate::dockerfile::Source;
-use crate::log::{Build, Chunk, Ending, Reader, Vertex};
-use wire::{History, Manifest, SourceFile, Status, Time};
+use crate::log::Build;
+use crate::log::drafts::Drafts;
+use crate::log::reader::LogReader;
+use crate::log::reader::record::RecordEnd;
+use crate::log::reader::status::{self, Chunk, Vertex};
+use wire::{HistoryRecord, Manifest, RpcStatus, SourceFile, Time};
 
 const FORMAT: &str = "build record";
 /// BuildKit's own limit on a message.
-const LARGEST_MESSAGE: u64 = 16 << 20;
-const MOST_MANIFESTS: usize = 2000;
+const MAX_MESSAGE_BYTES: u64 = 16 << 20;
+const MAX_MANIFESTS: usize = 2000;
 
 /// The blobs of a record. Reading one counts as unpacking, since many manifests may name it.
 struct Blobs<'a> {
@@ -43,7 +47,7 @@ impl Blobs<'_> {
     fn bytes(&mut self, name: &str) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
         self.open(name)?
-            .take(LARGEST_MESSAGE)
+            .take(MAX_MESSAGE_BYTES)
             .read_to_end(&mut bytes)?;
         Ok(bytes)
     }
@@ -53,7 +57,7 @@ impl Blobs<'_> {
     }
 }
 
-pub fn read(tar: &mut Tar, reader: &mut Reader, meter: &Meter) -> Result<(), Error> {
+pub fn read(tar: &mut Tar, reader: &mut LogReader, meter: &Meter) -> Result<(), Error> {
     let mut blobs = Blobs { tar, meter };
     for (history, manifest) in records(&mut blobs)? {
         let layer = |media_type: &str| {
@@ -64,22 +68,26 @@ pub fn read(tar: &mut Tar, reader: &mut Reader, meter: &Meter) -> Result<(), Err
                 .map(|layer| &layer.digest)
         };
         if let Some(digest) = layer("buildkit.status") {
-            replay(blobs.open(digest)?, reader)?;
+            replay(blobs.open(digest)?, reader.drafts())?;
         }
         let external = layer("rpc.status")
-            .and_then(|digest| Status::decode(blobs.bytes(digest).ok()?.as_slice()).ok());
+            .and_then(|digest| RpcStatus::decode(blobs.bytes(digest).ok()?.as_slice()).ok());
         let provenance = layer("in-toto").and_then(|digest| blobs.json(digest).ok());
-        reader.end_record(ending(history, external, provenance.unwrap_or_default()));
+        reader.end_record(record_end(
+            history,
+            external,
+            provenance.unwrap_or_default(),
+        ));
     }
     Ok(())
 }
 
 /// Oldest first.
-fn records(blobs: &mut Blobs<'_>) -> Result<Vec<(History, Manifest)>, Error> {
+fn records(blobs: &mut Blobs<'_>) -> Result<Vec<(HistoryRecord, Manifest)>, Error> {
     let (mut records, mut waiting) = (Vec::new(), vec!["index.json".to_owned()]);
-    for _ in 0..MOST_MANIFESTS {
+    for _ in 0..MAX_MANIFESTS {
         let Some(name) = waiting.pop() else {
-            records.sort_by_key(|(history, _): &(History, _)| history.created_at);
+            records.sort_by_key(|(history, _): &(HistoryRecord, _)| history.created_at);
             return Ok(records);
         };
         let manifest: Manifest = blobs.json(&name)?;
@@ -87,7 +95,7 @@ fn records(blobs: &mut Blobs<'_>) -> Result<Vec<(History, Manifest)>, Error> {
             manifest
                 .manifests
                 .iter()
-                .take(MOST_MANIFESTS)
+                .take(MAX_MANIFESTS)
                 .map(|child| child.digest.clone()),
         );
         if let Some(config) = manifest
@@ -102,7 +110,7 @@ fn records(blobs: &mut Blobs<'_>) -> Result<Vec<(History, Manifest)>, Error> {
 }
 
 /// Each update comes after its length, as four little-endian bytes.
-fn replay(source: impl Read, reader: &mut Reader) -> Result<(), Error> {
+fn replay(source: impl Read, drafts: &mut Drafts) -> Result<(), Error> {
     let time =
         |time: Option<Time>| time.and_then(|time| Timestamp::new(time.seconds, time.nanos).ok());
     let (mut source, mut frame) = (BufReader::new(source), Vec::new());
@@ -113,7 +121,7 @@ fn replay(source: impl Read, reader: &mut Reader) -> Result<(), Error> {
             .map_err(|error| Error::damaged(FORMAT, error))?;
         frame.clear();
         (&mut source)
-            .take(u64::from(u32::from_le_bytes(length)).min(LARGEST_MESSAGE))
+            .take(u64::from(u32::from_le_bytes(length)).min(MAX_MESSAGE_BYTES))
             .read_to_end(&mut frame)?;
         let update = wire::Update::decode(frame.as_slice())
             .map_err(|error| Error::damaged(FORMAT, error))?;
@@ -131,15 +139,15 @@ fn replay(source: impl Read, reader: &mut Reader) -> Result<(), Error> {
             timestamp: time(chunk.timestamp),
             data: chunk.data,
         });
-        reader.status(vertexes.collect(), chunks.collect());
-        if !reader.make_room(frame.len()) {
+        status::read(vertexes.collect(), chunks.collect(), drafts);
+        if !drafts.make_room(frame.len()) {
             return Err(Error::TooManySteps);
         }
     }
     Ok(())
 }
 
-fn ending(history: History, external: Option<Status>, provenance: Value) -> Ending {
+fn record_end(history: HistoryRecord, external: Option<RpcStatus>, provenance: Value) -> RecordEnd {
     let error = external.or(history.error);
     let details = |kind: &'static str| {
         error
@@ -169,7 +177,7 @@ fn ending(history: History, external: Option<Status>, provenance: Value) -> Endi
         .filter_map(|end| u32::try_from(end["line"].as_u64()?).ok())
         .collect();
     let attributes = &history.frontend_attrs;
-    Ending {
+    RecordEnd {
         completed: history.completed_at.is_some(),
         marked: lines
             .iter()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prost::Message;
 use serde::Deserialize;
 
-use crate::log::from_base64;
+use crate::log::reader::status::from_base64;
 
 /// An OCI index or manifest.
 #[derive(Default, Deserialize)]
@@ -25,12 +25,12 @@ pub struct Descriptor {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub struct History {
+pub struct HistoryRecord {
     pub frontend_attrs: BTreeMap<String, String>,
     pub created_at: Time,
     pub completed_at: Option<Time>,
     #[serde(rename = "error")]
-    pub error: Option<Status>,
+    pub error: Option<RpcStatus>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Message, Deserialize)]
@@ -44,7 +44,7 @@ pub struct Time {
 
 #[derive(Message, Deserialize)]
 #[serde(default)]
-pub struct Status {
+pub struct RpcStatus {
     #[prost(string, tag = "2")]
     pub message: String,
     #[prost(message, repeated, tag = "3")]

@@ -3,85 +3,79 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until};
-use nom::character::complete::{i64, space0};
+use nom::character::complete::{i64, multispace0, space0};
 use nom::combinator::value;
 use nom::sequence::preceded;
 
-use super::Error;
+use super::value::BuildError;
+use super::words::{cut_words, words};
 use crate::log::syntax::Parsed;
-use crate::log::{Exit, FailureKind, Invocation, trouble};
+use crate::log::{Exit, FailureKind, Invocation, builder_errors};
 
-pub fn is_cancellation(text: &str) -> bool {
+/// The error of a process that stopped for this cause.
+pub fn ended(invocation: Option<Invocation>, cause: &str) -> BuildError {
+    let names_trouble = || builder_errors::kind(cause) != FailureKind::Other;
+    match alt((exit.map(Some), value(None, lost_exit))).parse(cause) {
+        _ if is_cancellation(cause) => BuildError::Cancelled,
+        Ok((_, exit)) if exit != Some(Exit::Unknown) || !names_trouble() => {
+            BuildError::exited(invocation, exit)
+        }
+        _ => BuildError::Unstarted {
+            invocation,
+            reason: cause.trim().to_owned(),
+        },
+    }
+}
+
+/// An error that is not about a process.
+pub fn message(text: &str) -> BuildError {
+    if is_cancellation(text) {
+        return BuildError::Cancelled;
+    }
+    BuildError::Message(text.trim_end().to_owned())
+}
+
+/// `exit code: 137: context canceled`
+fn is_cancellation(text: &str) -> bool {
     text.trim_end().ends_with("context canceled")
 }
 
-/// Matches `words` whatever a wrap did to the spaces, and returns what follows them.
-pub fn after_words<'a>(text: &'a str, words: &str) -> Option<&'a str> {
-    words
-        .chars()
-        .filter(|c| *c != ' ')
-        .try_fold(text, |rest, c| rest.trim_start().strip_prefix(c))
-        .map(str::trim_start)
-}
-
-pub fn stops_within(text: &str, words: &str) -> bool {
-    let mut wanted = words.chars().filter(|c| *c != ' ');
-    text.chars()
-        .filter(|c| !c.is_whitespace())
-        .all(|c| wanted.next() == Some(c))
-}
-
-pub fn code(text: &str) -> Option<Exit> {
-    let parsed: Parsed<'_, _> = preceded(space0, i64).parse(text);
-    // Windows prints its codes unsigned.
-    parsed.ok().map(|(_, code)| Exit::Code(code as i32))
-}
-
-pub fn exit(cause: &str) -> Option<Exit> {
-    if let Some(rest) = after_words(cause, "exit code:") {
-        return code(rest);
-    }
-    if let Some(rest) = cause
-        .rmatch_indices("exit")
-        .find_map(|(at, _)| after_words(&cause[at..], "exit status"))
-    {
-        return code(rest);
-    }
-    let parsed: Parsed<'_, _> = alt((
+/// `exit code: 2`, `while running runtime: exit status 2`, `cannot allocate memory`
+pub fn exit(cause: &str) -> Parsed<'_, Exit> {
+    alt((
+        preceded(words("exit code:"), code),
+        preceded(last_exit_status, code),
         value(Exit::Code(137), take_until("signal: killed")),
-        value(Exit::OutOfMemory, tag("cannot allocate memory")),
+        value(
+            Exit::OutOfMemory,
+            (multispace0, tag("cannot allocate memory")),
+        ),
         value(Exit::Unknown, take_until("did not terminate suc")),
     ))
-    .parse(cause.trim_start());
-    parsed.ok().map(|(_, exit)| exit)
+    .parse(cause)
 }
 
-pub fn ended(invocation: Option<Invocation>, cause: &str) -> Error {
-    if is_cancellation(cause) {
-        return Error::Cancelled;
-    }
-    let exit = exit(cause);
-    let unfinished = [
-        "exit code:",
-        "cannot allocate memory",
-        "while running runtime: exit status",
-        "runc did not terminate",
-    ]
-    .iter()
-    .any(|words| stops_within(cause.trim_end_matches(['.', '…', '`', ' ']), words))
-        || after_words(cause, "exit code").is_some();
-    if (exit.is_some() || unfinished)
-        && (exit != Some(Exit::Unknown) || trouble::kind(cause) == FailureKind::Other)
-    {
-        let truncated = matches!(&invocation, Some(Invocation::Joined(script)) if script.ends_with(b" ...") || script.ends_with("…".as_bytes()));
-        return Error::Process {
-            invocation,
-            exit,
-            truncated,
-        };
-    }
-    Error::Unstarted {
-        invocation,
-        reason: cause.trim().to_owned(),
-    }
+fn last_exit_status(cause: &str) -> Parsed<'_, ()> {
+    let mut starts = cause.rmatch_indices("exit").map(|(at, _)| &cause[at..]);
+    let found = starts.find_map(|text| words("exit status")(text).ok());
+    found.ok_or(nom::Err::Error(()))
+}
+
+/// `exit code: ***`, `exit co`
+fn lost_exit(cause: &str) -> Parsed<'_, ()> {
+    alt((
+        words("exit code"),
+        cut_words("exit code:"),
+        cut_words("cannot allocate memory"),
+        cut_words("while running runtime: exit status"),
+        cut_words("runc did not terminate"),
+    ))
+    .parse(cause)
+}
+
+/// ` 2`. Windows prints its codes unsigned, so `4294967295` is -1.
+pub fn code(text: &str) -> Parsed<'_, Exit> {
+    preceded(space0, i64)
+        .map(|code| Exit::Code(code as i32))
+        .parse(text)
 }

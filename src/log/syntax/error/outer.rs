@@ -7,45 +7,14 @@ use nom::character::complete::{alpha1, char, space0};
 use nom::combinator::{opt, recognize, verify};
 use nom::multi::many0_count;
 
-use super::{LEGACY_END, PROCESS_END};
-use crate::log::syntax::Parsed;
-use crate::log::trouble;
-
-const GRPC_CODES: [&str; 13] = [
-    "Canceled",
-    "Unknown",
-    "InvalidArgument",
-    "DeadlineExceeded",
-    "NotFound",
-    "AlreadyExists",
-    "PermissionDenied",
-    "ResourceExhausted",
-    "FailedPrecondition",
-    "Aborted",
-    "Unimplemented",
-    "Internal",
-    "Unavailable",
-];
+use super::words::{LEGACY_END, PROCESS_END};
+use crate::grammar::lists::log as lists;
+use crate::log::builder_errors;
+use crate::log::syntax::{Parsed, starts_with_any};
 
 /// Whether only a builder could have said this. Other errors may come from any `docker` command.
 pub fn is_from_builder(text: &str) -> bool {
-    [
-        "failed to solve:",
-        "failed to solve with frontend",
-        "failed to build: ",
-        "buildx ",
-        "executor failed running",
-        "The command '",
-        "building at STEP",
-        "error building image",
-        "process ",
-        PROCESS_END,
-        LEGACY_END,
-        "COPY failed",
-        "ADD failed",
-    ]
-    .iter()
-    .any(|start| text.starts_with(start))
+    starts_with_any(text, lists::BUILDER_ERROR_STARTS)
 }
 
 /// Whether an error starts at `text`, which follows `before` on its line.
@@ -56,10 +25,7 @@ pub fn starts_error(before: &str, text: &str) -> bool {
         let has_quote = !text.starts_with("process /");
         return text.contains(PROCESS_END)
             || has_quote
-                && (["/bin/", "/usr/bin/", "sh -c", "bash -", "cmd /"]
-                    .iter()
-                    .any(|shell| quoted.starts_with(shell))
-                    || lead.ends_with("ERROR:"));
+                && (starts_with_any(quoted, lists::SHELL_STARTS) || lead.ends_with("ERROR:"));
     }
     if let Some(command) = text.strip_prefix("The command '") {
         return command.starts_with("/bin/") || text.contains(LEGACY_END);
@@ -77,7 +43,7 @@ pub fn starts_error(before: &str, text: &str) -> bool {
         || text.starts_with("is not");
     is_from_builder(text)
         || (stands_alone || text.starts_with("parse error"))
-            && trouble::is_unmistakable(before, text)
+            && builder_errors::is_unmistakable(before, text)
 }
 
 /// The words and the quote that open the error which `end` closes.
@@ -104,13 +70,14 @@ pub fn from_shell(text: &str) -> Option<&str> {
 
 /// Where the builder's own words begin in the text before an error.
 pub fn lead_start(before: &str) -> usize {
-    ["##[error]", "ERROR: ", "Error: ", "error: ", "target "]
+    lists::ERROR_LEADS
         .iter()
         .filter_map(|lead| before.find(lead))
         .min()
         .unwrap_or(before.len())
 }
 
+/// `failed to solve:`, `target web:`, `rpc error: code = Unknown desc =`
 fn outer_prefix(text: &str) -> Parsed<'_, &str> {
     let word = || take_till1(|c| c == ' ' || c == ':');
     alt((
@@ -119,31 +86,22 @@ fn outer_prefix(text: &str) -> Parsed<'_, &str> {
             opt(alt((tag("bake "), tag("call ")))),
             tag("failed with:"),
         )),
-        alt((
-            tag("ERROR:"),
-            tag("error:"),
-            tag("Error:"),
-            tag("Error response from daemon:"),
-        )),
-        alt((
-            tag("failed to build:"),
-            tag("failed to solve:"),
-            tag("failed to build LLB:"),
-        )),
+        fixed_prefix,
         recognize((tag("failed to solve with frontend "), word(), char(':'))),
         recognize((tag("target "), word(), char(':'))),
         recognize((tag("rpc error: code = "), alpha1, tag(" desc ="))),
         recognize((
-            verify(alpha1, |code: &str| GRPC_CODES.contains(&code)),
+            verify(alpha1, |code: &str| lists::GRPC_CODES.contains(&code)),
             char(':'),
-        )),
-        alt((
-            tag("error building image:"),
-            tag("error building stage:"),
-            tag("failed to execute command:"),
         )),
     ))
     .parse(text)
+}
+
+fn fixed_prefix(text: &str) -> Parsed<'_, &str> {
+    let mut prefixes = lists::ERROR_PREFIXES.iter();
+    let found = prefixes.find_map(|&prefix| Some((text.strip_prefix(prefix)?, prefix)));
+    found.ok_or(nom::Err::Error(()))
 }
 
 /// The error without its outer prefixes.

@@ -2,17 +2,20 @@
 
 use bstr::ByteSlice;
 
-use super::{Invocation, Snippet};
+use super::Invocation;
+use crate::dockerfile::{Dockerfile, Source};
 
 /// Text without what pasting and the Dockerfile lexer change: spaces, quotes and backslashes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Gist(Vec<u8>);
+pub struct Squeezed {
+    bytes: Vec<u8>,
+}
 
-impl Gist {
+impl Squeezed {
     pub fn of(text: impl AsRef<[u8]>) -> Self {
         let mut bytes = text.as_ref().to_vec();
         bytes.retain(|&byte| byte > b' ' && byte != b'"' && byte != b'\\');
-        Self(bytes)
+        Self { bytes }
     }
 
     pub fn of_invocation(invocation: &Invocation) -> Self {
@@ -25,12 +28,18 @@ impl Gist {
 
     /// The command of an instruction, as its process would show it.
     pub fn of_instruction(instruction: &str) -> Self {
-        let words = instruction
-            .split_ascii_whitespace()
-            .skip_while(|word| *word == "ONBUILD")
-            .skip(1)
-            .skip_while(|word| word.starts_with("--"));
-        let command: String = words.collect();
+        let text = instruction.strip_prefix("ONBUILD ").unwrap_or(instruction);
+        let source = Source {
+            name: String::new(),
+            first_line: 1,
+            text: text.replace('\n', " "),
+        };
+        let parsed = Dockerfile::parse(source).instructions.pop();
+        let mut command = parsed
+            .map(|parsed| parsed.arguments.text)
+            .unwrap_or_default();
+        command.retain(|c| !c.is_ascii_whitespace());
+        // A step's name shows a heredoc as `<<EOF (first line...)`, and may cut a JSON list short.
         match command
             .strip_prefix("<<")
             .and_then(|rest| rest.split_once('('))
@@ -45,17 +54,17 @@ impl Gist {
 
     /// Equal, or cut short where the other goes on.
     pub fn begins(&self, other: &Self) -> bool {
-        other.0.starts_with(&self.0)
+        other.bytes.starts_with(&self.bytes)
     }
 
     pub fn is_within(&self, other: &Self) -> bool {
-        !self.0.is_empty() && other.0.contains_str(&self.0)
+        !self.bytes.is_empty() && other.bytes.contains_str(&self.bytes)
     }
 
-    /// How many of this gist's first short runs the other holds too. Substituted values spoil only some.
+    /// How many of this text's first short runs the other holds too. Substituted values spoil only some.
     pub fn overlap(&self, other: &Self) -> usize {
-        let other = &other.0[..other.0.len().min(2048)];
-        self.0
+        let other = &other.bytes[..other.bytes.len().min(2048)];
+        self.bytes
             .chunks(8)
             .take(32)
             .filter(|run| other.contains_str(run))
@@ -63,36 +72,14 @@ impl Gist {
     }
 
     pub fn resembles(&self, other: &Self) -> bool {
-        2 * self.overlap(other) > self.0.len().div_ceil(8).min(32)
+        2 * self.overlap(other) > self.bytes.len().div_ceil(8).min(32)
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.bytes.len()
     }
 
     pub fn ends_with(&self, other: &Self) -> bool {
-        !other.0.is_empty() && self.0.ends_with(&other.0)
+        !other.bytes.is_empty() && self.bytes.ends_with(&other.bytes)
     }
-}
-
-/// The marked instruction on one line, without any heredoc body.
-pub fn marked_instruction(snippet: &Snippet) -> String {
-    let numbered = snippet
-        .source
-        .text
-        .lines()
-        .zip(snippet.source.first_line..=u32::MAX);
-    let mut instruction = String::new();
-    for (line, _) in numbered.filter(|(line, number)| {
-        snippet.marked.contains(number)
-            && !line.trim_start().starts_with('#')
-            && !line.trim().is_empty()
-    }) {
-        let continued = line.trim_end().strip_suffix('\\');
-        instruction.push_str(continued.unwrap_or(line));
-        if continued.is_none() {
-            break;
-        }
-    }
-    instruction.trim().to_owned()
 }

@@ -1,23 +1,13 @@
 //! Finds the lines of a log whose line breaks were turned into spaces.
 
-use crate::log::syntax::line::{self, Entry, Line, Tty};
-use crate::log::syntax::quote;
+use crate::grammar::lists::log::{FLATTENED_ERROR_STARTS, FLATTENED_MARKS};
+use crate::log::draft::Draft;
+use crate::log::syntax::line::{self, BuilderLine, Entry, Tty};
+use crate::log::syntax::{quote, starts_with_any};
 
-/// A flattened log holds one of these away from its ends. They spare other lines the search.
-const MARKS: [&str; 9] = [
-    "------ ", "------\r", " ---> ", "\r#", " DONE ", " ERROR: ", " STEP ", " INFO[", " | >>> ",
-];
-const FINAL_ERRORS: [&str; 5] = [
-    "ERROR: failed to",
-    "error: failed to",
-    "failed to solve",
-    "Error: building at STEP",
-    "error building image:",
-];
-
-/// `first` says that nothing of a build has been read yet. Later on, a step's output that quotes
-/// another log stays output.
-pub fn is_flattened(text: &str, first: bool) -> bool {
+/// Once some of a build has been read, a step's output that quotes another log stays output.
+pub fn is_flattened(text: &str, build: &Draft) -> bool {
+    let first = build.is_empty();
     let is_output = line::output(text.as_bytes()).is_some() || line::timed(text).is_some();
     if text.len() < 60 || (is_output && !first) {
         return false;
@@ -28,7 +18,9 @@ pub fn is_flattened(text: &str, first: bool) -> bool {
     } else {
         3
     };
-    MARKS.iter().any(|mark| before_script.contains(mark))
+    FLATTENED_MARKS
+        .iter()
+        .any(|mark| before_script.contains(mark))
         && breaks(before_script).nth(needed - 1).is_some()
 }
 
@@ -44,10 +36,10 @@ pub fn split(text: &str) -> impl Iterator<Item = &str> {
 fn breaks(text: &str) -> impl Iterator<Item = usize> {
     let indent = text.len() - text.trim_start().len();
     let mut scan = Scan {
-        place: if text[indent..].starts_with("> [") {
-            Place::Summary
+        section: if text[indent..].starts_with("> [") {
+            Section::Summary
         } else {
-            Place::Progress
+            Section::Progress
         },
         ..Scan::default()
     };
@@ -62,7 +54,7 @@ fn breaks(text: &str) -> impl Iterator<Item = usize> {
 
 #[derive(Default)]
 struct Scan {
-    place: Place,
+    section: Section,
     /// The number of the last `#N` line.
     step: Option<u32>,
     /// How much of the text is left after the quoted script, which may hold anything.
@@ -70,7 +62,7 @@ struct Scan {
 }
 
 #[derive(Default, PartialEq)]
-enum Place {
+enum Section {
     #[default]
     Progress,
     Summary,
@@ -83,7 +75,8 @@ impl Scan {
         let word = near.split([' ', '\r']).next().unwrap_or_default();
         let last_word = before.rsplit([' ', '\r']).next().unwrap_or_default();
         if let Some(script) = rest.strip_prefix("process \"") {
-            self.after_script = Some(quote::split_at_closing_quote(script).1.map_or(0, str::len));
+            let (_, after) = quote::split_at_closing_quote(script);
+            self.after_script = Some(after.map_or(0, str::len));
             return false;
         }
         if let Some(script) = rest
@@ -97,30 +90,30 @@ impl Scan {
             );
             return word == "The";
         }
-        if FINAL_ERRORS.iter().any(|error| rest.starts_with(error)) {
+        if starts_with_any(rest, FLATTENED_ERROR_STARTS) {
             return !last_word.starts_with('#') && !last_word.ends_with(':');
         }
         if word == "--------------------" {
-            self.place = if self.place == Place::Snippet {
-                Place::Progress
+            self.section = if self.section == Section::Snippet {
+                Section::Progress
             } else {
-                Place::Snippet
+                Section::Snippet
             };
             return true;
         }
         if last_word == "------" || last_word == "--------------------" || word == "------" {
-            if self.place != Place::Snippet {
-                self.place = if near.trim_start().starts_with("> ") {
-                    Place::Summary
+            if self.section != Section::Snippet {
+                self.section = if near.trim_start().starts_with("> ") {
+                    Section::Summary
                 } else {
-                    Place::Progress
+                    Section::Progress
                 };
             }
             return true;
         }
-        match self.place {
-            Place::Snippet => !word.is_empty() && line::row(near).is_some(),
-            Place::Summary if line::timed(near).is_some() => !last_word.starts_with('#'),
+        match self.section {
+            Section::Snippet => !word.is_empty() && line::row(near).is_some(),
+            Section::Summary if line::timed(near).is_some() => !last_word.starts_with('#'),
             _ => {
                 word == "--->"
                     || (word.starts_with(['#', '=', '>', 'S', 'R', '[', 'I'])
@@ -131,16 +124,16 @@ impl Scan {
 
     fn starts_progress_line(&mut self, last_word: &str, near: &str) -> bool {
         match line::starts_here(near) {
-            Some(Line::Numbered(number, Entry::Other(_))) => self.step == Some(number),
-            Some(Line::Numbered(number, _)) => {
+            Some(BuilderLine::Numbered(number, Entry::Other(_))) => self.step == Some(number),
+            Some(BuilderLine::Numbered(number, _)) => {
                 self.step = Some(number);
                 true
             }
-            Some(Line::SummaryHeader(_)) => {
-                self.place = Place::Summary;
+            Some(BuilderLine::SummaryHeader(_)) => {
+                self.section = Section::Summary;
                 true
             }
-            Some(Line::Tty(Tty::Step { .. })) => last_word != "=>",
+            Some(BuilderLine::Tty(Tty::Step { .. })) => last_word != "=>",
             // `[1/2] STEP` has already begun its line.
             Some(_) => !(near.starts_with("STEP") && last_word.ends_with(']')),
             None => false,

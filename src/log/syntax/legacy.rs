@@ -7,17 +7,12 @@ use nom::character::complete::{char, digit1, space0, space1, u32};
 use nom::combinator::{opt, rest, value, verify};
 use nom::sequence::{delimited, preceded, terminated};
 
-use super::line::end;
-use super::{Parsed, name};
+use super::{Parsed, line_end, name};
+use crate::dockerfile::Keyword;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Classic<'a> {
-    Step {
-        stage: Option<u32>,
-        number: u32,
-        of: Option<u32>,
-        instruction: &'a str,
-    },
+pub enum Legacy<'a> {
+    Step(StepLine<'a>),
     Started,
     Cached,
     /// The container is gone, whether it passed or not.
@@ -27,6 +22,15 @@ pub enum Classic<'a> {
     Commit,
     Built,
     Kaniko(&'a str),
+}
+
+/// `[1/2] STEP 3/7: RUN make`
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct StepLine<'a> {
+    pub stage: Option<u32>,
+    pub number: u32,
+    pub of: Option<u32>,
+    pub instruction: &'a str,
 }
 
 /// Where `[1/2] STEP` starts, given the text before `STEP`.
@@ -43,8 +47,8 @@ fn stage(text: &str) -> Parsed<'_, u32> {
         .parse(text)
 }
 
-pub(super) fn classic(text: &str) -> Parsed<'_, Classic<'_>> {
-    let instruction = verify(rest, |text: &str| name::keyword(text).is_some());
+pub(super) fn legacy(text: &str) -> Parsed<'_, Legacy<'_>> {
+    let instruction = verify(rest, |text: &str| name::keyword(text) != Keyword::Unknown);
     let step = (
         opt(stage),
         alt((tag("Step "), tag("STEP "))),
@@ -53,7 +57,7 @@ pub(super) fn classic(text: &str) -> Parsed<'_, Classic<'_>> {
         (space0, char(':'), space1),
         instruction,
     )
-        .map(|(stage, _, number, of, _, instruction)| Classic::Step {
+        .map(|(stage, _, number, of, _, instruction)| StepLine {
             stage,
             number,
             of,
@@ -61,26 +65,26 @@ pub(super) fn classic(text: &str) -> Parsed<'_, Classic<'_>> {
         });
     let id = || take_while_m_n(11, 64, |c: char| c.is_ascii_hexdigit());
     let result = alt((
-        value(Classic::Started, tag("Running in ")),
-        value(Classic::Cached, tag("Using cache")),
-        value(Classic::Removed, tag("Removed intermediate container")),
-        terminated(id(), end).map(Classic::Layer),
+        value(Legacy::Started, tag("Running in ")),
+        value(Legacy::Cached, tag("Using cache")),
+        value(Legacy::Removed, tag("Removed intermediate container")),
+        terminated(id(), line_end).map(Legacy::Layer),
     ));
     alt((
-        step,
+        step.map(Legacy::Step),
         preceded(alt((tag("---> "), tag("--> "))), result),
         value(
-            Classic::Removed,
+            Legacy::Removed,
             (tag("Removing intermediate container "), id()),
         ),
-        value(Classic::Built, (tag("Successfully built "), id(), end)),
-        value(Classic::Built, tag("Successfully tagged ")),
+        value(Legacy::Built, (tag("Successfully built "), id(), line_end)),
+        value(Legacy::Built, tag("Successfully tagged ")),
         value(
-            Classic::Commit,
-            (tag("COMMIT"), alt((end, value((), char(' '))))),
+            Legacy::Commit,
+            (tag("COMMIT"), alt((line_end, value((), char(' '))))),
         ),
         preceded((tag("INFO["), digit1, take_until("] "), tag("] ")), rest)
-            .map(|text: &str| Classic::Kaniko(text.trim_end())),
+            .map(|text: &str| Legacy::Kaniko(text.trim_end())),
     ))
     .parse(text)
 }

@@ -3,23 +3,35 @@
 //! No vendor is listed. Whatever precedes a line that a builder must have printed is taken as a
 //! sample, and other lines lose a prefix of the same shape.
 
-const LONGEST: usize = 512;
+use crate::grammar::lists::log::LOG_LEVELS;
+use crate::log::syntax::line::timed;
+
+const MAX_BYTES: usize = 512;
+
+/// A line, with and without its prefix.
+#[derive(Debug, Clone, Copy)]
+pub struct Prefixed<'a> {
+    pub whole: &'a str,
+    pub text: &'a str,
+}
 
 #[derive(Debug, Default, Clone)]
-pub struct Prefix(Vec<u8>);
+pub struct Prefix {
+    sample: Vec<u8>,
+}
 
 impl Prefix {
     pub fn learn(&mut self, sample: &str) {
-        if sample.len() <= LONGEST {
-            self.0.clear();
-            self.0.extend_from_slice(sample.as_bytes());
+        if sample.len() <= MAX_BYTES {
+            self.sample.clear();
+            self.sample.extend_from_slice(sample.as_bytes());
         }
     }
 
     /// The length of this prefix in `line`, or `None` if the line does not have it.
     #[inline]
     pub fn measure(&self, line: &[u8]) -> Option<usize> {
-        let sample = self.0.as_slice();
+        let sample = self.sample.as_slice();
         if sample.is_empty() {
             return Some(0);
         }
@@ -77,12 +89,9 @@ fn measure_by_words(mut sample: &[u8], line: &[u8]) -> Option<usize> {
 fn words_match(a: &[u8], b: &[u8]) -> bool {
     let has_digit = |word: &[u8]| word.iter().any(u8::is_ascii_digit);
     let is_level = |word: &[u8]| {
-        [
-            "info", "inf", "warn", "warning", "wrn", "error", "err", "debug", "dbg", "out",
-            "stdout", "stderr",
-        ]
-        .iter()
-        .any(|level| word.eq_ignore_ascii_case(level.as_bytes()))
+        LOG_LEVELS
+            .iter()
+            .any(|level| word.eq_ignore_ascii_case(level.as_bytes()))
     };
     a == b || (has_digit(a) && has_digit(b)) || (is_level(a) && is_level(b))
 }
@@ -91,27 +100,21 @@ fn words_match(a: &[u8], b: &[u8]) -> bool {
 pub fn is_time_stamp(line: &[u8]) -> bool {
     let line = line.trim_ascii();
     let count = |test: fn(&u8) -> bool| line.iter().filter(|byte| test(byte)).count();
-    let is_clock = |text: &[u8]| {
-        matches!(
-            text,
-            [
-                b'0'..=b'9',
-                b':',
-                b'0'..=b'5',
-                b'0'..=b'9',
-                b':',
-                b'0'..=b'5',
-                b'0'..=b'9'
-            ]
-        )
+    let has_clock = |text: &[u8]| {
+        text.windows(7).any(|clock| {
+            let mut pairs = clock.iter().zip(b"9:59:59");
+            pairs.all(|(byte, max)| byte == max || (*max != b':' && (b'0'..*max).contains(byte)))
+        })
     };
+    let is_end = |word: &[u8]| has_clock(word) || matches!(word, b"AM" | b"PM" | b"UTC");
     (8..=36).contains(&line.len())
-        && line.windows(7).any(is_clock)
+        && line.contains(&b':')
+        && has_clock(line)
         && count(u8::is_ascii_alphabetic) <= 5
         && line
             .iter()
             .all(|byte| byte.is_ascii_alphanumeric() || b" :.,/-+[]".contains(byte))
         && line[0] != b'+'
-        && super::syntax::line::timed(&String::from_utf8_lossy(line)).is_none()
-        && matches!(line.rsplit(|byte| *byte == b' ').next(), Some(last) if last.windows(7).any(is_clock) || matches!(last, b"AM" | b"PM" | b"UTC"))
+        && timed(&String::from_utf8_lossy(line)).is_none()
+        && line.rsplit(|byte| *byte == b' ').next().is_some_and(is_end)
 }

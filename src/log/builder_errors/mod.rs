@@ -2,7 +2,10 @@
 
 mod rules;
 
+use super::syntax::{name, starts_with_any};
 use super::{FailureKind, Output, Trouble};
+use crate::dockerfile::Keyword;
+use crate::grammar::lists::log::{EXEC_ERROR_ENDS, RUNTIME_ERROR_STARTS, UNMISTAKABLE_FAILURES};
 use FailureKind::*;
 use rules::RULES;
 
@@ -36,31 +39,21 @@ pub fn is_unmistakable(before: &str, text: &str) -> bool {
     if text.starts_with("Docker daemon") {
         return before.ends_with("connect to the");
     }
-    let starts = [
-        "failed to compute cache key",
-        "failed to calculate checksum",
-        "failed to read dockerfile",
-        "failed to resolve source metadata",
-        "failed to receive status",
-        "failed to authorize",
-        "failed to load cache key",
-        "failed to register layer",
-    ];
-    (!text.starts_with("failed to ") || starts.iter().any(|start| text.starts_with(start)))
+    (!text.starts_with("failed to ") || starts_with_any(text, UNMISTAKABLE_FAILURES))
         && (!text.starts_with("manifest for") || text.contains("not found"))
         && kind(text) != Other
 }
 
 /// `instruction` is that of the failed step, which settles what the words leave open.
 pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> Trouble {
-    let by_step = || match super::syntax::name::keyword(instruction) {
-        Some("FROM") => rule("load metadata for"),
-        Some("COPY" | "ADD")
+    let by_step = || match name::keyword(instruction) {
+        Keyword::From => rule("load metadata for"),
+        Keyword::Copy | Keyword::Add
             if message.contains("not found") || message.contains("no such file") =>
         {
             rule("copy failed")
         }
-        Some("COPY" | "ADD") => Some((
+        Keyword::Copy | Keyword::Add => Some((
             Copy,
             "Check the source and the destination of this instruction.",
         )),
@@ -95,7 +88,7 @@ pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> Trou
 }
 
 fn named_line(message: &str) -> Option<u32> {
-    let (_, rest) = message.split_once("parse error")?.1.split_once("line ")?;
+    let (_, rest) = message[message.find("parse error")?..].split_once("line ")?;
     rest.split(|c: char| !c.is_ascii_digit())
         .next()?
         .parse()
@@ -111,24 +104,7 @@ pub fn never_started(output: &Output) -> Option<Trouble> {
         .take(5)
         .collect();
     let first = *lines.first().filter(|_| lines.len() < 5)?;
-    let from_runtime = [
-        "runc run failed",
-        "standard_init_linux.go",
-        "container_linux.go",
-        "error running container",
-        "exec container process",
-        ".buildkit_qemu_emulator: ",
-    ]
-    .iter()
-    .any(|start| first.starts_with(start))
-        || first.starts_with("exec /")
-            && [
-                ": exec format error",
-                ": no such file or directory",
-                ": permission denied",
-                ": operation not permitted",
-            ]
-            .iter()
-            .any(|end| first.ends_with(end));
+    let from_runtime = starts_with_any(first, RUNTIME_ERROR_STARTS)
+        || first.starts_with("exec /") && EXEC_ERROR_ENDS.iter().any(|end| first.ends_with(end));
     from_runtime.then(|| describe(first, "", Start))
 }

@@ -1,0 +1,121 @@
+//! Lines of a log inside JSON, logfmt or Python strings, or escaped for a web page.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+
+use crate::grammar::lists::log::{ESCAPED_ERROR_STARTS, ESCAPED_LOG_MARKS};
+use crate::log::reader::LogReader;
+use crate::log::syntax::line::{self, BuilderLine, Entry};
+use crate::log::syntax::{quote, starts_with_any};
+
+#[derive(Debug, Default)]
+pub struct Literals {
+    /// The JSON key or logfmt field whose values hold the log, up to its opening quote.
+    field: Option<String>,
+    line_is_open: bool,
+}
+
+impl Literals {
+    pub fn are_expected(&self) -> bool {
+        self.field.is_some()
+    }
+
+    /// The decoded string literal, if the builder's words in this line are inside one.
+    pub fn open(&mut self, text: &str, reader: &LogReader) -> Option<Vec<u8>> {
+        let decode = |literal| {
+            let (inside, _) = quote::split_at_closing_quote(literal);
+            quote::unescape(inside)
+        };
+        if let Some((_, literal)) = self.field.as_deref().and_then(|key| text.split_once(key)) {
+            return Some(decode(literal));
+        }
+        if !text.contains(['"', '\\'])
+            || reader.is_verbatim(text)
+            || (reader.is_inside_text() && self.field.is_none())
+        {
+            return None;
+        }
+        let start = match line::locate(text) {
+            Some((_, BuilderLine::Json(_))) => return None,
+            Some((_, BuilderLine::Error(error))) => text.len() - error.len(),
+            Some((start, _)) => start,
+            None => ESCAPED_LOG_MARKS.iter().find_map(|mark| text.find(mark))?,
+        };
+        // An unescaped quote after `process` shows that the error is not inside double quotes.
+        let bare = text.find("process \"");
+        if let Some(opening) = opening_quote(text, start).filter(|_| bare.is_none()) {
+            self.field = field_at_end(&text[..opening]).or(self.field.take());
+            return Some(decode(&text[opening..]));
+        }
+        let mut after_breaks = text[..bare.unwrap_or(text.len())].split("\\n").skip(1);
+        let escaped =
+            bare.is_none() && text.contains("process \\\"") || after_breaks.any(starts_line);
+        escaped.then(|| quote::unescape(text))
+    }
+
+    /// Docker's API sends a line and its line break as two strings, and the second is no line.
+    pub fn lines<'a>(&mut self, contents: &'a [u8]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let closed = contents.strip_suffix(b"\n");
+        let was_open = std::mem::replace(&mut self.line_is_open, closed.is_none());
+        let lines = closed.unwrap_or(contents).split_str("\n");
+        lines.skip(usize::from(was_open && contents == b"\n"))
+    }
+}
+
+/// `"log":"` or `msg="`.
+fn field_at_end(text: &str) -> Option<String> {
+    let before = text
+        .trim_end_matches(['"', ':', '=', ' '])
+        .trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+    let field = &text[before.len()..];
+    (field.starts_with(char::is_alphabetic) && (field.contains("\":") || field.ends_with("=\"")))
+        .then(|| field.to_owned())
+}
+
+fn starts_line(text: &str) -> bool {
+    match line::starts_here(text) {
+        Some(BuilderLine::Numbered(_, entry)) => !matches!(entry, Entry::Other(_)),
+        Some(_) => text == "------",
+        None => starts_with_any(text, ESCAPED_ERROR_STARTS),
+    }
+}
+
+/// Web pages keep their layout with no-break spaces, and some escape it as HTML.
+pub fn without_html(text: &str) -> Cow<'_, str> {
+    if text.contains("process &quot;") || text.contains("| &gt;&gt;&gt;") {
+        let entities = [
+            ("&quot;", "\""),
+            ("&#39;", "'"),
+            ("&#x27;", "'"),
+            ("&lt;", "<"),
+            ("&gt;", ">"),
+            ("&amp;", "&"),
+        ];
+        return entities
+            .iter()
+            .fold(text.to_owned(), |text, (entity, plain)| {
+                text.replace(entity, plain)
+            })
+            .into();
+    }
+    if !text.is_ascii() && text.contains('\u{a0}') {
+        text.replace('\u{a0}', " ").into()
+    } else {
+        text.into()
+    }
+}
+
+/// Where the string literal that holds offset `at` begins.
+fn opening_quote(text: &str, at: usize) -> Option<usize> {
+    let mut rest = text;
+    loop {
+        let (_, inside) = quote::split_at_closing_quote(rest);
+        let opening = Some(text.len() - inside?.len()).filter(|&opening| opening <= at)?;
+        let (_, after) = quote::split_at_closing_quote(inside?);
+        rest = after.unwrap_or_default();
+        if text.len() - rest.len() > at {
+            return Some(opening);
+        }
+    }
+}
