@@ -22,7 +22,7 @@ pub enum Unreadable {
     Io(#[from] io::Error),
 }
 
-/// `run-v<format>-<microseconds>-<project>-<family>-<id>.jsonl`. A search picks its files by name alone.
+/// `run-v2-<microseconds>-<project>-<family>-<id>.jsonl`. A search picks its files by name alone.
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub path: PathBuf,

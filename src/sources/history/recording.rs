@@ -38,11 +38,11 @@ impl Recording {
         let mut masker = Masker::default();
         masker.learn_build_parts(&public_steps, &build.arguments, &dockerfiles);
         teach(&mut masker, context, build, &dockerfiles);
-        let hide = |text: &str| hidden(text, &masker.mask(text));
+        let hide = |text: &str| hidden(text, &masker.mask_value(text));
 
         let stored_argument = |(name, value): &(String, String)| {
             let written = format!("{name}='{value}'");
-            let value = if disclosed.allows(name, value) && masker.mask(&written) == written {
+            let value = if disclosed.allows(name, value) && masker.mask_value(&written) == written {
                 StoredValue::Shown(value.clone())
             } else {
                 let Digest(digest) = Digest::of(salt, name, value);
@@ -226,7 +226,7 @@ fn kept_lines(output: &Output, mut room: usize, masker: &Masker) -> Vec<Option<S
     // Masked as one text, since a private key spans lines.
     let texts: Vec<&str> = lines.iter().map(|line| line.text).collect();
     let joined = texts.join("\n");
-    let (masked, mut at) = (masker.mask(&joined), 0);
+    let (masked, mut at) = (masker.mask_value(&joined), 0);
     let mut stored = Vec::from_iter((output.coverage() == Coverage::Tail).then_some(None));
     for (line, is_kept) in lines.iter().zip(kept) {
         stored.extend((line.after_gap || !is_kept).then_some(None));
