@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
-use super::{history, read, say};
+use super::streams::say;
+use super::{history, read};
 use crate::compare::{Baselines, GoodBuild, GoodRun};
 use crate::explain::Context;
 use crate::log::{Build, Log, Outcome};

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 
-use super::{NOTHING_RECOGNISED, TROUBLE, explain, say};
+use super::explain;
+use super::streams::{NOTHING_RECOGNISED, TROUBLE, say};
 use crate::sources::github::{self, Api, Error, Fetched, Repository, RunAddress};
 
 #[derive(clap::Args)]

@@ -1,12 +1,13 @@
 //! `runblame history`.
 
+use std::env;
 use std::fmt::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{explain, print, say};
+use super::streams::{print, say};
 use crate::compare::GoodRun;
 use crate::compare::Recorded::ArgumentValue;
 use crate::log::{Coverage, Status, Step};
@@ -51,7 +52,8 @@ enum Format {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let history = of(&explain::context(None, false)?.project)?;
+        let here = env::current_dir().context("cannot find the working directory")?;
+        let history = of(&Project::at(here, false))?;
         let text = match self.action {
             Action::List { format } => list(&history, format)?,
             Action::Show { id, format } => show(&history, id.as_deref(), format)?,

@@ -1,7 +1,6 @@
 //! A good run, and the good runs on offer.
 
 use std::cell::Cell;
-use std::ops::Deref;
 use std::rc::Rc;
 
 use ring::digest::{SHA256, digest};
@@ -138,14 +137,6 @@ impl Digest {
 
 // Older entry points.
 
-impl Deref for ArgumentValue {
-    type Target = str;
-    fn deref(&self) -> &str {
-        let (Self::Shown(text) | Self::Digest(Digest(text))) = self;
-        text
-    }
-}
-
 /// The arguments of [`GoodRun::of_build`].
 pub struct GoodBuild {
     pub build: Build,
@@ -155,5 +146,5 @@ pub struct GoodBuild {
 
 #[allow(non_snake_case)]
 pub mod Recorded {
-    pub use super::{ArgumentValue, Digest, GoodRuns};
+    pub use crate::compare::baselines::{ArgumentValue, Digest, GoodRuns};
 }

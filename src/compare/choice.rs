@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::align::{Bag, same};
 use super::baselines::{Baselines, GoodRun};
+use super::build_view::{BuildView, ran};
 use super::counterpart::{Counterpart, Wanted};
 use super::noise::fingerprint;
-use super::side::{Side, ran};
 use crate::dockerfile::Keyword;
 use crate::grammar::weights::baselines::run::MARGIN;
 use crate::log::Step;
@@ -158,7 +158,7 @@ impl RunMatch {
     }
 }
 
-fn distances(failed: &Side, run: &GoodRun, step: &Step) -> Distances {
+fn distances(failed: &BuildView, run: &GoodRun, step: &Step) -> Distances {
     let own = failed.step.map(|own| &own.name);
     // A name is relative to where runblame was run.
     let has_namesake = |name: &Path| {

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Failed;
 use super::align::{Bag, Pair, align, same};
 use super::baselines::GoodRun;
+use super::build_view::{BuildView, InstructionRef, stage_name, with_heredocs};
 use super::change::BaselineSource;
-use super::side::{Place, Side, stage_name, with_heredocs};
+use super::failed::Failed;
 use crate::dockerfile::{Dockerfile, Keyword};
 use crate::grammar::weights::baselines as weights;
 use crate::log::Step;
@@ -16,7 +16,7 @@ use crate::script::Script;
 pub struct Counterpart {
     pub run: Rc<GoodRun>,
     step: Option<usize>,
-    pub place: Option<Place>,
+    pub place: Option<InstructionRef>,
     /// The failed instruction is new, and `place` is the one that it follows.
     pub is_new: bool,
     /// With each digest resolved against the failed build's arguments.
@@ -25,7 +25,7 @@ pub struct Counterpart {
 
 /// What a failure is looked up by.
 pub struct Wanted<'a> {
-    pub side: Side<'a>,
+    pub side: BuildView<'a>,
     keyword: Keyword,
     /// The words of its instruction, of its step's name, and of its Dockerfile.
     written: Bag,
@@ -34,7 +34,7 @@ pub struct Wanted<'a> {
 }
 
 impl<'a> Wanted<'a> {
-    pub fn new(failed: &'a Failed, place: Option<&'a Place>) -> Option<Self> {
+    pub fn new(failed: &'a Failed, place: Option<&'a InstructionRef>) -> Option<Self> {
         let step = failed.step.filter(|step| step.name.position.is_some());
         let name = step.map(|step| step.name.instruction.clone());
         let script = failed.script.map(|script| format!("RUN {}", script.text()));
@@ -115,8 +115,8 @@ impl<'a> Wanted<'a> {
         &self,
         run: &GoodRun,
         dockerfile: &Rc<Dockerfile>,
-    ) -> Option<((Place, bool), f64)> {
-        let place = |index| Place {
+    ) -> Option<((InstructionRef, bool), f64)> {
+        let place = |index| InstructionRef {
             dockerfile: Rc::clone(dockerfile),
             index,
         };
@@ -174,8 +174,8 @@ impl Counterpart {
         self.run.steps.get(self.step?)
     }
 
-    pub fn side(&self) -> Side<'_> {
-        Side {
+    pub fn side(&self) -> BuildView<'_> {
+        BuildView {
             steps: &self.run.steps,
             step: self.step(),
             place: self.place.as_ref(),

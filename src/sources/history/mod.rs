@@ -16,7 +16,7 @@ use std::{env, fs};
 use anyhow::{Context as _, Result};
 pub use entry::Entry;
 use entry::Unreadable;
-use recording::Recording;
+use recording::{Recording, nearby_dockerfiles};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -157,9 +157,9 @@ impl History {
                 "recording only the last {MAX_RUNS} of {count} builds"
             ));
         }
-        let salt = self.salt()?;
+        let (salt, nearby) = (self.salt()?, nearby_dockerfiles(context, builds));
         for build in &builds[builds.len().saturating_sub(MAX_RUNS)..] {
-            let recording = Recording::new(context, build, &salt);
+            let recording = Recording::new(context, build, &nearby, &salt);
             // A temporary file is private to its owner, and stays so when it is renamed.
             let mut file =
                 tempfile::NamedTempFile::with_prefix_in(UNFINISHED_PREFIX, &self.folder)?;

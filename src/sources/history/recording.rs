@@ -9,7 +9,7 @@ use super::stored::{Details, Outline, StoredDockerfile, StoredStep, StoredValue,
 use crate::compare::Recorded::Digest;
 use crate::compare::names_a_version;
 use crate::dockerfile::{Dockerfile, Keyword};
-use crate::explain::Context;
+use crate::explain::{Context, ProjectFiles, holds_a_stage};
 use crate::log::{Build, Coverage, Line, Output, Status, Step};
 use crate::script::Script;
 use crate::secrets::{Disclosed, Masker};
@@ -22,6 +22,8 @@ const MAX_LINE_BYTES: usize = 4096;
 /// The quotes and the comma around a stored line.
 const BYTES_PER_LINE: usize = 3;
 const MAX_DOCKERFILES: usize = 16;
+/// A parsed Dockerfile takes up to 25 times the memory of its text.
+const MAX_NEARBY_BYTES: usize = 4 << 20;
 
 pub struct Recording {
     outline: Outline,
@@ -29,15 +31,15 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(context: &Context, build: &Build, salt: &str) -> Self {
+    pub fn new(context: &Context, build: &Build, nearby: &[Rc<Dockerfile>], salt: &str) -> Self {
         let steps = build.steps.iter();
         let steps: Vec<&Step> = steps.filter(|step| step.name.position.is_some()).collect();
-        let dockerfiles = dockerfiles(context, build, &steps);
+        let dockerfiles = dockerfiles(context, build, nearby);
         let public_steps = public_steps(build);
         let disclosed = Disclosed::of(&public_steps, &dockerfiles);
         let mut masker = Masker::default();
         masker.learn_build_parts(&public_steps, &build.arguments, &dockerfiles);
-        teach(&mut masker, context, build, &dockerfiles);
+        teach(&mut masker, context, build, &dockerfiles, nearby);
         let hide = |text: &str| hidden(text, &masker.mask_value(text));
 
         let stored_argument = |(name, value): &(String, String)| {
@@ -123,23 +125,29 @@ fn without_stamps(text: &str) -> String {
     Vec::from_iter(parts.filter(|part| !is_id(part))).join(" ")
 }
 
-/// A log does not say where its Dockerfiles are, so each one that holds a whole stage of it is kept.
-fn dockerfiles(context: &Context, build: &Build, steps: &[&Step]) -> Vec<Rc<Dockerfile>> {
-    let candidates = context.dockerfiles(build, None);
-    if context.dockerfile.is_some() || build.dockerfile.is_some() {
-        return candidates.take(1).collect();
+/// The project's Dockerfiles, if any of the builds has to be matched against them.
+pub fn nearby_dockerfiles(context: &Context, builds: &[&Build]) -> Vec<Rc<Dockerfile>> {
+    if context.dockerfile.is_some() || builds.iter().all(|build| build.dockerfile.is_some()) {
+        return Vec::new();
     }
-    let names = steps.iter().map(|step| &step.name);
-    let mut runs = Vec::from_iter(names.filter(|name| name.keyword() == Keyword::Run));
-    runs.sort_by_key(|name| &name.scope);
-    let holds_a_stage = |dockerfile: &Rc<Dockerfile>| {
-        let mut stages = runs.chunk_by(|one, other| one.scope == other.scope);
-        stages.any(|stage| {
-            let mut names = stage.iter();
-            names.all(|name| dockerfile.instruction_of(name).is_some())
-        })
-    };
-    Vec::from_iter(candidates.filter(holds_a_stage).take(MAX_DOCKERFILES))
+    let mut room = MAX_NEARBY_BYTES;
+    let nearest = context.project.dockerfile_texts().iter().map_while(|file| {
+        room = room.checked_sub(file.text.len())?;
+        Some(Rc::new(Dockerfile::parse(file.clone())))
+    });
+    nearest.collect()
+}
+
+/// A log does not say where its Dockerfiles are, so each one that holds a whole stage of it is kept.
+fn dockerfiles(context: &Context, build: &Build, nearby: &[Rc<Dockerfile>]) -> Vec<Rc<Dockerfile>> {
+    let recorded = || Some(Rc::new(Dockerfile::parse(build.dockerfile.clone()?)));
+    let holders = nearby
+        .iter()
+        .filter(|file| holds_a_stage(file, &build.steps));
+    match context.dockerfile.clone().or_else(recorded) {
+        Some(known) => vec![known],
+        None => holders.take(MAX_DOCKERFILES).cloned().collect(),
+    }
 }
 
 /// The steps whose text anyone who reads the log has seen. A CI system hides its secrets in the
@@ -150,19 +158,26 @@ fn public_steps(build: &Build) -> Vec<Step> {
     build.steps.iter().filter(is_public).cloned().collect()
 }
 
-fn teach(masker: &mut Masker, context: &Context, build: &Build, kept: &[Rc<Dockerfile>]) {
-    let mut is_explained = true;
-    for step in &build.steps {
-        let written = |dockerfile| Script::of_step(dockerfile, &step.name, &build.arguments);
-        let script = kept.iter().find_map(written);
-        is_explained &= script.is_some() || step.name.keyword() != Keyword::Run;
+fn teach(
+    masker: &mut Masker,
+    context: &Context,
+    build: &Build,
+    kept: &[Rc<Dockerfile>],
+    nearby: &[Rc<Dockerfile>],
+) {
+    let written = |step: &Step| {
+        let mut files = kept.iter();
+        files.find_map(|dockerfile| Script::of_step(dockerfile, &step.name, &build.arguments))
+    };
+    let scripts = Vec::from_iter(build.steps.iter().map(|step| (step, written(step))));
+    // A step that a secret's line break cut short fits no Dockerfile, so none was kept for it.
+    let lacks_one = (scripts.iter())
+        .any(|(step, script)| script.is_none() && step.name.keyword() == Keyword::Run);
+    let unkept = nearby.iter().take(MAX_DOCKERFILES).filter(|_| lacks_one);
+    masker.learn_build(build, &Vec::from_iter(kept.iter().chain(unkept).cloned()));
+    for (step, script) in scripts {
         let script = script.or_else(|| Script::from_step_name(&step.name));
         masker.learn_step(step, script.as_ref(), &context.knowledge);
-    }
-    // A step that a secret's line break cut short fits no Dockerfile, so none was kept for it.
-    if !is_explained {
-        let nearby = context.dockerfiles(build, None).take(MAX_DOCKERFILES);
-        masker.learn_build(build, &Vec::from_iter(nearby.chain(kept.iter().cloned())));
     }
 }
 

@@ -125,7 +125,6 @@ fn in_ci_a_value_that_the_builder_printed_may_still_be_hidden_from_the_job_s_log
 }
 
 #[test]
-#[ignore = "the comparison does not mask a digest yet"]
 fn a_digest_tells_whether_the_value_changed_and_shows_neither() {
     for name in ["ICONS", "API_TOKEN"] {
         let project = Project::new();
@@ -189,7 +188,6 @@ fn the_same_arguments_count_for_more_than_being_newest() {
 }
 
 #[test]
-#[ignore = "the comparison does not mask a digest yet"]
 fn format_1_no_longer_prints_a_value_that_no_log_showed() {
     let project = Project::new();
     restore(&project.sandbox, "format-1-arguments");
@@ -232,7 +230,6 @@ fn a_value_does_not_vary_just_because_its_salt_does() {
 }
 
 #[test]
-#[ignore = "the comparison does not mask a digest yet"]
 fn format_2_opens_whole() {
     let project = Project::new();
     restore(&project.sandbox, "format-2");
