@@ -85,7 +85,7 @@ pub fn program(text: &str) -> &str {
     text.split([' ', '=']).next().unwrap_or_default()
 }
 
-/// Texts that differ are paired by their likeness, and more readily when they start with the same word.
+/// Texts that differ are paired by likeness, and more readily when they start with the same word.
 pub fn align<T: AsRef<str> + Hash + Ord>(old: &[T], new: &[T]) -> Vec<Pair> {
     let (mut pairs, mut from) = (Vec::new(), (0, 0));
     let end = (old.len()..old.len(), new.len()..new.len());

@@ -78,7 +78,7 @@ impl<'a> BuildView<'a> {
         ))
     }
 
-    /// Whether its Dockerfile is known, and `test` fits neither its instruction nor that one's lineage.
+    /// Its Dockerfile is known, and `test` fits neither its instruction nor what that builds on.
     pub fn is_free_of(&self, test: impl Fn(&Configured<'a>, &Instruction) -> bool) -> bool {
         let Some((dockerfile, lineage)) = self.dockerfile().zip(self.lineage()) else {
             return false;

@@ -12,7 +12,7 @@ use crate::shell::syntax::{CommandId, Kind, Word};
 use crate::shell::{Builtin, references};
 use crate::text::base_name;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Effects {
     pub program: String,
     names: Mentions,

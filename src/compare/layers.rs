@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::align::{Pair, align, same};
 use super::build_view::{BuildView, InstructionRef, LoggedStage};
 use super::change::ChangeKind;
-use super::difference::Difference;
+use super::difference::{Difference, MAX_CHANGES};
 use super::edits::{Edit, ScriptDiff};
 use super::effects::Effects;
 use super::quote::{self, Quote, flat};
@@ -34,11 +34,9 @@ impl Layers {
 
 /// `None` without both Dockerfiles.
 pub fn are_written_alike(old: &BuildView, new: &BuildView) -> Option<bool> {
-    let [before, after] = [old, new].map(|view| {
-        let lineage = view.lineage()?;
-        Some(texts(lineage.iter().chain(view.place)).join("\n"))
-    });
-    Some(same(&before?, &after?))
+    let olds = texts(old.lineage()?.iter().chain(old.place));
+    let news = texts(new.lineage()?.iter().chain(new.place));
+    Some(olds.len() == news.len() && olds.iter().zip(&news).all(|(old, new)| same(old, new)))
 }
 
 fn texts<'a>(layers: impl Iterator<Item = &'a InstructionRef>) -> Vec<String> {
@@ -54,22 +52,17 @@ pub fn in_logs(old: &BuildView, new: &BuildView) -> Option<Vec<Difference>> {
     let [before, after] = [old, new].map(|view| {
         let steps = view.earlier_steps().into_iter();
         let steps = steps.filter(|step| view.stage_of(step).is_some_and(is_compared));
-        let (earlier, own) = (
-            steps.filter_map(parsed).collect(),
-            view.step.and_then(parsed),
-        );
+        let earlier = steps.filter_map(parsed).collect();
+        let own = view.step.and_then(parsed);
         Layers { earlier, own }
     });
     use Keyword::{Arg, Env, Expose, From, Label, Shell, User};
     // BuildKit gives these no step, and other builders do.
     let settings = [Arg, Env, Label, User, Shell, Expose];
-    let shows = |view: &BuildView| {
-        view.steps
-            .iter()
-            .any(|it| settings.contains(&it.name.keyword()))
-    };
+    let is_setting = |step: &Step| settings.contains(&step.name.keyword());
+    let both_show = old.steps.iter().any(is_setting) && new.steps.iter().any(is_setting);
     let mut skipped = vec![From];
-    skipped.extend(settings.iter().filter(|_| !shows(old) || !shows(new)));
+    skipped.extend(settings.iter().filter(|_| !both_show));
     Some(differences(&before, &after, &skipped))
 }
 
@@ -103,14 +96,8 @@ fn line(at: &InstructionRef) -> Option<u32> {
 }
 
 pub fn differences(old: &Layers, new: &Layers, skipped: &[Keyword]) -> Vec<Difference> {
-    let [olds, news] = [old, new].map(|layers| {
-        Vec::from_iter(
-            layers
-                .earlier
-                .iter()
-                .filter(|it| !skipped.contains(&it.keyword)),
-        )
-    });
+    let is_compared = |it: &&InstructionRef| !skipped.contains(&it.keyword);
+    let [olds, news] = [old, new].map(|it| Vec::from_iter(it.earlier.iter().filter(is_compared)));
     let mut pairs = align(&texts(olds.iter().copied()), &texts(news.iter().copied()));
     pairs.retain(|pair| !matches!(pair, Pair::Kept(..)));
     let mut found = Vec::new();
@@ -161,7 +148,7 @@ fn by_command(old: &InstructionRef, new: &InstructionRef) -> Option<Vec<Differen
         difference
     };
     let edits = ScriptDiff::new(&before, &after).edits;
-    Some(edits.iter().map(difference).collect())
+    Some(edits.iter().take(MAX_CHANGES).map(difference).collect())
 }
 
 fn by_word(old: &InstructionRef, new: &InstructionRef) -> Vec<Difference> {
@@ -171,12 +158,13 @@ fn by_word(old: &InstructionRef, new: &InstructionRef) -> Vec<Difference> {
 fn words(before: &str, after: &str, at: &InstructionRef) -> Vec<Difference> {
     let (old, new) = (Quote::of(before), Quote::of(after));
     let hunks = quote::differences(&old.words(), &new.words()).into_iter();
+    let products = vec![Effects::of_text(before), Effects::of_text(after)];
     let difference = |(old_words, new_words)| Difference {
         context: Some(new.clone()),
-        products: vec![Effects::of_text(before), Effects::of_text(after)],
+        products: products.clone(),
         ..about(at, old_words, new_words)
     };
-    hunks.map(difference).collect()
+    hunks.take(MAX_CHANGES).map(difference).collect()
 }
 
 fn removed(at: &InstructionRef) -> Difference {

@@ -1,4 +1,4 @@
-//! The files, packages and other things that a text names, and how far two texts name the same ones.
+//! The files, packages and other things that a text names, and how far two texts share them.
 
 use crate::grammar::lists::changes::common;
 use crate::grammar::weights::changes::affinity;
@@ -6,7 +6,7 @@ use crate::text::base_name;
 
 const MAX_OF_A_KIND: usize = 200;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mentions {
     paths: Vec<String>,
     /// In lower case, with `-` for `_`. Sorted.

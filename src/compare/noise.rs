@@ -1,4 +1,4 @@
-//! Takes out of a text what differs from run to run anyway: times, sizes, hashes and temporary names.
+//! Leaves out what differs from run to run anyway: times, sizes, hashes and temporary names.
 
 use std::hash::Hasher;
 

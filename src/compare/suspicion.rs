@@ -1,4 +1,4 @@
-//! Turns differences into evidence for blame: what was edited is a suspect, and so is what it feeds.
+//! Evidence for blame: what was edited is a suspect, and so is what it feeds.
 
 use super::change::ChangeKind;
 use super::dependencies::{Dependencies, Direction};

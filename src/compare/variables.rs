@@ -32,7 +32,9 @@ impl<'a> Declared<'a> {
         for declaration in &evaluated.declarations {
             let Declaration { name, value, .. } = declaration;
             all.declarations.entry(name).or_default().push(declaration);
-            (declaration.uses()).for_each(|used| all.users.entry(used).or_default().push(name));
+            for used in declaration.uses() {
+                all.users.entry(used).or_default().push(name);
+            }
             all.values
                 .extend(value.clone().map(|it| (name.clone(), it)));
         }
@@ -68,6 +70,8 @@ impl<'a> Declared<'a> {
 struct Both<'a> {
     then: Declared<'a>,
     now: Declared<'a>,
+    /// Those whose values the logs show, whatever their defaults are.
+    shown: FxHashSet<String>,
 }
 
 impl Both<'_> {
@@ -75,7 +79,8 @@ impl Both<'_> {
     fn change(&self, name: &str) -> Option<[Option<&String>; 2]> {
         let last = [self.then.values.get(name), self.now.values.get(name)];
         let (olds, news) = (self.then.all(name), self.now.all(name));
-        let each = olds.iter().zip(news).filter(|_| olds.len() == news.len());
+        let are_paired = olds.len() == news.len() && !self.shown.contains(name);
+        let each = olds.iter().zip(news).filter(|_| are_paired);
         let each = each.map(|(old, new)| [old.value.as_ref(), new.value.as_ref()]);
         std::iter::once(last).chain(each).find(|pair| match pair {
             [Some(before), Some(after)] => !same(before, after),
@@ -93,7 +98,7 @@ impl Both<'_> {
     }
 
     fn difference(&self, name: &str) -> Option<Difference> {
-        let Self { then, now } = self;
+        let Self { then, now, .. } = self;
         let [old, new] = self
             .change(name)?
             .map(|it| Some(Quote::value_of(name, it?)));
@@ -123,11 +128,13 @@ pub fn differences(
     let before = old.dockerfile()?.evaluate(old_place.index);
     let after = new.dockerfile()?.evaluate(own.index);
     let (mut then, mut now) = (Declared::new(&before), Declared::new(&after));
+    let mut shown = FxHashSet::default();
     for (name, [before, after]) in shown_in_both(old_place, own, pairs) {
         then.values.insert(name.clone(), before);
-        now.values.insert(name, after);
+        now.values.insert(name.clone(), after);
+        shown.insert(name);
     }
-    let both = Both { then, now };
+    let both = Both { then, now, shown };
     let (old_values, values) = (&both.then.values, &both.now.values);
     let mut steps = new.lineage()?;
     steps.retain(|it| {

@@ -52,7 +52,7 @@ enum Field {
     Conda,
 }
 
-/// By the programs that install them, and by name. A build can hold several versions of one package.
+/// By the programs that install them, and by name. A build can hold several versions of one.
 pub type Packages = BTreeMap<(&'static [String], String), BTreeSet<String>>;
 
 pub fn packages<'a>(lines: impl Iterator<Item = &'a str>) -> Packages {

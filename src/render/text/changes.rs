@@ -3,8 +3,9 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::page::{Page, Tone, padded};
+use crate::render::clip;
+use crate::render::style::Style;
 use crate::render::wording::{Comparison, Difference};
-use crate::render::{Style, clip};
 
 const INDENT: &str = "  ";
 const ARROW: &str = " → ";

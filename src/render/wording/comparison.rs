@@ -1,8 +1,9 @@
 //! The phrases for what changed since a good run.
 
-use super::{count, sentence};
+use super::phrases::{count, sentence};
 use crate::compare::NotCompared;
-use crate::render::{Style, clip};
+use crate::render::clip;
+use crate::render::style::Style;
 use crate::report::{Baseline, BaselineSource, Change, ChangeKind, Failure};
 
 const MAX_LISTED: usize = 5;

@@ -1,7 +1,7 @@
 //! `ARG` and `ENV` values, and the stages that they reach.
 
-use super::{against_dockerfile, briefs};
-use crate::common::{Sandbox, error_line};
+use super::{against_dockerfile, briefs, passed_step};
+use crate::common::{Sandbox, error_line, failed_step};
 
 #[test]
 fn a_program_can_read_a_variable_that_no_command_names() {
@@ -71,6 +71,18 @@ fn a_change_in_another_stage_is_not_hidden_by_a_namesake() {
     });
     let failure = against_dockerfile(&good, &failed, "make");
     assert_eq!(briefs(&failure), ["argument V: 1 → 2"]);
+}
+
+#[test]
+fn a_default_that_both_logs_override_is_no_change() {
+    let sandbox = Sandbox::new();
+    sandbox.write("good", "FROM base\nARG V=1\nRUN make $V\n");
+    sandbox.write("Dockerfile", "FROM base\nARG V=2\nRUN make $V\n");
+    let named = |log: String| log.replace("RUN <<EOF", "RUN make 5");
+    sandbox.write("good.log", named(passed_step("")));
+    let log = named(failed_step("/bin/sh -c make $V", "", 2));
+    let report = sandbox.json(&["--baseline=good", "--baseline=good.log"], log);
+    assert_eq!(briefs(&report["failures"][0]), [""; 0]);
 }
 
 #[test]
