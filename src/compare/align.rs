@@ -4,13 +4,15 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 use rustc_hash::FxBuildHasher;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 use crate::grammar::weights::changes::pairing::{ALIKE, SAME_PROGRAM};
 use crate::text::{CI_MASK, Pattern, UNKNOWN, tidy};
 
 /// For each stretch that differs. Past it, items count as removed and added, not as edited.
 const MAX_PAIRINGS: usize = 20_000;
+/// Longer sequences are compared this many items at a time, which keeps the work linear.
+const MAX_WINDOW: usize = 2000;
 
 /// The words of a text, in any order.
 #[derive(Default)]
@@ -61,23 +63,40 @@ impl Pair {
     }
 }
 
-/// The stretches in which two sequences differ. Like git, `similar` bounds its search by their
-/// length and then settles for a longer diff, so the clock has no say in the result.
-pub fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
+/// The stretches in which two sequences differ.
+pub fn hunks<T: Hash + Ord>(mut old: &[T], mut new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
+    let is_long = |old: &[T], new: &[T]| old.len().max(new.len()) > MAX_WINDOW;
+    while is_long(old, new) && old.last() == new.last() {
+        (old, new) = (&old[..old.len() - 1], &new[..new.len() - 1]);
+    }
     let (mut hunks, mut is_open) = (Vec::<(Range<usize>, Range<usize>)>::new(), false);
     let (mut old_at, mut new_at) = (0, 0);
-    for operation in capture_diff_slices(Algorithm::Myers, old, new) {
-        let (tag, olds, news) = operation.as_tag_tuple();
-        if tag != DiffTag::Equal && !is_open {
-            hunks.push((old_at..old_at, new_at..new_at));
-        }
-        (old_at, new_at) = (old_at + olds.len(), new_at + news.len());
-        is_open = tag != DiffTag::Equal;
-        if let Some(hunk) = hunks.last_mut().filter(|_| is_open) {
-            (hunk.0.end, hunk.1.end) = (old_at, new_at);
+    while old_at < old.len() || new_at < new.len() {
+        for operation in diff_of_start(&old[old_at..], &new[new_at..]) {
+            let (tag, olds, news) = operation.as_tag_tuple();
+            if tag != DiffTag::Equal && !is_open {
+                hunks.push((old_at..old_at, new_at..new_at));
+            }
+            (old_at, new_at) = (old_at + olds.len(), new_at + news.len());
+            is_open = tag != DiffTag::Equal;
+            if let Some((olds, news)) = hunks.last_mut().filter(|_| is_open) {
+                (olds.end, news.end) = (old_at, new_at);
+            }
         }
     }
     hunks
+}
+
+/// Covers both sequences, or a part of their first windows.
+fn diff_of_start<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    let [olds, news] = [old, new].map(|items| &items[..items.len().min(MAX_WINDOW)]);
+    let mut operations = capture_diff_slices(Algorithm::Myers, olds, news);
+    // Items at a window's edge may have their match in the next window.
+    if old.len().max(new.len()) > MAX_WINDOW {
+        let is_short = |it: &mut DiffOp| it.old_range().len() + it.new_range().len() < MAX_WINDOW;
+        operations.pop_if(|last| last.tag() != DiffTag::Equal && is_short(last));
+    }
+    operations
 }
 
 /// The first word of a command, or the variable that it assigns.

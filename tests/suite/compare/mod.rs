@@ -133,6 +133,23 @@ fn every_command_is_kept_edited_added_or_removed() {
 }
 
 #[test]
+fn edits_far_apart_in_a_long_instruction_are_found() {
+    let good: String = (0..5000).map(|number| format!(" w{number}")).collect();
+    let failed = good
+        .replace(" w7 ", " a b c w7 ")
+        .replace(" w2001 ", " ")
+        .replace(" w4990 ", " d ");
+    let [good, failed] = [good, failed].map(|words| format!("FROM base\nCOPY{words} /"));
+    let mut changes = briefs(&against_dockerfile(&good, &failed, "make"));
+    changes.sort();
+    let expected = ["- → a b c", "w2001 → -", "w4990 → d"];
+    assert_eq!(
+        changes,
+        expected.map(|it| format!("instruction COPY: {it}"))
+    );
+}
+
+#[test]
 fn a_skipped_branch_is_reported_from_the_good_log_alone() {
     let (good, input) = (
         path("skipped-branch", "good.log"),
