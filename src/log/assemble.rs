@@ -130,11 +130,8 @@ fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
             });
         }
     }
-    add_snippets(
-        &mut failures,
-        snippets.into_iter().flatten().collect(),
-        draft,
-    );
+    let unclaimed = snippets.into_iter().flatten().collect();
+    add_snippets(&mut failures, unclaimed, draft);
     failures
 }
 
@@ -142,22 +139,15 @@ fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
 fn add_snippets(failures: &mut Vec<DraftFailure>, mut snippets: Vec<Snippet>, draft: &Draft) {
     let is_reported = |error: &FinalError| error.mention.error != BuildError::Cancelled;
     let lone = failures.len() == 1 && !draft.final_errors.iter().any(is_reported);
-    for failure in failures
-        .iter_mut()
-        .filter(|failure| failure.snippet.is_none())
-        .take(MAX_RIVALS)
-    {
-        let squeezed = failure
-            .error
-            .as_ref()
-            .and_then(BuildError::invocation)
-            .map(Squeezed::of_invocation)
-            .or(failure
-                .step
-                .map(|at| Squeezed::of_instruction(&draft.steps[at].name.instruction)));
+    let bare = failures.iter_mut().filter(|it| it.snippet.is_none());
+    for failure in bare.take(MAX_RIVALS) {
+        let invocation = failure.error.as_ref().and_then(BuildError::invocation);
+        let name = failure.step.map(|at| &*draft.steps[at].name.instruction);
+        let command = invocation.map(Squeezed::of_invocation);
+        let command = command.or(name.map(Squeezed::of_instruction));
         let fits = |snippet: &Snippet| {
-            lone || squeezed.as_ref().is_some_and(|squeezed| {
-                Squeezed::of_instruction(&marked_instruction(snippet)).resembles(squeezed)
+            lone || command.as_ref().is_some_and(|command| {
+                Squeezed::of_instruction(&marked_instruction(snippet)).resembles(command)
             })
         };
         failure.snippet = snippets

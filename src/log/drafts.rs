@@ -2,6 +2,7 @@
 
 use super::Status;
 use super::draft::{Draft, DraftStep};
+use super::syntax::error::BuildError;
 
 /// For the output of all steps together.
 const MAX_OUTPUT_BYTES: usize = 12 << 20;
@@ -47,8 +48,8 @@ impl Drafts {
         self.structure_bytes += ITEM_BYTES + text_bytes;
     }
 
-    pub fn charge_error(&mut self, text_bytes: usize) {
-        self.error_bytes += 2 * ITEM_BYTES + text_bytes;
+    pub fn charge_error(&mut self, error: &BuildError) {
+        self.error_bytes += 2 * ITEM_BYTES + error.text_bytes();
     }
 
     /// Makes room after `bytes` more of input. Returns false if the log holds too much to go on.

@@ -3,7 +3,7 @@
 //! | Module | From | To |
 //! |---|---|---|
 //! | `input` | Files, archives and encodings | Lines |
-//! | `unwrap` | Lines that were split, quoted or run together | The lines that the builder printed |
+//! | `unwrap` | Split, quoted or flattened lines | The lines that the builder printed |
 //! | `reader`, with the grammar in `syntax` | Those lines | A `draft` of each build |
 //! | `assemble` | A draft | A build and its failures |
 //! | `nested`, `repeats` | Failures inside failures, or seen twice | One failure for each |
@@ -28,6 +28,7 @@ mod streams;
 mod syntax;
 mod terminal;
 mod unwrap;
+mod wire;
 mod wrapped;
 
 pub use model::{

@@ -61,7 +61,7 @@ impl Squeezed {
         !self.bytes.is_empty() && other.bytes.contains_str(&self.bytes)
     }
 
-    /// How many of this text's first short runs the other holds too. Substituted values spoil only some.
+    /// How many of the first short runs the other holds too. Substituted values spoil only some.
     pub fn overlap(&self, other: &Self) -> usize {
         let other = &other.bytes[..other.bytes.len().min(2048)];
         self.bytes

@@ -3,30 +3,30 @@
 use std::io::Write;
 
 use bstr::ByteSlice;
-use jiff::Timestamp;
 
 use super::cuts;
 use super::digest::Digest;
+use super::wire::{Chunk, Time};
 
 const MAX_UNFINISHED_BYTES: usize = 128 << 10;
 const STDERR: i64 = 2;
 
 #[derive(Debug, Default)]
 pub struct Streams {
-    pub started: Option<Timestamp>,
+    pub started: Option<Time>,
     /// The unfinished lines of stdout and stderr, each after its time and a space.
     unfinished: [Vec<u8>; 2],
 }
 
 impl Streams {
-    pub fn write(&mut self, stream: i64, time: Option<Timestamp>, data: &[u8], to: &mut Digest) {
+    pub fn write(&mut self, chunk: &Chunk, to: &mut Digest) {
         let mut seconds = Vec::with_capacity(16);
-        if let Some((time, started)) = time.zip(self.started) {
-            let millis = time.duration_since(started).as_millis().max(0) as u64;
+        if let Some((time, started)) = chunk.timestamp.zip(self.started) {
+            let millis = time.since(started).as_millis() as u64;
             let _ = write!(seconds, "{}.{:03}", millis / 1000, millis % 1000);
         }
-        let unfinished = &mut self.unfinished[usize::from(stream == STDERR)];
-        for piece in data.lines_with_terminator() {
+        let unfinished = &mut self.unfinished[usize::from(chunk.stream == STDERR)];
+        for piece in chunk.data.lines_with_terminator() {
             let line = piece.strip_suffix(b"\n");
             if let Some(line) = line.filter(|_| unfinished.is_empty()) {
                 to.push(&seconds, line);

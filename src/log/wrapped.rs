@@ -71,10 +71,6 @@ impl Wrapped {
         self.complete.is_some()
     }
 
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
     pub fn is_cut_in_prefix(&self) -> bool {
         let Some(BuildError::Message(message)) = &self.complete else {
             return false;
@@ -124,7 +120,7 @@ impl Wrapped {
         let widths = self.widths();
         let width = widths.iter().copied().max().unwrap_or(0);
         let broken = &widths[..widths.len() - 1];
-        // A console fills every row. Word wrap leaves most rows short, and eats the space at the break.
+        // A console fills every row. Word wrap leaves most short, and eats the space at the break.
         let by_column = 2 * broken.iter().filter(|&&row| row == width).count() > broken.len();
         let escaped_breaks = has("\\n");
         let mut text = self.lines[0].clone();

@@ -467,6 +467,7 @@ fn dots_that_shorten_a_script_are_dropped_with_what_follows() {
     let shortened = [
         ("set -eux; ...", "set -eux; "),
         ("a;...", "a;"),
+        ("apk add git ... && b", "apk add git "),
         ("a && … && b", "a && "),
         ("a\n[...]\nb\n", "a\n"),
         (
@@ -480,6 +481,7 @@ fn dots_that_shorten_a_script_are_dropped_with_what_follows() {
         "go build ./...",
         "go vet ... && b",
         "echo wait...",
+        "if a; then X=1 echo wait ...; fi",
         "a && echo wait ... && b",
         "a \"b; ...\"",
         "git diff main...",

@@ -45,6 +45,7 @@ pub fn add(mention: Mention, lead: Lead, gathered: &mut Gathered) {
             drafts,
         );
     }
+    drafts.charge_error(&mention.error);
     let build = &mut drafts.build;
     // With no label on its output, a step ends where the error begins.
     let unlabelled = build.legacy.is_active();

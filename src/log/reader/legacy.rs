@@ -1,4 +1,4 @@
-//! The legacy builder, buildah and kaniko. Their output has no label, so it belongs to the last step.
+//! The legacy builder, buildah and kaniko. Their unlabelled output belongs to the last step.
 
 use bstr::ByteSlice;
 
@@ -165,7 +165,7 @@ impl UnlabelledOutput {
         }
     }
 
-    /// Only this builder's next line ends the output. Anything else is something that the step printed.
+    /// Only this builder's next line ends the output. Anything else is the step's own.
     fn is_ended_by(self, line: BuilderLine<'_>, start: usize, build: &Draft) -> bool {
         match line {
             BuilderLine::Legacy(Legacy::Kaniko(_)) => build.legacy.is_kaniko,

@@ -95,14 +95,16 @@ impl OpenError {
     }
 
     pub fn close(self, gathered: &mut Gathered) {
-        gathered.drafts.charge_error(self.text.bytes());
         let (mention, other_lines) = self.text.finish();
-        let steps = &mut gathered.drafts.build.steps;
+        let drafts = &mut gathered.drafts;
         match self.owner {
             Owner::Step(at) if mention.error == BuildError::Cancelled => {
-                steps[at].status = Status::Cancelled;
+                drafts.build.steps[at].status = Status::Cancelled;
             }
-            Owner::Step(at) => steps[at].error = Some(mention),
+            Owner::Step(at) => {
+                drafts.charge_error(&mention.error);
+                drafts.build.steps[at].error = Some(mention);
+            }
             Owner::Build(lead) => final_error::add(mention, lead, gathered),
         }
         gathered.unclaimed.clear();

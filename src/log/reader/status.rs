@@ -1,9 +1,4 @@
-//! BuildKit's status updates, as `--progress=rawjson` prints them and build records store them.
-
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use jiff::Timestamp;
-use serde::{Deserialize, Deserializer};
+//! Follows the status updates that `--progress=rawjson` prints and build records store.
 
 use crate::grammar::lists::log::FIRST_STEPS;
 use crate::log::Status;
@@ -11,52 +6,15 @@ use crate::log::draft::{DraftStep, Mention, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::syntax::error::{self, BuildError};
 use crate::log::syntax::name;
+use crate::log::wire::{Chunk, Update, Vertex};
 
 /// How many of the latest steps are marked when an update is lost.
 const MAX_SEARCHED: usize = 512;
 
-/// A step's state. It is sent again on every change.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Vertex {
-    pub digest: String,
-    pub name: String,
-    pub cached: bool,
-    pub started: Option<Timestamp>,
-    pub completed: Option<Timestamp>,
-    pub error: String,
-}
-
-/// Bytes as a step wrote them, cut anywhere.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Chunk {
-    pub vertex: String,
-    /// 1 is stdout and 2 is stderr.
-    pub stream: i64,
-    #[serde(deserialize_with = "from_base64")]
-    pub data: Vec<u8>,
-    pub timestamp: Option<Timestamp>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Update {
-    vertexes: Vec<Vertex>,
-    logs: Vec<Chunk>,
-}
-
-/// How Go writes bytes in JSON.
-pub fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-    BASE64_STANDARD
-        .decode(String::deserialize(deserializer)?)
-        .map_err(serde::de::Error::custom)
-}
-
 pub fn read_json(json: &str, drafts: &mut Drafts) {
-    let mut updates = serde_json::Deserializer::from_str(json).into_iter::<Update>();
+    let mut updates = serde_json::Deserializer::from_str(json).into_iter();
     if let Some(Ok(update)) = updates.next() {
-        read(update.vertexes, update.logs, drafts);
+        read(update, drafts);
     } else if json.starts_with("{\"logs") {
         // A broken line may have held output of any step that is running.
         let latest = drafts.build.steps.iter_mut().rev().take(MAX_SEARCHED);
@@ -67,10 +25,13 @@ pub fn read_json(json: &str, drafts: &mut Drafts) {
 }
 
 /// One update may hold a step's start, its output and its end.
-pub fn read(mut vertexes: Vec<Vertex>, chunks: Vec<Chunk>, drafts: &mut Drafts) {
+pub fn read(update: Update, drafts: &mut Drafts) {
+    let mut vertexes = update.vertexes;
     vertexes.retain(|vertex| vertex.started.is_some() || vertex.completed.is_some());
     vertexes.iter().for_each(|vertex| begin(vertex, drafts));
-    chunks.into_iter().for_each(|chunk| write(chunk, drafts));
+    for chunk in update.logs {
+        write(&chunk, drafts);
+    }
     vertexes.iter().for_each(|vertex| end(vertex, drafts));
 }
 
@@ -98,15 +59,18 @@ fn begin(vertex: &Vertex, drafts: &mut Drafts) {
     step.streams.get_or_insert_default().started = vertex.started;
 }
 
-fn write(chunk: Chunk, drafts: &mut Drafts) {
+fn write(chunk: &Chunk, drafts: &mut Drafts) {
     let at = match drafts.build.keys.get(&chunk.vertex) {
         Some(&at) => at,
         None if chunk.data.is_empty() => return,
-        None => drafts.add_step(Some(chunk.vertex), DraftStep::nameless(Shown::FromMiddle)),
+        None => drafts.add_step(
+            Some(chunk.vertex.clone()),
+            DraftStep::nameless(Shown::FromMiddle),
+        ),
     };
     let step = &mut drafts.build.steps[at];
     let streams = step.streams.get_or_insert_default();
-    streams.write(chunk.stream, chunk.timestamp, &chunk.data, &mut step.digest);
+    streams.write(&chunk, &mut step.digest);
 }
 
 fn end(vertex: &Vertex, drafts: &mut Drafts) {
@@ -118,13 +82,13 @@ fn end(vertex: &Vertex, drafts: &mut Drafts) {
     step.flush_streams();
     step.seconds = vertex
         .started
-        .map(|start| completed.duration_since(start).as_secs_f32());
+        .map(|start| completed.since(start).as_secs_f32());
     match (!vertex.error.is_empty()).then(|| error::parse(&vertex.error)) {
         Some(BuildError::Cancelled) => step.end(Status::Cancelled),
         Some(error) => {
             step.end(Status::Failed);
-            step.error = Some(Mention { error, exact: true });
-            return drafts.charge_error(vertex.error.len());
+            drafts.charge_error(&error);
+            return drafts.build.steps[at].error = Some(Mention { error, exact: true });
         }
         None if step.status == Status::Failed => {}
         None if vertex.cached => step.end(Status::Cached),

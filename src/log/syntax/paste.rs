@@ -22,7 +22,7 @@ pub fn is_filler(line: &str) -> bool {
     line.trim().is_empty() || line.trim().parse::<u32>().is_ok()
 }
 
-/// `[build 3/5] RUN make` with no mark before it, as deploy platforms and rendered Markdown show it.
+/// `[build 3/5] RUN make` with no mark before it, as deploy platforms and Markdown show it.
 pub fn bare_heading(line: &str) -> Option<StepName> {
     let (before, _) = line.split_once("] RUN ")?;
     let heading = line[before.rfind('[')?..].trim_end().trim_end_matches(':');

@@ -16,10 +16,12 @@ pub struct Pieces {
 }
 
 impl Pieces {
-    /// Returns true if the line is a piece, and is kept for now. A line that it ends goes to `next`.
+    /// Returns true if the line is a piece, and is kept for now. A finished line goes to `next`.
     pub fn hold(&mut self, raw: &[u8], mut next: impl FnMut(&[u8])) -> bool {
-        let Some(&[b'.', .., b'Z', b' ', a, b, kind @ (b'O' | b'E'), mark]) = raw.get(19..HEAD)
-        else {
+        let head = raw
+            .get(19..HEAD)
+            .filter(|head| matches!(head, [.., b' ' | b'+']));
+        let Some(&[b'.', .., b'Z', b' ', a, b, kind @ (b'O' | b'E'), mark]) = head else {
             self.release(next);
             return false;
         };

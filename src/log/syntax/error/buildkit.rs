@@ -61,7 +61,7 @@ fn cut_in_script(text: &str) -> Parsed<'_, BuildError> {
         .parse(text)
 }
 
-/// `process “/bin/sh -c make” did not complete ...`. Some viewers curl the quotes, or drop them.
+/// `process “/bin/sh -c make” did not complete ...`. Some viewers curl or drop the quotes.
 fn unquoted(text: &str) -> Parsed<'_, BuildError> {
     rest.map_opt(|text: &str| {
         let (script, cause) = text.rsplit_once(PROCESS_END)?;
@@ -95,7 +95,7 @@ fn decoded(script: &str) -> Invocation {
 
 /// `executor failed running [/bin/sh -c make]: exit code: 2`, from BuildKit 0.8 and older.
 ///
-/// Nothing is escaped, so the script may hold `]: ` and line breaks, and its end is sought backwards.
+/// Nothing is escaped, so the script may hold `]: ` and line breaks, and is read from the end.
 fn unescaped(text: &str) -> Parsed<'_, BuildError> {
     let mut ends = text.rmatch_indices("]:").map(|(at, _)| at).take(8);
     let last_line = text.rfind('\n').unwrap_or(0);

@@ -46,7 +46,7 @@ pub fn buildah(text: &str) -> Parsed<'_, BuildError> {
     Ok(("", error))
 }
 
-/// kaniko's `waiting for process to exit: exit status 2`, or the end of any error without its start.
+/// kaniko's `waiting for process to exit: exit status 2`, or the end of any other error.
 pub fn nameless(text: &str) -> Parsed<'_, BuildError> {
     let before_code = alt((tag(LEGACY_END), tag("exit code:")));
     let before_cause = alt((tag(PROCESS_END), tag("waiting for process to exit:")));

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::value::BuildError;
 use crate::dockerfile::quoted_words;
-use crate::grammar::lists::log::TAKE_DOTS;
+use crate::grammar::lists::log::{BEFORE_PROGRAM, TAKE_DOTS};
 use crate::log::Invocation;
 use crate::text::base_name;
 
@@ -57,21 +57,20 @@ fn trusted_length(script: &str) -> Option<usize> {
     let first_word = script.split(' ').next()?;
     // In a heredoc or another language, dots may be data or code.
     let mut is_shell = first_word.ends_with("sh") || first_word == "RUN";
-    let (mut takes_dots, mut in_comment, mut done) = (false, false, 0);
+    let (mut command, mut done) = (CommandSoFar::default(), 0);
     for range in quoted_words(script) {
         let word = &script[range.clone()];
         if script[done..range.start].contains('\n') {
-            (takes_dots, in_comment) = (false, false);
+            command = CommandSoFar::default();
         }
         done = range.end;
-        in_comment |= word.starts_with('#');
         let is_last = done == script.len();
         let stem = before_dots(word.trim_end_matches([';', ')', ']', '>']));
-        if let Some(stem) = stem.filter(|_| !in_comment && (is_shell || is_last)) {
+        if let Some(stem) = stem.filter(|_| !command.in_comment && (is_shell || is_last)) {
             let stem = stem.trim_end_matches(['(', '[', '<']);
             let ends_script = is_last && word.ends_with(['.', '…']);
             let stops_in_quote = ends_script && shlex::split(word).is_none();
-            let is_extra_word = !takes_dots && (stem.is_empty() || ends_script);
+            let is_extra_word = !command.takes_dots && (stem.is_empty() || ends_script);
             if stops_in_quote || is_extra_word || stem.ends_with(SEPARATORS) {
                 let in_word = |c: char| !c.is_whitespace() && !SEPARATORS.contains(&c);
                 return Some(
@@ -82,9 +81,30 @@ fn trusted_length(script: &str) -> Option<usize> {
             }
         }
         is_shell &= !word.contains("<<");
-        let mut names = word.rsplit([';', '&', '|', '(']).map(base_name);
-        takes_dots |= names.next().is_some_and(|name| TAKE_DOTS.contains(&name));
-        takes_dots &= !word.ends_with(SEPARATORS);
+        command.read(word);
     }
     None
+}
+
+#[derive(Default)]
+struct CommandSoFar {
+    has_program: bool,
+    takes_dots: bool,
+    in_comment: bool,
+}
+
+impl CommandSoFar {
+    fn read(&mut self, word: &str) {
+        self.in_comment |= word.starts_with('#');
+        let last = word.rsplit(SEPARATORS).next().unwrap_or(word);
+        let starts_script = word.starts_with('-') && word.ends_with('c') && !self.takes_dots;
+        if last.len() < word.len() || starts_script {
+            (self.has_program, self.takes_dots) = (false, false);
+        }
+        let is_program = !last.is_empty() && !starts_script && !last.contains('=');
+        if is_program && !self.has_program && !BEFORE_PROGRAM.contains(&last) {
+            self.has_program = true;
+            self.takes_dots = TAKE_DOTS.contains(&base_name(last.trim_start_matches('(')));
+        }
+    }
 }

@@ -31,6 +31,18 @@ impl BuildError {
         }
     }
 
+    pub fn text_bytes(&self) -> usize {
+        let command = match self.invocation() {
+            Some(Invocation::Joined(bytes)) => bytes.len(),
+            Some(Invocation::Instruction(text)) => text.len(),
+            Some(Invocation::Arguments(_)) | None => 0,
+        };
+        match self {
+            Self::Message(text) | Self::Unstarted { reason: text, .. } => command + text.len(),
+            Self::Process { .. } | Self::Cancelled => command,
+        }
+    }
+
     pub fn is_complete(&self) -> bool {
         !matches!(self, Self::Process { exit: None, .. })
     }

@@ -1,10 +1,7 @@
 //! `.dockerbuild` files, as `docker buildx history export` and the GitHub action write them.
 
-mod wire;
-
 use std::io::{BufRead, BufReader, Read};
 
-use jiff::Timestamp;
 use prost::Message;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -18,8 +15,8 @@ use crate::log::Build;
 use crate::log::drafts::Drafts;
 use crate::log::reader::LogReader;
 use crate::log::reader::record::RecordEnd;
-use crate::log::reader::status::{self, Chunk, Vertex};
-use wire::{HistoryRecord, Manifest, RpcStatus, SourceFile, Time};
+use crate::log::reader::status;
+use crate::log::wire::{Descriptor, HistoryRecord, Manifest, RpcStatus, SourceFile, Update};
 
 const FORMAT: &str = "build record";
 /// BuildKit's own limit on a message.
@@ -60,26 +57,26 @@ impl Blobs<'_> {
 pub fn read(tar: &mut Tar, reader: &mut LogReader, meter: &Meter) -> Result<(), Error> {
     let mut blobs = Blobs { tar, meter };
     for (history, manifest) in records(&mut blobs)? {
-        let layer = |media_type: &str| {
-            manifest
-                .layers
-                .iter()
-                .find(|layer| layer.media_type.contains(media_type))
-                .map(|layer| &layer.digest)
-        };
+        let layer = |media_type| find_blob(&manifest.layers, media_type);
         if let Some(digest) = layer("buildkit.status") {
             replay(blobs.open(digest)?, reader.drafts())?;
         }
         let external = layer("rpc.status")
             .and_then(|digest| RpcStatus::decode(blobs.bytes(digest).ok()?.as_slice()).ok());
         let provenance = layer("in-toto").and_then(|digest| blobs.json(digest).ok());
-        reader.end_record(record_end(
-            history,
-            external,
-            provenance.unwrap_or_default(),
-        ));
+        let end = record_end(history, external, provenance.unwrap_or_default());
+        reader.end_record(end);
     }
     Ok(())
+}
+
+fn find_blob<'a>(blobs: &'a [Descriptor], media_type: &str) -> Option<&'a str> {
+    let mut blobs = blobs.iter();
+    Some(
+        &blobs
+            .find(|blob| blob.media_type.contains(media_type))?
+            .digest,
+    )
 }
 
 /// Oldest first.
@@ -91,19 +88,10 @@ fn records(blobs: &mut Blobs<'_>) -> Result<Vec<(HistoryRecord, Manifest)>, Erro
             return Ok(records);
         };
         let manifest: Manifest = blobs.json(&name)?;
-        waiting.extend(
-            manifest
-                .manifests
-                .iter()
-                .take(MAX_MANIFESTS)
-                .map(|child| child.digest.clone()),
-        );
-        if let Some(config) = manifest
-            .config
-            .as_ref()
-            .filter(|config| config.media_type.contains("buildkit.historyrecord"))
-        {
-            records.push((blobs.json(&config.digest)?, manifest));
+        let children = manifest.manifests.iter().take(MAX_MANIFESTS);
+        waiting.extend(children.map(|child| child.digest.clone()));
+        if let Some(digest) = find_blob(manifest.config.as_slice(), "buildkit.historyrecord") {
+            records.push((blobs.json(digest)?, manifest));
         }
     }
     Err(Error::ArchiveTooLarge)
@@ -111,8 +99,6 @@ fn records(blobs: &mut Blobs<'_>) -> Result<Vec<(HistoryRecord, Manifest)>, Erro
 
 /// Each update comes after its length, as four little-endian bytes.
 fn replay(source: impl Read, drafts: &mut Drafts) -> Result<(), Error> {
-    let time =
-        |time: Option<Time>| time.and_then(|time| Timestamp::new(time.seconds, time.nanos).ok());
     let (mut source, mut frame) = (BufReader::new(source), Vec::new());
     while !source.fill_buf()?.is_empty() {
         let mut length = [0; 4];
@@ -123,23 +109,9 @@ fn replay(source: impl Read, drafts: &mut Drafts) -> Result<(), Error> {
         (&mut source)
             .take(u64::from(u32::from_le_bytes(length)).min(MAX_MESSAGE_BYTES))
             .read_to_end(&mut frame)?;
-        let update = wire::Update::decode(frame.as_slice())
-            .map_err(|error| Error::damaged(FORMAT, error))?;
-        let vertexes = update.vertexes.into_iter().map(|vertex| Vertex {
-            digest: vertex.digest,
-            name: vertex.name,
-            cached: vertex.cached,
-            started: time(vertex.started),
-            completed: time(vertex.completed),
-            error: vertex.error,
-        });
-        let chunks = update.logs.into_iter().map(|chunk| Chunk {
-            vertex: chunk.vertex,
-            stream: chunk.stream,
-            timestamp: time(chunk.timestamp),
-            data: chunk.data,
-        });
-        status::read(vertexes.collect(), chunks.collect(), drafts);
+        let update =
+            Update::decode(frame.as_slice()).map_err(|error| Error::damaged(FORMAT, error))?;
+        status::read(update, drafts);
         if !drafts.make_room(frame.len()) {
             return Err(Error::TooManySteps);
         }

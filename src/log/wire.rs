@@ -1,11 +1,12 @@
-//! The parts of BuildKit's JSON and protobuf messages that a build record is read for.
+//! The parts of BuildKit's JSON and protobuf messages that are read.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
 use prost::Message;
-use serde::Deserialize;
-
-use crate::log::reader::status::from_base64;
+use serde::{Deserialize, Deserializer};
 
 /// An OCI index or manifest.
 #[derive(Default, Deserialize)]
@@ -42,6 +43,15 @@ pub struct Time {
     pub nanos: i32,
 }
 
+impl Time {
+    /// Zero if the clock went back.
+    pub fn since(self, start: Self) -> Duration {
+        let [end, start] = [self, start]
+            .map(|time| Duration::new(time.seconds.max(0) as u64, time.nanos.max(0) as u32));
+        end.saturating_sub(start)
+    }
+}
+
 #[derive(Message, Deserialize)]
 #[serde(default)]
 pub struct RpcStatus {
@@ -70,7 +80,8 @@ pub struct SourceFile {
     pub data: Vec<u8>,
 }
 
-#[derive(Message)]
+#[derive(Message, Deserialize)]
+#[serde(default)]
 pub struct Update {
     #[prost(message, repeated, tag = "1")]
     pub vertexes: Vec<Vertex>,
@@ -78,7 +89,9 @@ pub struct Update {
     pub logs: Vec<Chunk>,
 }
 
-#[derive(Message)]
+/// A step's state. It is sent again on every change.
+#[derive(Message, Deserialize)]
+#[serde(default)]
 pub struct Vertex {
     #[prost(string, tag = "1")]
     pub digest: String,
@@ -87,21 +100,40 @@ pub struct Vertex {
     #[prost(bool, tag = "4")]
     pub cached: bool,
     #[prost(message, optional, tag = "5")]
+    #[serde(deserialize_with = "from_rfc3339")]
     pub started: Option<Time>,
     #[prost(message, optional, tag = "6")]
+    #[serde(deserialize_with = "from_rfc3339")]
     pub completed: Option<Time>,
     #[prost(string, tag = "7")]
     pub error: String,
 }
 
-#[derive(Message)]
+/// Bytes as a step wrote them, cut anywhere.
+#[derive(Message, Deserialize)]
+#[serde(default)]
 pub struct Chunk {
     #[prost(string, tag = "1")]
     pub vertex: String,
     #[prost(message, optional, tag = "2")]
+    #[serde(deserialize_with = "from_rfc3339")]
     pub timestamp: Option<Time>,
     #[prost(int64, tag = "3")]
     pub stream: i64,
     #[prost(bytes, tag = "4")]
+    #[serde(deserialize_with = "from_base64")]
     pub data: Vec<u8>,
+}
+
+/// How Go writes bytes in JSON.
+fn from_base64<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<u8>, D::Error> {
+    let decoded = BASE64_STANDARD.decode(String::deserialize(json)?);
+    decoded.map_err(serde::de::Error::custom)
+}
+
+fn from_rfc3339<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Time>, D::Error> {
+    Ok(Option::deserialize(json)?.map(|time: Timestamp| Time {
+        seconds: time.as_second(),
+        nanos: time.subsec_nanosecond(),
+    }))
 }
