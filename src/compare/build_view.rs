@@ -7,8 +7,6 @@ use rustc_hash::FxHashSet;
 use crate::dockerfile::{Configured, Dockerfile, Instruction};
 use crate::log::{Status, Step};
 
-pub use {BuildView as Side, InstructionRef as Place};
-
 /// An instruction, with the Dockerfile around it.
 #[derive(Clone)]
 pub struct InstructionRef {

@@ -34,8 +34,6 @@ mod trace;
 mod variables;
 mod versions;
 
-use build_view as side;
-
 pub use baselines::{Baselines, GoodBuild, GoodRun, Recorded};
 pub use change::{Baseline, BaselineSource, Change, ChangeKind, NotCompared};
 pub use comparison::Comparison;

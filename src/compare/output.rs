@@ -57,13 +57,15 @@ pub fn difference(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Option<
     let masked = Vec::from_iter(lines().filter(|it| it.contains(CI_MASK)).take(MAX_LINES));
     let own_pieces = FxHashSet::from_iter(cut_lines(own).flat_map(<[&str; 2]>::from));
     let good_starts = Vec::from_iter(goods.iter().flat_map(|good| cut_lines(good)));
-    let first = candidates.into_iter().take(MAX_CANDIDATES).find(|line| {
+    let was_printed = |line: &str| {
         let (print, word) = (fingerprint(line), steady_word(line));
-        !lines().any(|good| good.contains(word) && fingerprint(good) == print)
-            && !masked.iter().any(|good| same(good, line))
-            && !(own_pieces.contains(line.as_str()) && lines().any(|good| good.contains(*line)))
-            && !good_starts.iter().any(|(start, _)| line.starts_with(start))
-    });
+        lines().any(|good| good.contains(word) && fingerprint(good) == print)
+            || masked.iter().any(|good| same(good, line))
+            || own_pieces.contains(line) && lines().any(|good| good.contains(line))
+            || good_starts.iter().any(|(start, _)| line.starts_with(start))
+    };
+    candidates.truncate(MAX_CANDIDATES);
+    let first = candidates.into_iter().find(|line| !was_printed(line));
     let is_error = first.is_some_and(|line| sounds_like_error(line));
     let moved = (!is_error).then(|| out_of_place(verdict, own, goods));
     (moved.flatten()).or(first.map(|line| new_line(line, "no good run printed this")))
