@@ -29,8 +29,14 @@ fn end_of_words(text: &[u8], max: usize) -> usize {
 #[inline]
 pub fn push_shortened(kept: &mut Vec<u8>, line: &[u8], max: usize) {
     if line.len() <= max {
-        return kept.extend_from_slice(line);
+        kept.extend_from_slice(line);
+    } else {
+        push_ends(kept, line, max);
     }
+}
+
+#[cold]
+fn push_ends(kept: &mut Vec<u8>, line: &[u8], max: usize) {
     let end = &line[line.len() - max / 2..];
     let (partial_word, words) = end.split_at(end.find_byteset(SPACES).unwrap_or(end.len()));
     // Output with no last line break runs into the next trace record: `1,2,3,+ grep -q x`.

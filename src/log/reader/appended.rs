@@ -23,11 +23,10 @@ pub struct Appended {
     is_nested: bool,
 }
 
+#[inline]
 pub fn is_heading(line: &[u8]) -> bool {
-    let line = line.trim_ascii();
-    STREAM_HEADINGS
-        .iter()
-        .any(|heading| line == heading.as_bytes())
+    let is = |heading: &&str| line.trim_ascii() == heading.as_bytes();
+    line.trim_ascii_end().ends_with(b":") && STREAM_HEADINGS.iter().any(is)
 }
 
 impl Appended {

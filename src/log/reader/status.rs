@@ -70,7 +70,7 @@ fn write(chunk: &Chunk, drafts: &mut Drafts) {
     };
     let step = &mut drafts.build.steps[at];
     let streams = step.streams.get_or_insert_default();
-    streams.write(&chunk, &mut step.digest);
+    streams.write(chunk, &mut step.digest);
 }
 
 fn end(vertex: &Vertex, drafts: &mut Drafts) {

@@ -1,7 +1,7 @@
 //! Words that make a line worth a closer look. One search for all of them keeps other lines cheap.
 //!
 //! The search tables are made at compile time. Building an `aho-corasick` automaton at start-up
-//! adds a fifth to the cost of reading a short log as an NFA, and more than doubles it as a DFA.
+//! adds 40% to the instructions of a run on a short log as an NFA, and over 300% as a DFA.
 
 use crate::grammar::lists::log as lists;
 
