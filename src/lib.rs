@@ -97,6 +97,7 @@ pub fn explain(log: impl std::io::Read, options: &Options) -> Result<Report, Err
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::blame::blame_by_probes;
     pub use crate::dockerfile::{Dockerfile, RunForm, Source};
     pub use crate::log::input::read;
     pub use crate::log::{

@@ -1,191 +1,119 @@
 //! Picks the few output lines that explain a failure.
 
+use std::cmp::Reverse;
+
 use super::graph::{Purpose, SiteId};
 use super::inference::Inference;
-use super::reading::Tone;
-use super::search::Visit;
-use super::subject::FromShell;
+use super::output::classify::LineKind;
+use super::viterbi::Visit;
+use crate::grammar::lists::blame::{DIAGNOSTIC, FILLER, SUMMARY};
+use crate::log::Line;
 
-const MAX_LINES: usize = 5;
+pub const MAX_LINES: usize = 5;
+const MAX_ERRORS: usize = 3;
 /// A cause can be far above the end of a parallel build, but not further than this.
-const LOOK_BACK: usize = 400;
+const MAX_LINES_BACK: usize = 400;
 
-/// Lines that only say that something failed, or where to read more.
-const FILLER: &[&str] = &[
-    "log of this run",
-    "debug.log",
-    "ERR! argv",
-    "ERR! path",
-    "ERR! errno",
-    "ERR! syscall",
-    "originates from a subprocess",
-    "See above",
-    "See output",
-    "See also",
-    "hint: See",
-    "For more information",
-    "More details",
-    "Traceback (most recent call last)",
-    "During handling of the above",
-    "The above exception",
-    "exiting now",
-    "Child returned status",
-    "Waiting for unfinished jobs",
-    "Re-run ",
-    "full stack trace",
-    "report this",
-    "Exiting with failure status",
-    "Errors were encountered while",
-];
-
-impl Inference<'_> {
-    /// The lines that a command printed in this run, without trace records.
-    pub(super) fn output_of(&self, site: SiteId, run: &[Visit]) -> Vec<usize> {
-        let (subject, passages) = (self.subject, &self.odds.passages);
-        let at = self.last_visit(run, subject.site(site).command);
-        // An `exit` is explained by the `echo` before it.
-        let explains = |visit: &&Visit| {
-            subject.actor(site).purpose == Purpose::Internal
-                && !subject.actor(visit.site).prints.is_empty()
-        };
-        let first = at.map(|at| {
-            run[..at]
-                .iter()
-                .rev()
-                .take_while(explains)
-                .last()
-                .unwrap_or(&run[at])
-        });
-        let start = match first.map_or(0, Visit::since) {
-            0 => 0,
-            since => passages
-                .get(since)
-                .map_or(subject.lines.len(), |passage| passage.item.lines.start),
-        };
-        let is_from_trap = |line: usize| {
-            let passage =
-                passages.get(passages.partition_point(|passage| passage.item.lines.end <= line));
-            passage.is_some_and(|passage| {
-                passage.item.lines.contains(&line) && passage.item.is_from_trap
-            })
-        };
-        let is_own = |&line: &usize| {
-            !subject.lines[line].text.trim().is_empty()
-                && !matches!(subject.shell_wrote(line), Some(FromShell::Record(_)))
-                && !is_from_trap(line)
-        };
-        (start..subject.lines.len()).filter(is_own).collect()
-    }
-
-    pub(super) fn excerpt(&self, site: SiteId, output: &[usize]) -> Vec<String> {
-        let (subject, actor) = (self.subject, self.subject.actor_index(site));
-        let recent = &output[output.len().saturating_sub(LOOK_BACK)..];
-        let text = |line: usize| subject.lines[line].text;
-        let mut errors: Vec<(usize, u8)> = Vec::new();
-        for (at, &line) in recent.iter().enumerate() {
-            let reading = self.odds.reader.read(text(line));
-            let tone = reading.claim(actor).map(|claim| claim.1);
-            let is_error = tone >= Some(Tone::Complaint) && tone != Some(Tone::Done)
-                || reading.is_error && tone != Some(Tone::Progress)
-                || subject.shell_wrote(line).is_some();
-            let is_repeat = errors
-                .iter()
-                .any(|&(earlier, _)| text(recent[earlier]) == text(line));
-            if is_error
-                && !is_repeat
-                && !text(line).trim_start().starts_with("at ")
-                && !FILLER.iter().any(|filler| text(line).contains(filler))
-            {
-                errors.push((
-                    at,
-                    detail(
-                        text(line),
-                        tone == Some(Tone::Fatal),
-                        !reading.names.is_empty(),
-                    ),
-                ));
-            }
-        }
-        // The first of the most telling lines is usually the cause, and the last line the verdict.
-        let last = errors.last().map(|error| error.0);
-        errors.sort_by_key(|&(at, detail)| (std::cmp::Reverse(detail), at));
-        let best = errors.first().map_or(0, |error| error.1);
-        let mut picked: Vec<usize> = errors
+/// The lines that a command printed in this run, without trace records.
+pub fn output_of(inference: &Inference, site: SiteId, run: &[Visit]) -> Vec<usize> {
+    let (evidence, models, groups) = (
+        inference.evidence,
+        inference.models,
+        &inference.odds.groups.items,
+    );
+    // An `exit` is explained by the `echo` before it.
+    let explains = |visit: &&Visit| {
+        models.at(site).purpose == Purpose::Internal && !models.at(visit.site).prints.is_empty()
+    };
+    let at = inference.last_visit(run, evidence.site(site).command);
+    let first = at.map(|at| {
+        run[..at]
             .iter()
-            .filter(|error| error.1 + 1 >= best)
-            .take(3)
-            .map(|error| error.0)
-            .chain(last)
-            .collect();
-        let introduces =
-            |&&at: &&usize| text(recent[at]).trim_end().ends_with(':') && at + 1 < recent.len();
-        picked.extend(
-            picked
-                .iter()
-                .filter(introduces)
-                .map(|at| at + 1)
-                .collect::<Vec<_>>(),
-        );
-        if picked.is_empty() {
-            picked.extend(recent.len().saturating_sub(3)..recent.len());
-        }
-        picked.sort_unstable();
-        picked.dedup();
-        picked
-            .into_iter()
-            .take(MAX_LINES)
-            .map(|at| self.mended(recent[at]))
-            .collect()
-    }
-
-    /// apt writes the `E` of `E: ...` by itself, and the other stream can leave it on an earlier line.
-    fn mended(&self, line: usize) -> String {
-        let (before, text) = (
-            &self.subject.lines[line.saturating_sub(3)..line],
-            self.subject.lines[line].text.trim_end_matches(' '),
-        );
-        match text.split_once("...E: ") {
-            Some((_, error)) => format!("E: {error}"),
-            None if text.starts_with(": ")
-                && before.iter().any(|line| line.text.ends_with('E')) =>
-            {
-                format!("E{text}")
-            }
-            None => text.to_owned(),
-        }
-    }
+            .rev()
+            .take_while(explains)
+            .last()
+            .unwrap_or(&run[at])
+    });
+    let start = match first.map_or(0, Visit::since) {
+        0 => 0,
+        since => groups
+            .get(since)
+            .map_or(evidence.lines.len(), |group| group.item.lines.start),
+    };
+    let is_from_trap = |line: usize| {
+        let group = groups.get(groups.partition_point(|group| group.item.lines.end <= line));
+        group.is_some_and(|group| group.item.lines.contains(&line) && group.item.is_from_trap)
+    };
+    let is_own = |&line: &usize| {
+        !evidence.lines[line].text.trim().is_empty()
+            && evidence.record_at(line).is_none()
+            && !is_from_trap(line)
+    };
+    (start..evidence.lines.len()).filter(is_own).collect()
 }
 
-/// How much an error line tells.
-fn detail(line: &str, is_tools_own: bool, names_argument: bool) -> u8 {
-    let is_diagnostic = [
-        ": error",
-        "fatal error",
-        "Error: ",
-        "Exception: ",
-        "error: ",
-        "ERROR",
-        "fatal: ",
-        "E: ",
-        "undefined reference",
-        "not found",
-        "No such file",
-    ]
-    .iter()
-    .any(|sign| line.contains(sign));
-    let is_summary = [
-        "exit status",
-        "exit code",
-        "] Error ",
-        "subprocess-exited",
-        "returned 1 exit",
-        "error code",
-    ]
-    .iter()
-    .any(|sign| line.contains(sign));
-    if is_summary {
-        0
-    } else {
-        1 + u8::from(is_diagnostic) * 2 + u8::from(is_tools_own) + u8::from(names_argument)
+/// The first of the most telling errors is usually the cause, and the last error the verdict.
+pub fn pick(inference: &Inference, site: SiteId, output: &[usize]) -> Vec<String> {
+    let recent = &output[output.len().saturating_sub(MAX_LINES_BACK)..];
+    let text = |at: usize| inference.evidence.lines[recent[at]].text;
+    let mut errors: Vec<(usize, u8)> = Vec::new();
+    for (at, &line) in recent.iter().enumerate() {
+        let is_new = |_: &u8| errors.iter().all(|&(earlier, _)| text(earlier) != text(at));
+        let detail = detail(inference, site, line).filter(is_new);
+        errors.extend(detail.map(|detail| (at, detail)));
+    }
+    let last = errors.last().map(|&(at, _)| at);
+    errors.sort_by_key(|&(at, detail)| (Reverse(detail), at));
+    let best = errors.first().map_or(0, |&(_, detail)| detail);
+    let telling = errors
+        .iter()
+        .filter(|&&(_, detail)| detail + 1 >= best)
+        .take(MAX_ERRORS);
+    let mut picked = Vec::new();
+    for at in telling.map(|&(at, _)| at).chain(last) {
+        let introduces_next = text(at).trim_end().ends_with(':') && at + 1 < recent.len();
+        picked.extend(at..=at + usize::from(introduces_next));
+    }
+    if picked.is_empty() {
+        picked.extend(recent.len().saturating_sub(MAX_ERRORS)..recent.len());
+    }
+    picked.sort_unstable();
+    picked.dedup();
+    let shown = picked.into_iter().take(MAX_LINES);
+    shown
+        .map(|at| mended(&inference.evidence.lines[..=recent[at]]))
+        .collect()
+}
+
+/// How much a line tells, if it is an error that is worth quoting.
+fn detail(inference: &Inference, site: SiteId, line: usize) -> Option<u8> {
+    let text = inference.evidence.lines[line].text;
+    let class = inference.odds.classifier.classify(text);
+    let kind = class.of(inference.models.index(site)).map(|to| to.kind);
+    let has = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    let is_error = matches!(kind, Some(LineKind::Complaint | LineKind::Fatal))
+        || class.is_error && kind != Some(LineKind::Progress)
+        || inference.evidence.shell_wrote(line).is_some();
+    let is_stack_frame = text.trim_start().starts_with("at ");
+    (is_error && !is_stack_frame && !has(FILLER)).then(|| match has(SUMMARY) {
+        true => 0,
+        false => {
+            1 + 2 * u8::from(has(DIAGNOSTIC))
+                + u8::from(kind == Some(LineKind::Fatal))
+                + u8::from(!class.names.is_empty())
+        }
+    })
+}
+
+/// The last of these lines. apt writes the `E` of `E: ...` by itself, and stdout can come between.
+fn mended(lines: &[Line]) -> String {
+    let mut back = lines.iter().rev().map(|line| line.text);
+    let text = back.next().unwrap_or_default().trim_end_matches(' ');
+    match text.split_once("...E: ") {
+        Some((_, error)) => format!("E: {error}"),
+        None if text.starts_with(": ") && back.take(3).any(|line| line.ends_with('E')) => {
+            format!("E{text}")
+        }
+        None => text.to_owned(),
     }
 }

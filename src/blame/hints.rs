@@ -1,249 +1,217 @@
 //! One-line fixes for causes that are beyond doubt.
 
+use super::certainty::script_was_eaten;
+use super::evidence::Evidence;
 use super::graph::SiteId;
 use super::inference::Inference;
+use crate::grammar::lists::blame::BASH_ONLY_COMMANDS;
 use crate::log::Exit;
+use crate::shell::Dialect;
 use crate::shell::message::{self, Complaint};
-use crate::shell::{Dialect, Feed};
+use crate::shell::references::split_name;
+use crate::shell::syntax::{Command, Word};
 use crate::text::tidy;
 use crate::tools::Role;
 
-const LOOK_BACK: usize = 60;
+const MAX_LINES_BACK: usize = 60;
+const MAX_LAST_LINES: usize = 8;
 const MAX_HINTS: usize = 2;
 
-impl Inference<'_> {
-    /// Hints that hold whichever command failed.
-    pub(super) fn script_hints(&self) -> Vec<String> {
-        let subject = self.subject;
-        let recent = || {
-            subject
-                .lines
-                .iter()
-                .rev()
-                .take(LOOK_BACK)
-                .map(|line| line.text)
-        };
-        let last_lines_say = |signs: &[&str]| {
-            recent()
-                .take(8)
-                .any(|line| signs.iter().any(|sign| line.contains(sign)))
-        };
-        let is_killed = subject.exit == Some(Exit::OutOfMemory)
-            || last_lines_say(&[
-                "Killed signal terminated program",
-                "virtual memory exhausted",
-            ]);
-        let hints = [
-            (
-                subject.script.text().contains("\r\n"),
-                "the heredoc has CRLF line ends, which the shell reads as part of each line: save the Dockerfile with LF",
-            ),
-            (
-                self.wanted_bash(),
-                "this is bash syntax, and the shell is not bash: add `SHELL [\"/bin/bash\", \"-c\"]` before this step",
-            ),
-            (
-                self.script_was_eaten(),
-                "a command read part of the script from standard input: give it `</dev/null`",
-            ),
-            (
-                is_killed,
-                "it ran out of memory: give the builder more, or run fewer jobs at once",
-            ),
-            (
-                !is_killed && subject.exit == Some(Exit::Code(137)),
-                "137 means that it was killed, most often for using too much memory",
-            ),
-            (
-                last_lines_say(&["Exec format error", "exec format error"]),
-                "the file is for another architecture than this stage's, or is not a program at all",
-            ),
-            (
-                subject.exit == Some(Exit::Code(141)) && !subject.graph.races.is_empty(),
-                "141 is SIGPIPE: a pipeline's reader, such as `head`, stopped early, and pipefail counts that against the writer",
-            ),
-            (
-                last_lines_say(&["No space left on device"]),
-                "the builder's disk is full: `docker builder prune` frees space",
-            ),
-        ];
-        hints
-            .into_iter()
-            .filter(|(holds, _)| *holds)
-            .map(|(_, hint)| hint.to_owned())
-            .take(MAX_HINTS)
-            .collect()
-    }
+/// Hints that hold whichever command failed.
+pub fn for_script(evidence: &Evidence) -> Vec<String> {
+    let last_lines_say = |signs: &[&str]| {
+        let mut last = evidence.lines.iter().rev().take(MAX_LAST_LINES);
+        last.any(|line| signs.iter().any(|sign| line.text.contains(sign)))
+    };
+    let is_killed = evidence.exit == Some(Exit::OutOfMemory)
+        || last_lines_say(&[
+            "Killed signal terminated program",
+            "virtual memory exhausted",
+        ]);
+    let hints = [
+        (
+            evidence.script.text().contains("\r\n"),
+            "the heredoc has CRLF line ends, which the shell reads as part of each line: save the Dockerfile with LF",
+        ),
+        (
+            wanted_bash(evidence),
+            "this is bash syntax, and the shell is not bash: add `SHELL [\"/bin/bash\", \"-c\"]` before this step",
+        ),
+        (
+            script_was_eaten(evidence),
+            "a command read part of the script from standard input: give it `</dev/null`",
+        ),
+        (
+            is_killed,
+            "it ran out of memory: give the builder more, or run fewer jobs at once",
+        ),
+        (
+            !is_killed && evidence.exit_code() == Some(137),
+            "137 means that it was killed, most often for using too much memory",
+        ),
+        (
+            last_lines_say(&["Exec format error", "exec format error"]),
+            "the file is for another architecture than this stage's, or is not a program at all",
+        ),
+        (
+            evidence.exit_code() == Some(141) && !evidence.graph.pipelines.is_empty(),
+            "141 is SIGPIPE: a pipeline's reader, such as `head`, stopped early, and pipefail counts that against the writer",
+        ),
+        (
+            last_lines_say(&["No space left on device"]),
+            "the builder's disk is full: `docker builder prune` frees space",
+        ),
+    ];
+    let holding = hints
+        .into_iter()
+        .filter_map(|(holds, hint)| holds.then(|| hint.to_owned()));
+    holding.take(MAX_HINTS).collect()
+}
 
-    pub(super) fn hints(&self, site: SiteId, output: &[usize]) -> Vec<String> {
-        let (subject, profile) = (self.subject, &self.subject.actor(site).profile);
-        let recent: Vec<_> = output
+pub fn for_command(inference: &Inference, site: SiteId, output: &[usize]) -> Vec<String> {
+    let (evidence, profile) = (inference.evidence, &inference.models.at(site).profile);
+    let recent = output.iter().rev().take(MAX_LINES_BACK);
+    let recent: Vec<_> = recent
+        .map(|&line| tidy(evidence.lines[line].text))
+        .collect();
+    let mut hints = for_script(evidence);
+    hints.extend(command_hint(
+        inference,
+        site,
+        recent.first().map_or("", |line| line),
+    ));
+    let mut models = inference.models.all.iter();
+    if profile.name.starts_with("apt")
+        && models.all(|model| model.profile.role != Some(Role::UpdateIndex))
+        && recent
             .iter()
-            .rev()
-            .take(LOOK_BACK)
-            .map(|&line| tidy(subject.lines[line].text))
-            .collect();
-        let tools = profile
-            .voices
+            .any(|line| line.contains("Unable to locate package"))
+    {
+        hints.push(
+            "this step does not run `apt-get update`, so the package lists may be missing or stale"
+                .to_owned(),
+        );
+    }
+    if hints.is_empty() {
+        let own = profile
+            .patterns
             .iter()
-            .filter(|voice| voice.block.is_none())
-            .map(|voice| &voice.tool)
-            .chain(&profile.children);
-        let known = tools.flat_map(|tool| &tool.hint).filter(|hint| {
+            .filter(|patterns| patterns.block.is_none());
+        let tools = own.map(|patterns| &patterns.tool).chain(&profile.children);
+        let known = tools.flat_map(|tool| &tool.hint).find(|hint| {
             hint.output
                 .iter()
                 .any(|pattern| recent.iter().any(|line| pattern.matches(line)))
         });
-
-        let mut hints = self.script_hints();
-        hints.extend(self.command_hint(site, recent.first().map_or("", |line| line)));
-        let updated = subject
-            .actors
-            .iter()
-            .any(|actor| actor.profile.role == Some(Role::UpdateIndex));
-        if !updated
-            && profile.name.starts_with("apt")
-            && recent
-                .iter()
-                .any(|line| line.contains("Unable to locate package"))
-        {
-            hints.push("this step does not run `apt-get update`, so the package lists may be missing or stale".to_owned());
-        }
-        if hints.is_empty() {
-            hints.extend(known.map(|hint| hint.text.clone()).take(1));
-        }
-        hints
+        hints.extend(known.map(|hint| hint.text.clone()));
     }
+    hints
+}
 
-    fn command_hint(&self, site: SiteId, last_line: &str) -> Option<String> {
-        let (subject, script, actor) =
-            (self.subject, self.subject.script, self.subject.actor(site));
-        let earlier = || {
-            subject
-                .actors
+fn command_hint(inference: &Inference, site: SiteId, last_line: &str) -> Option<String> {
+    let (evidence, model) = (inference.evidence, inference.models.at(site));
+    let script = evidence.script;
+    let earlier = || {
+        inference
+            .models
+            .all
+            .iter()
+            .take_while(|other| other.command != model.command)
+    };
+    let is_set_too_late = |name: &&str| {
+        let mut assigned = earlier().flat_map(|other| script.syntax[other.command].assigned());
+        assigned.any(|set| set.name == *name) && script.is_expanded_outside(name)
+    };
+    if let Some(name) = evidence.command(site).variables().find(is_set_too_late) {
+        return Some(format!(
+            "the heredoc's name is not quoted, so `${name}` was replaced before the script set it: write `<<\"EOF\"`"
+        ));
+    }
+    if evidence.exit_code() == Some(124)
+        && model.profile.programs.iter().any(|name| name == "timeout")
+    {
+        return Some("124 means that `timeout` stopped it at the time limit".to_owned());
+    }
+    let is_out_of_scope = |name| {
+        script
+            .origin()
+            .is_some_and(|origin| origin.dockerfile.is_out_of_scope(name, origin.instruction))
+    };
+    let was_made_runnable = |path: &str| {
+        let chmods =
+            earlier().filter(|other| other.profile.name == "chmod" && other.setting.branches == 0);
+        chmods
+            .flat_map(|chmod| &chmod.words.words)
+            .any(|word| word == path)
+            && !evidence
+                .lines
                 .iter()
-                .take_while(|other| other.command != actor.command)
-        };
-        let is_assigned = |name: &str| {
-            earlier().any(|other| {
-                script.syntax[other.command].words.is_empty()
-                    && script.syntax[other.command]
-                        .assignments
-                        .iter()
-                        .any(|assignment| assignment.name == name)
-            })
-        };
-        if let Some(name) = subject
-            .command(site)
-            .variables()
-            .find(|name| is_assigned(name) && script.is_expanded_outside(name))
-        {
-            return Some(format!(
-                "the heredoc's name is not quoted, so `${name}` was replaced before the script set it: write `<<\"EOF\"`"
-            ));
-        }
-        if subject.exit_code() == Some(124)
-            && actor
-                .profile
-                .programs
-                .iter()
-                .any(|program| program == "timeout")
-        {
-            return Some("124 means that `timeout` stopped it at the time limit".to_owned());
-        }
-        match message::parse(last_line)?.complaint {
-        Complaint::Variable(name) if script.origin().is_some_and(|origin| origin.dockerfile.is_out_of_scope(name, origin.instruction)) => {
-            Some(format!("an ARG is not passed on to this stage: add `ARG {name}` after its FROM"))
-        }
-        Complaint::About(path) if last_line.ends_with("not found") && earlier().any(|other| other.profile.name == "chmod" && other.place.branches == 0 && other.words.words.iter().any(|word| word == path)) && !subject.lines.iter().any(|line| line.text.starts_with("chmod:")) => {
-            Some("the file exists, so what is missing is its interpreter: a `#!` line with CRLF or a wrong path, or a binary for another C library".to_owned())
+                .any(|line| line.text.starts_with("chmod:"))
+    };
+    match message::parse(last_line)?.complaint {
+        Complaint::Variable(name) if is_out_of_scope(name) => Some(format!(
+            "an ARG is not passed on to this stage: add `ARG {name}` after its FROM"
+        )),
+        Complaint::About(path) if last_line.ends_with("not found") && was_made_runnable(path) => {
+            Some(NO_INTERPRETER.to_owned())
         }
         _ => None,
     }
-    }
+}
 
-    fn wanted_bash(&self) -> bool {
-        let Some(shell) = self
-            .subject
-            .script
-            .shell()
-            .filter(|shell| shell.dialect == Dialect::Posix)
-        else {
-            return false;
-        };
-        let text = self.subject.script.text();
-        self.subject.lines.iter().rev().take(LOOK_BACK).any(|line| {
-            let Some(said) =
-                message::parse(line.text).filter(|said| message::speaks(shell, said.speaker))
-            else {
-                return false;
-            };
-            match said.complaint {
-                Complaint::About(
-                    "[[" | "source" | "pushd" | "popd" | "shopt" | "declare" | "mapfile"
-                    | "readarray" | "let" | "function",
-                ) => line.text.ends_with("not found"),
+const NO_INTERPRETER: &str = "the file exists, so what is missing is its interpreter: a `#!` line with CRLF or a wrong path, or a binary for another C library";
+
+fn wanted_bash(evidence: &Evidence) -> bool {
+    let script = evidence.script;
+    let Some(shell) = script
+        .shell()
+        .filter(|shell| shell.dialect == Dialect::Posix)
+    else {
+        return false;
+    };
+    let words = || script.syntax.commands.iter().flat_map(Command::all_words);
+    let has_bash_expansion = |word: &Word| {
+        script
+            .slice(word.span)
+            .split("${")
+            .skip(1)
+            .any(is_bash_expansion)
+    };
+    // The tree does not keep how a redirection, an array or a function was spelt.
+    let is_spelt = |forms: &[&str]| forms.iter().any(|form| script.text().contains(form));
+    evidence
+        .lines
+        .iter()
+        .rev()
+        .take(MAX_LINES_BACK)
+        .any(|line| {
+            let said =
+                message::parse(line.text).filter(|said| message::speaks(shell, said.speaker));
+            said.is_some_and(|said| match said.complaint {
                 Complaint::About("set") => line.text.ends_with("-o pipefail"),
                 Complaint::About("[") => {
-                    line.text.ends_with("unexpected operator") && text.contains(" == ")
+                    line.text.ends_with("unexpected operator")
+                        && words().any(|word| word.literal() == Some("=="))
+                }
+                Complaint::About(name) => {
+                    BASH_ONLY_COMMANDS.contains(&name) && line.text.ends_with("not found")
                 }
                 Complaint::Substitution => {
-                    line.text.contains("Bad substitution")
-                        && text.split("${").skip(1).any(is_bash_expansion)
+                    line.text.contains("Bad substitution") && words().any(has_bash_expansion)
                 }
                 Complaint::Syntax(error) => {
-                    error.contains("redirection unexpected") && text.contains("<<<")
-                        || error.contains("\"(\"")
-                            && ["=(", "<(", "function "]
-                                .iter()
-                                .any(|syntax| text.contains(syntax))
+                    error.contains("redirection unexpected") && is_spelt(&["<<<"])
+                        || error.contains("\"(\"") && is_spelt(&["=(", "<(", "function "])
                 }
                 _ => false,
-            }
+            })
         })
-    }
-
-    /// The shell read its script from standard input, and then tried to run the end of one of its words.
-    pub(super) fn script_was_eaten(&self) -> bool {
-        let script = self.subject.script;
-        let Some(shell) = script.shell().filter(|shell| shell.feed == Feed::Stdin) else {
-            return false;
-        };
-        let last = self
-            .subject
-            .lines
-            .iter()
-            .rev()
-            .find(|line| !line.text.trim().is_empty())
-            .filter(|line| line.text.ends_with("not found"));
-        let Some(Complaint::About(name)) = last
-            .and_then(|line| message::parse(line.text))
-            .filter(|said| message::speaks(shell, said.speaker))
-            .map(|said| said.complaint)
-        else {
-            return false;
-        };
-        let is_called = script.syntax.commands.iter().any(|command| {
-            command
-                .words
-                .first()
-                .is_some_and(|word| word.literal().is_none_or(|program| program == name))
-        });
-        !is_called
-            && script
-                .text()
-                .split_whitespace()
-                .any(|word| word.ends_with(name))
-    }
 }
 
 /// `${a/b/c}`, `${a:1}`, `${a^^}`, `${a[0]}` or `${!a}`, given what follows the `${`.
 fn is_bash_expansion(inside: &str) -> bool {
-    let operation = inside.trim_start_matches(|character: char| {
-        character.is_ascii_alphanumeric() || character == '_'
-    });
+    let (_, operation) = split_name(inside);
+    let slice = operation.strip_prefix(':');
     operation.starts_with(['/', '^', ',', '[', '!'])
-        || operation.strip_prefix(':').is_some_and(|rest| {
-            rest.starts_with(|character: char| character.is_ascii_digit() || character == ':')
-        })
+        || slice.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit() || c == ':'))
 }

@@ -2,260 +2,261 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Case;
-use super::actor::Actor;
-use super::graph::{Code, Excuse, Purpose};
-use crate::shell::syntax::Kind;
+use super::command_model::CommandModel;
+use super::graph::{Purpose, StatusCode};
+use super::input::{BlameInput, Suspicion};
+use crate::grammar::weights::blame::{exit_code, risk, tool, usual_code};
+use crate::shell::syntax::{CommandId, Kind};
 use crate::tools::Role;
 
-/// The chance that a condition is false, or that the left of `||` fails.
-const QUESTION_RISK: f64 = 0.4;
-/// The chance that a script reaches an `exit` that no failure leads to.
-const GIVES_UP: f64 = 0.03;
-
-/// The chance that a check fails which the author thought worth an `|| exit`.
-const GUARD_FAILS: f64 = 0.15;
+const MAX_PACKAGES_COUNTED: usize = 30;
+const MAX_BRANCHES_COUNTED: u8 = 3;
 
 /// Adjusts the risks for what else the script does, and for what has changed in it.
-pub fn weigh_in_context(actors: &mut [Actor], case: &Case) {
-    let mut seen_calls = FxHashSet::default();
-    let mut seen_words: FxHashSet<String> = FxHashSet::default();
-    let mut seen_files: FxHashSet<String> = FxHashSet::default();
-    let mut downloads = FxHashMap::default();
-    let mut unchecked: Option<(f64, Vec<String>)> = None;
-    for actor in actors
-        .iter_mut()
-        .filter(|actor| matches!(actor.purpose, Purpose::Run | Purpose::Launch))
-    {
-        let profile = &mut actor.profile;
-        let is_certain = actor.place.branches == 0 && !actor.place.decides_branch;
-        if actor
+pub fn weigh_in_context(models: &mut [CommandModel], input: &BlameInput) {
+    let (mut done, mut downloads) = (AlreadyDone::default(), Downloads::default());
+    for model in models {
+        if model.starts_program() {
+            done.discount(model);
+            model.count_packages();
+            downloads.follow(model);
+            done.add(model);
+        }
+        if input.script.syntax[model.command].kind == Kind::Unparsed {
+            model.profile.exit_codes = vec![(2, risk::UNPARSED_EXITS_2)];
+            model.profile.risk = risk::UNPARSED;
+        }
+        let mut suspicions = input.suspicions.iter();
+        if let Some(suspicion) = suspicions.find(|suspicion| suspicion.command == model.command) {
+            model.suspect(suspicion);
+        }
+    }
+}
+
+/// What has surely worked by this point of the script.
+#[derive(Default)]
+struct AlreadyDone {
+    calls: FxHashSet<String>,
+    /// Programs that ran, and packages that were installed.
+    programs: FxHashSet<String>,
+    files: FxHashSet<String>,
+}
+
+impl AlreadyDone {
+    fn discount(&self, model: &mut CommandModel) {
+        let profile = &mut model.profile;
+        let was_called = self.calls.contains(&profile.name);
+        if model
             .words
             .files
             .iter()
-            .all(|file| seen_files.contains(file))
+            .all(|file| self.files.contains(file))
         {
-            actor.redirect_risk *= 0.02;
+            model.redirect_risk *= risk::REDIRECT_AGAIN;
         }
-        // Much of what breaks a tool, such as a dead mirror, would have broken its first call.
-        if seen_calls.contains(&profile.name) && profile.risk > 0.03 {
-            profile.risk *= 0.6;
+        if was_called && profile.risk > risk::CALLED_AGAIN_ABOVE {
+            profile.risk *= risk::CALLED_AGAIN;
         }
         if profile
             .programs
             .iter()
-            .all(|program| seen_words.contains(program))
+            .all(|name| self.programs.contains(name))
         {
-            profile.missing *= if seen_calls.contains(&profile.name) {
-                0.01
-            } else {
-                0.2
+            profile.missing *= match was_called {
+                true => risk::MISSING_AFTER_CALL,
+                false => risk::MISSING_AFTER_INSTALL,
             };
-        }
-        if profile.role == Some(Role::Install) {
-            // Each package is one more thing that can be gone, though they tend to go together.
-            let packages = actor
-                .words
-                .words
-                .iter()
-                .skip(profile.program_at + 2)
-                .filter(|word| !word.starts_with('-'))
-                .count();
-            profile.risk =
-                (profile.risk * (packages.clamp(2, 30) as f64 / 2.0).powf(0.15)).min(0.9);
-        }
-        if profile.role == Some(Role::ReadDownload) {
-            let piped = actor
-                .place
-                .upstream
-                .and_then(|upstream| downloads.get(&upstream));
-            let saved = unchecked.take().filter(|(_, words)| {
-                actor.words.words.iter().skip(1).any(|word| {
-                    words.iter().any(|saved| {
-                        !word.starts_with('-') && saved.ends_with(word.trim_start_matches("./"))
-                    })
-                })
-            });
-            if let Some(&risk) = piped {
-                profile.risk += risk;
-                profile.reasons.push(
-                    "it reads a download from a pipe, so a failed download shows up here"
-                        .to_owned(),
-                );
-            } else if let Some((risk, _)) = saved {
-                profile.risk += risk;
-                profile.reasons.push(
-                    "it reads a download that is saved even if it is an error page".to_owned(),
-                );
-            }
-        }
-        if matches!(profile.role, Some(Role::Download | Role::UncheckedDownload)) {
-            downloads.insert(actor.command, profile.risk.max(0.1));
-        }
-        if profile.role == Some(Role::UncheckedDownload) {
-            unchecked = Some((
-                0.1,
-                actor
-                    .words
-                    .words
-                    .iter()
-                    .chain(&actor.words.files)
-                    .cloned()
-                    .collect(),
-            ));
-        }
-        if is_certain {
-            seen_calls.insert(profile.name.clone());
-            seen_files.extend(actor.words.files.iter().cloned());
-            seen_words.extend(profile.programs.iter().cloned());
-            if profile.role == Some(Role::Install) {
-                seen_words.extend(actor.words.words.iter().cloned());
-            }
         }
     }
-    for actor in actors {
-        let command = &case.script.syntax[actor.command];
-        if command.kind == Kind::Unparsed {
-            actor.profile.exit_codes = vec![(2, 0.6)];
-            actor.profile.risk = 0.5;
+
+    fn add(&mut self, model: &CommandModel) {
+        if model.setting.branches > 0 || model.setting.decides_branch {
+            return;
         }
-        if let Some(suspicion) = case
-            .suspicions
-            .iter()
-            .find(|suspicion| suspicion.command == actor.command)
-        {
-            let raise = |risk: f64, share: f64| {
-                if risk > 0.0 {
-                    risk + (1.0 - risk) * suspicion.risk * share
-                } else {
-                    0.0
-                }
-            };
-            actor.profile.risk = raise(actor.profile.risk, 1.0);
-            actor.redirect_risk = raise(actor.redirect_risk, 0.5);
-            if actor.purpose == Purpose::Run {
-                actor.profile.missing = raise(
-                    actor.profile.missing.max(1e-9),
-                    if suspicion.program_changed { 1.0 } else { 0.01 },
-                );
-            }
+        self.calls.insert(model.profile.name.clone());
+        self.files.extend(model.words.files.iter().cloned());
+        self.programs.extend(model.profile.programs.iter().cloned());
+        if model.profile.role == Some(Role::Install) {
+            self.programs.extend(model.words.words.iter().cloned());
         }
     }
 }
 
-impl Actor {
+/// Downloads whose failure shows only in the command that reads them, as in `curl URL | tar x`.
+#[derive(Default)]
+struct Downloads {
+    risks: FxHashMap<CommandId, f64>,
+    /// The words of the last one that saves an error page as if it were the file.
+    unchecked: Vec<String>,
+}
+
+impl Downloads {
+    fn follow(&mut self, model: &mut CommandModel) {
+        let (words, profile) = (&model.words, &mut model.profile);
+        if matches!(profile.role, Some(Role::Download | Role::UncheckedDownload)) {
+            let risk = profile.risk.max(risk::BAD_DOWNLOAD);
+            self.risks.insert(model.command, risk);
+        }
+        if profile.role == Some(Role::UncheckedDownload) {
+            self.unchecked = [&words.words[..], &words.files].concat();
+        }
+        if profile.role != Some(Role::ReadDownload) {
+            return;
+        }
+        let saved = std::mem::take(&mut self.unchecked);
+        let is_saved = |word: &String| {
+            let file = word.trim_start_matches("./");
+            !word.starts_with('-') && saved.iter().any(|saved| saved.ends_with(file))
+        };
+        let (risk, reason) = match model.setting.upstream.and_then(|id| self.risks.get(&id)) {
+            Some(&risk) => (
+                risk,
+                "it reads a download from a pipe, so a failed download shows up here",
+            ),
+            None if words.words.iter().skip(1).any(is_saved) => (
+                risk::BAD_DOWNLOAD,
+                "it reads a download that is saved even if it is an error page",
+            ),
+            None => return,
+        };
+        profile.risk += risk;
+        profile.reasons.push(reason.to_owned());
+    }
+}
+
+impl CommandModel {
+    fn starts_program(&self) -> bool {
+        matches!(self.purpose, Purpose::Run | Purpose::Launch)
+    }
+
+    /// Each package is one more thing that can be gone, though they tend to go together.
+    fn count_packages(&mut self) {
+        if self.profile.role == Some(Role::Install) {
+            let operands = self.words.words.iter().skip(self.profile.program_at + 2);
+            let packages = operands.filter(|word| !word.starts_with('-')).count();
+            let pairs = packages.clamp(2, MAX_PACKAGES_COUNTED) as f64 / 2.0;
+            let raised = self.profile.risk * pairs.powf(risk::PACKAGES_POWER);
+            self.profile.risk = raised.min(tool::MOST_RISK);
+        }
+    }
+
+    fn suspect(&mut self, suspicion: &Suspicion) {
+        let raised = |risk: f64, share: f64| risk + (1.0 - risk) * suspicion.risk * share;
+        if self.profile.risk > 0.0 {
+            self.profile.risk = raised(self.profile.risk, 1.0);
+        }
+        if self.redirect_risk > 0.0 {
+            self.redirect_risk = raised(self.redirect_risk, risk::CHANGE_TO_REDIRECT);
+        }
+        if self.purpose == Purpose::Run {
+            let share = match suspicion.program_changed {
+                true => 1.0,
+                false => risk::CHANGE_TO_MISSING,
+            };
+            self.profile.missing = raised(self.profile.missing, share);
+        }
+    }
+
     /// The chance that it fails in any way.
     pub fn risk(&self) -> f64 {
-        let missing = if matches!(self.purpose, Purpose::Run | Purpose::Launch) {
+        let missing = if self.starts_program() {
             self.profile.missing
         } else {
             0.0
         };
-        (self.profile.risk + missing + self.redirect_risk).clamp(1e-7, 0.95)
+        (self.profile.risk + missing + self.redirect_risk).clamp(risk::LEAST, risk::MOST)
     }
 
-    /// The weights of success and of failure.
-    pub fn outcomes(&self) -> (f64, f64) {
-        if self.is_question() {
-            (1.0, self.risk().max(QUESTION_RISK))
-        } else {
-            (1.0 - 0.8 * self.risk().min(0.6), self.risk())
+    pub fn success_weight(&self) -> f64 {
+        match self.is_question() {
+            true => 1.0,
+            false => 1.0 - risk::AGAINST_SUCCESS * self.risk().min(risk::MOST_AGAINST_SUCCESS),
+        }
+    }
+
+    pub fn failure_weight(&self) -> f64 {
+        match self.is_question() {
+            true => self.risk().max(risk::QUESTION),
+            false => self.risk(),
         }
     }
 
     /// How well a run that ends with this culprit fits the exit code.
-    pub fn ending_weight(&self, code: Code, actual: Option<i32>) -> f64 {
+    pub fn ending_weight(&self, code: StatusCode, actual: Option<i32>) -> f64 {
         let fit = match (code, actual) {
             (_, None) => 1.0,
-            (Code::Fixed(fixed), Some(actual)) => {
-                if fixed == actual {
-                    1.0
-                } else {
-                    1e-5
-                }
-            }
-            (Code::Any, Some(actual)) => usual_share(actual),
-            (Code::Own, Some(actual)) => self.code_share(actual),
+            (StatusCode::Fixed(fixed), Some(actual)) if fixed == actual => 1.0,
+            (StatusCode::Fixed(_), _) => exit_code::CONTRADICTED,
+            (StatusCode::Any, Some(actual)) => usual_share(actual),
+            (StatusCode::Own, Some(actual)) => self.code_share(actual),
         };
-        let reach = match code {
-            Code::Fixed(_) | Code::Any
-                if self.purpose == Purpose::Internal && self.redirect_risk == 0.0 =>
-            {
-                GIVES_UP
-            }
-            // A failure that ends the script is not the ordinary kind of "no".
-            _ if self.is_question() => {
-                self.risk().max(GUARD_FAILS.min(self.risk() * 30.0)) / self.outcomes().1
-            }
-            _ => 1.0,
+        let only_exits = self.purpose == Purpose::Internal && self.redirect_risk == 0.0;
+        let reach = if only_exits && code != StatusCode::Own {
+            risk::GIVES_UP
+        } else if self.is_question() {
+            // In `test -f a || exit 1`, "no" is rarer than in an `if`.
+            let guarded = risk::GUARDED.min(self.risk() * risk::GUARDED_TIMES);
+            self.risk().max(guarded) / self.failure_weight()
+        } else {
+            1.0
         };
-        fit * reach * 0.7_f64.powi(self.place.branches.min(3).into())
+        let branches = self.setting.branches.min(MAX_BRANCHES_COUNTED);
+        fit * reach * risk::IN_BRANCH.powi(branches.into())
     }
 
     /// The share of its failures that end with this code.
     pub fn code_share(&self, code: i32) -> f64 {
-        let profile = &self.profile;
         if self.purpose == Purpose::Internal {
-            return usual_share(code).max(if code == 2 { 0.4 } else { 0.0 });
+            let by_shell = if code == 2 {
+                exit_code::SHELL_ERROR
+            } else {
+                0.0
+            };
+            return usual_share(code).max(by_shell);
         }
-        let listed: f64 = profile
-            .exit_codes
-            .iter()
-            .filter(|&&(listed, _)| listed == code)
-            .map(|(_, share)| share)
-            .sum();
-        let rest = (1.0
-            - profile
-                .exit_codes
-                .iter()
-                .map(|(_, share)| share)
-                .sum::<f64>())
-        .max(0.003);
-        let is_heavy = profile.runs_anything || !profile.children.is_empty();
-        let by_path = self
-            .words
-            .words
-            .get(profile.program_at)
-            .is_some_and(|program| program.contains('/'));
-        let (own, outright) = match code {
-            127 => (
-                if profile.runs_anything {
-                    0.06
-                } else if is_heavy {
-                    0.005
-                } else {
-                    1e-5
-                },
-                profile.missing,
-            ),
-            126 => (
-                if profile.runs_anything { 0.01 } else { 1e-5 },
-                profile.missing * if by_path { 0.6 } else { 0.01 },
-            ),
-            141 => (
-                if self.place.excuse == Some(Excuse::Pipe) {
-                    0.2
-                } else {
-                    1e-4
-                },
-                0.0,
-            ),
-            129..=159 if listed == 0.0 => (if is_heavy { 0.02 } else { 0.001 }, 0.0),
-            1 | 2 => (listed + rest * usual_share(code), self.redirect_risk / 2.0),
-            _ => (listed + rest * usual_share(code), 0.0),
-        };
-        ((profile.risk * own + outright) / self.risk()).min(1.0)
+        let started = self.profile.risk * self.share_once_started(code);
+        ((started + self.chance_of_not_starting(code)) / self.risk()).min(1.0)
+    }
+
+    fn share_once_started(&self, code: i32) -> f64 {
+        let codes = self.profile.exit_codes.iter();
+        let shares = codes.clone().filter(|&&(listed, _)| listed == code);
+        let listed: f64 = shares.map(|(_, share)| share).sum();
+        let unlisted = 1.0 - codes.map(|(_, share)| share).sum::<f64>();
+        match code {
+            127 if self.profile.runs_anything => exit_code::NOT_FOUND_IN_SCRIPT,
+            127 if !self.is_small() => exit_code::NOT_FOUND_IN_TOOL,
+            126 if self.profile.runs_anything => exit_code::NOT_RUNNABLE_IN_SCRIPT,
+            126 | 127 => exit_code::NEVER_STARTS_OTHERS,
+            141 if self.setting.feeds_pipe => exit_code::BROKEN_PIPE,
+            141 => exit_code::BROKEN_PIPE_ELSEWHERE,
+            129..=159 if listed == 0.0 && self.is_small() => exit_code::SIGNAL,
+            129..=159 if listed == 0.0 => exit_code::SIGNAL_WHEN_HEAVY,
+            _ => listed + unlisted.max(exit_code::UNLISTED) * usual_share(code),
+        }
+    }
+
+    /// The chance that the shell cannot start it, and says so with this code.
+    fn chance_of_not_starting(&self, code: i32) -> f64 {
+        let program = self.words.words.get(self.profile.program_at);
+        let by_path = program.is_some_and(|program| program.contains('/'));
+        match code {
+            127 => self.profile.missing,
+            126 if by_path => self.profile.missing * exit_code::NOT_RUNNABLE_BY_PATH,
+            126 => self.profile.missing * exit_code::NOT_RUNNABLE,
+            1 | 2 => self.redirect_risk * exit_code::REDIRECT,
+            _ => 0.0,
+        }
     }
 }
 
-/// How programs in general spread their failures over exit codes.
 fn usual_share(code: i32) -> f64 {
     match code {
-        1 => 0.65,
-        2 => 0.12,
-        255 => 0.03,
-        100 | 127 | 128 => 0.02,
-        3..=10 => 0.008,
-        _ => 0.003,
+        1 => usual_code::ONE,
+        2 => usual_code::TWO,
+        255 => usual_code::MINUS_ONE,
+        100 | 127 | 128 => usual_code::WELL_KNOWN,
+        3..=10 => usual_code::SMALL,
+        _ => usual_code::OTHER,
     }
 }

@@ -1,80 +1,116 @@
 //! A syntax error stops the shell before it runs the line, so the graph of runs does not apply.
 
-use super::subject::Subject;
+use super::evidence::Evidence;
+use super::hints;
+use super::reason::Reason;
+use super::suspects::MAX_SUSPECTS;
+use super::verdict::{Basis, Certainty, Execution, Suspect, Verdict};
+use crate::grammar::lists::blame::BASH_ONLY_SYNTAX;
+use crate::grammar::weights::blame::{ranking, syntax};
 use crate::log::Coverage;
 use crate::script::Extent;
 use crate::shell::message::{self, Complaint};
 use crate::shell::syntax::{CommandId, Kind};
 
-/// What bash reads and dash does not.
-const BASH_ONLY: [&str; 7] = ["<<<", "<(", ">(", "=(", "|&", "&>>", "(("];
-
-/// Commands with their weights.
-type Weighed = Vec<(CommandId, f64)>;
-
-/// Where the error is, and the shell's line about it if the log has any output.
-pub fn suspects(subject: &Subject) -> Option<(Weighed, Option<usize>)> {
-    if subject.coverage != Coverage::Absent {
-        return reported(subject).map(|(suspects, line)| (suspects, Some(line)));
-    }
-    let is_whole_shell_script =
-        subject.script.shell().is_some() && subject.script.extent == Extent::Whole;
-    let (id, _) = subject
-        .script
-        .syntax
-        .iter()
-        .find(|(_, command)| command.kind == Kind::Unparsed)?;
-    (is_whole_shell_script && subject.exit_code() == Some(2)).then(|| (vec![(id, 1.0)], None))
+/// The shell's line about the error.
+struct Reported<'a> {
+    text: &'a str,
+    complaint: &'a str,
+    line: Option<u32>,
 }
 
-fn reported(subject: &Subject) -> Option<(Weighed, usize)> {
-    let (script, shell) = (subject.script, subject.script.shell()?);
-    // bash follows the message with the line itself.
-    let last_two = subject
+pub fn verdict(evidence: &Evidence) -> Option<Verdict> {
+    let (script, reported) = (evidence.script, reported(evidence));
+    script.shell()?;
+    let mut weighed: Vec<(CommandId, f64)> = match &reported {
+        Some(reported) => weigh(evidence, reported),
+        None if evidence.coverage == Coverage::Absent
+            && script.extent == Extent::Whole
+            && evidence.exit_code() == Some(2) =>
+        {
+            let (id, _) = script
+                .syntax
+                .iter()
+                .find(|(_, command)| command.kind == Kind::Unparsed)?;
+            vec![(id, 1.0)]
+        }
+        None => return None,
+    };
+    weighed.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+    let (&(_, best), total) = (
+        weighed.first()?,
+        weighed.iter().map(|(_, weight)| weight).sum::<f64>(),
+    );
+    let listed = weighed
+        .into_iter()
+        .take_while(|&(_, weight)| weight >= best * syntax::WORTH_LISTING);
+    let suspects = listed.take(MAX_SUSPECTS).map(|(command, weight)| Suspect {
+        reasons: vec![Reason::DoesNotParse],
+        ..Suspect::bare(script, command, (weight / total).min(syntax::CEILING))
+    });
+    let is_likely = reported.is_some() && best / total >= ranking::LIKELY;
+    let output = Vec::from_iter(reported.map(|reported| reported.text.to_owned()));
+    Some(Verdict {
+        certainty: if is_likely {
+            Certainty::Likely
+        } else {
+            Certainty::Guess
+        },
+        basis: Basis::Syntax,
+        suspects: suspects.collect(),
+        execution: Execution::default(),
+        options: None,
+        excerpt: output.clone(),
+        output,
+        hints: hints::for_script(evidence),
+        effort: evidence.effort(),
+    })
+}
+
+fn reported<'a>(evidence: &Evidence<'a>) -> Option<Reported<'a>> {
+    let shell = evidence.script.shell()?;
+    let mut back = evidence
         .lines
         .iter()
-        .enumerate()
         .rev()
-        .filter(|(_, line)| !line.text.trim().is_empty())
-        .take(2);
-    let (at, said, text) = last_two
-        .map_while(|(at, line)| Some((at, message::parse(line.text)?)))
-        .find_map(|(at, said)| match said.complaint {
-            Complaint::Syntax(text) if message::speaks(shell, said.speaker) => {
-                Some((at, said, text))
-            }
-            _ => None,
-        })?;
-    let line = said.line.unwrap_or(1).min(script.line_count());
-    let has_lines = script.has_lines();
-    if subject.exit_code().is_some_and(|code| code != 2)
-        || !has_lines
-            && subject.lines[..at]
-                .iter()
-                .any(|line| !line.text.trim().is_empty())
-    {
-        return None;
-    }
-    let token = text
-        .split(['"', '`', '\''])
-        .nth(1)
-        .filter(|token| !token.is_empty() && !text.contains("expecting"));
+        .map(|line| line.text)
+        .filter(|text| !text.trim().is_empty());
+    // bash follows the message with the line itself.
+    let mut last_two = back
+        .by_ref()
+        .take(2)
+        .map_while(|text| Some((text, message::parse(text)?)));
+    let reported = last_two.find_map(|(text, said)| match said.complaint {
+        Complaint::Syntax(complaint) if message::speaks(shell, said.speaker) => Some(Reported {
+            text,
+            complaint,
+            line: said.line,
+        }),
+        _ => None,
+    })?;
+    // Nothing of a faulty line runs, so earlier output in a script of one line is a child's doing.
+    let is_own = evidence.script.has_lines() || back.next().is_none();
+    (is_own && evidence.exit_code().is_none_or(|code| code == 2)).then_some(reported)
+}
+
+fn weigh(evidence: &Evidence, reported: &Reported) -> Vec<(CommandId, f64)> {
+    let script = evidence.script;
+    let line = reported.line.map(|line| line.min(script.line_count()));
+    let quoted = reported.complaint.split(['"', '`', '\'']).nth(1);
+    let token =
+        quoted.filter(|token| !token.is_empty() && !reported.complaint.contains("expecting"));
     let weighed = script.syntax.iter().filter_map(|(id, command)| {
-        let written = script.command_text(id);
-        let on_line = said.line.is_none() || script.lines(command.span).contains(&line);
+        let written = script.command_text(id).replace("$((", "");
         let weight = match command.kind {
-            Kind::Unparsed => 300.0,
-            _ if !on_line => return None,
-            _ if BASH_ONLY
-                .iter()
-                .any(|syntax| written.replace("$((", "").contains(syntax)) =>
-            {
-                30.0
+            Kind::Unparsed => syntax::UNPARSED,
+            _ if line.is_some_and(|line| !script.lines(command.span).contains(&line)) => {
+                return None;
             }
-            _ if token.is_some_and(|token| written.contains(token)) => 3.0,
+            _ if BASH_ONLY_SYNTAX.iter().any(|form| written.contains(form)) => syntax::BASH_ONLY,
+            _ if token.is_some_and(|token| written.contains(token)) => syntax::HAS_TOKEN,
             _ => 1.0,
         };
         Some((id, weight))
     });
-    Some((weighed.collect::<Vec<_>>(), at)).filter(|(suspects, _)| !suspects.is_empty())
+    weighed.collect()
 }

@@ -1,5 +1,11 @@
 //! What blame concludes.
 
+use std::collections::BTreeMap;
+
+use super::reason::{Reason, Tolerance};
+use crate::script::Script;
+use crate::shell::syntax::CommandId;
+use crate::shell::{Options, Span};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -36,4 +42,88 @@ pub enum RowState {
     Tolerated,
     Failed,
     NeverRan,
+}
+
+#[derive(Debug, Clone)]
+pub struct Verdict {
+    pub certainty: Certainty,
+    pub basis: Basis,
+    /// Best first, and never empty.
+    pub suspects: Vec<Suspect>,
+    pub execution: Execution,
+    /// The shell's options at the first suspect, with `set` taken into account.
+    pub options: Option<Options>,
+    /// What the first suspect printed, as far as the log shows it.
+    pub output: Vec<String>,
+    /// The few lines that explain the failure.
+    pub excerpt: Vec<String>,
+    pub hints: Vec<String>,
+    /// The work that this took: roughly, one for each command at each line of output.
+    pub effort: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Suspect {
+    pub command: CommandId,
+    pub probability: f64,
+    /// For it, and then against it.
+    pub reasons: Vec<Reason>,
+    pub name: String,
+    /// Its trace record.
+    pub record: Option<String>,
+    pub seconds: Option<f32>,
+    pub loop_turn: Option<u32>,
+    /// A later `exit` chose the code.
+    pub handled: bool,
+    pub calls: Vec<CommandId>,
+    /// The part of its heredoc or quoted script that a traceback or the output points at.
+    pub inner_line: Option<Span>,
+}
+
+/// What happened in the run that fits the output best.
+#[derive(Debug, Clone, Default)]
+pub struct Execution {
+    /// Only for the commands that the evidence speaks of.
+    pub states: BTreeMap<CommandId, RowState>,
+    pub swallowed: Vec<Swallowed>,
+    /// The trace covers the whole run, so a command that has no record did not run.
+    pub is_fully_traced: bool,
+    /// The traced commands in order, with their records.
+    pub records: Vec<(CommandId, String)>,
+    /// What the trace shows expansions to be.
+    pub values: Vec<TracedValue>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TracedValue {
+    pub command: CommandId,
+    /// `None` for a `$(...)` or a glob.
+    pub variable: Option<String>,
+    pub text: String,
+}
+
+/// A failure that the script did not stop for.
+#[derive(Debug, Clone)]
+pub struct Swallowed {
+    pub command: CommandId,
+    pub tolerance: Tolerance,
+    pub output: String,
+}
+
+impl Suspect {
+    /// A suspect of which nothing is known but its text.
+    pub fn bare(script: &Script, command: CommandId, probability: f64) -> Self {
+        Self {
+            command,
+            probability,
+            reasons: Vec::new(),
+            name: script.command_name(command).to_owned(),
+            record: None,
+            seconds: None,
+            loop_turn: None,
+            handled: false,
+            calls: Vec::new(),
+            inner_line: None,
+        }
+    }
 }

@@ -7,10 +7,10 @@ use anyhow::{Context as _, Result};
 use super::streams::say;
 use super::{history, read};
 use crate::compare::{Baselines, GoodBuild, GoodRun};
-use crate::explain::Context;
 use crate::log::{Build, Log, Outcome};
 use crate::sources::baselines::{self, Request};
 use crate::sources::history::History;
+use crate::sources::project::Context;
 
 #[derive(clap::Args)]
 #[group(skip)]

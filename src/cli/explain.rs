@@ -10,10 +10,10 @@ use super::read::{self, cannot_read};
 use super::streams::{NOTHING_RECOGNISED, say};
 use super::{baselines, output};
 use crate::compare::GoodBuild;
-use crate::explain::Context;
 use crate::log::Log;
 use crate::report::Report;
 use crate::secrets::Masker;
+use crate::sources::project::Context;
 use crate::sources::project::Project;
 use crate::tools::Knowledge;
 

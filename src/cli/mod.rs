@@ -14,7 +14,7 @@ mod streams;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use streams::{NOTHING_RECOGNISED, TROUBLE, print, say};
+use streams::{TROUBLE, say};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -22,22 +22,6 @@ impl std::ops::Deref for InstructionRef {
     }
 }
 
-impl InstructionRef {
-    pub fn instruction(&self) -> &Instruction {
-        self
-    }
-}
-
-pub fn stage_name(dockerfile: &Dockerfile, instruction: &Instruction) -> String {
-    instruction
-        .stage
-        .map_or_else(String::new, |stage| dockerfile.stage_label(stage))
-}
-
-pub fn with_heredocs(instruction: &Instruction) -> String {
-    instruction.whole_text()
-}
-
 pub fn ran(step: &Step) -> bool {
     matches!(step.status, Status::Done | Status::Failed)
 }

@@ -2,12 +2,15 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::align::{Bag, Pair, align, same};
 use super::baselines::GoodRun;
-use super::build_view::{BuildView, InstructionRef, stage_name, with_heredocs};
+use super::build_view::{BuildView, InstructionRef};
 use super::change::BaselineSource;
 use super::failed::Failed;
-use crate::dockerfile::{Dockerfile, Keyword};
+use super::quote::flat;
+use crate::dockerfile::{Dockerfile, Instruction, Keyword};
 use crate::grammar::weights::baselines as weights;
 use crate::log::Step;
 use crate::script::Script;
@@ -38,9 +41,9 @@ impl<'a> Wanted<'a> {
         let step = failed.step.filter(|step| step.name.position.is_some());
         let name = step.map(|step| step.name.instruction.clone());
         let script = failed.script.map(|script| format!("RUN {}", script.text()));
-        let written = place.map(|place| with_heredocs(place.instruction()));
+        let written = place.map(|place| place.whole_text());
         let written = written.or(script).or(name.clone())?;
-        let keyword = place.map(|place| place.instruction().keyword);
+        let keyword = place.map(|place| place.keyword);
         Some(Self {
             side: failed.side(place),
             keyword: keyword
@@ -61,7 +64,7 @@ impl<'a> Wanted<'a> {
         let (place, is_new) = found.map_or((None, false), |(place, is_new)| (Some(place), is_new));
         let of_place = |step: &Step| {
             place.as_ref().is_some_and(|place| {
-                step.name.keyword() == place.instruction().keyword
+                step.name.keyword() == place.keyword
                     && place.dockerfile.instruction_of(&step.name) == Some(place.index)
             })
         };
@@ -120,7 +123,11 @@ impl<'a> Wanted<'a> {
             dockerfile: Rc::clone(dockerfile),
             index,
         };
-        let texts: Vec<String> = dockerfile.instructions.iter().map(with_heredocs).collect();
+        let texts: Vec<String> = dockerfile
+            .instructions
+            .iter()
+            .map(Instruction::whole_text)
+            .collect();
         let of_kind =
             (0..texts.len()).filter(|&at| dockerfile.instructions[at].keyword == self.keyword);
         let likeness = |at: usize| self.written.likeness(&Bag::of(&texts[at]));
@@ -133,15 +140,22 @@ impl<'a> Wanted<'a> {
         let is_namesake = own.dockerfile.source.name == dockerfile.source.name;
         let fit = words.likeness(&Bag::of(&dockerfile.source.text))
             + weights::dockerfile::SAME_NAME * f64::from(is_namesake);
-        let own_texts = Vec::from_iter(own.dockerfile.instructions.iter().map(with_heredocs));
+        let own_texts = Vec::from_iter(
+            own.dockerfile
+                .instructions
+                .iter()
+                .map(Instruction::whole_text),
+        );
         let pairs = align(&texts, &own_texts);
         let at = (pairs.iter()).position(|pair| pair.sides().1 == Some(own.index))?;
-        let own_stage = stage_name(&own.dockerfile, own.instruction());
+        let own_stage = own.stage.map(|stage| own.dockerfile.stage_label(stage));
+        let flat_texts: FxHashSet<String> = own_texts.iter().map(|text| flat(text)).collect();
         let scored = of_kind.filter_map(|index| {
-            let is_like = |text: &String| same(text, &texts[index]);
             let is_aligned = pairs[at].sides().0 == Some(index);
-            let is_still_there = !is_like(&own_texts[own.index]) && own_texts.iter().any(is_like);
-            let is_in_stage = stage_name(dockerfile, &dockerfile.instructions[index]) == own_stage;
+            let is_still_there = !same(&own_texts[own.index], &texts[index])
+                && flat_texts.contains(&flat(&texts[index]));
+            let stage = dockerfile.instructions[index].stage;
+            let is_in_stage = stage.map(|stage| dockerfile.stage_label(stage)) == own_stage;
             let score = likeness(index)
                 + weights::instruction::ALIGNED * f64::from(is_aligned)
                 + weights::instruction::SAME_STAGE * f64::from(is_in_stage);

@@ -172,7 +172,8 @@ impl<'a> Blamed<'a> {
         let first = verdict.suspects[0].probability.max(f64::MIN_POSITIVE);
         let suspects = verdict.suspects.iter().take(MAX_SUSPECTS);
         let suspects = suspects.map(|it| (it.command, (it.probability / first).min(1.0)));
-        let swallowed = (verdict.story.swallowed.iter()).map(|it| (it.command, rank::SWALLOWED));
+        let swallowed =
+            (verdict.execution.swallowed.iter()).map(|it| (it.command, rank::SWALLOWED));
         let sources: Vec<_> = suspects.chain(swallowed).collect();
         let relevance = dependencies.spread(&sources, Direction::Upstream);
         let of = |id: &CommandId| relevance[id.0 as usize];
@@ -206,7 +207,7 @@ impl<'a> Blamed<'a> {
     }
 
     fn came_before(&self, difference: &Difference) -> bool {
-        let could_matter = |id: &CommandId| match self.verdict.story.states.get(id) {
+        let could_matter = |id: &CommandId| match self.verdict.execution.states.get(id) {
             _ if self.dependencies.can_precede(*id, self.culprit()) => true,
             Some(RowState::Ran) => true,
             Some(RowState::NeverRan) => false,

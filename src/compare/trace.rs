@@ -73,7 +73,7 @@ impl<'a> Records<'a> {
 pub fn shown_alike(blamed: &Blamed, good: &Output) -> FxHashSet<String> {
     let Records { all, cut } = Records::of(good);
     let (whole, mut is_alike) = (&FxHashSet::from_iter(all) - &cut, FxHashMap::default());
-    for (id, record) in &blamed.verdict.story.records {
+    for (id, record) in &blamed.verdict.execution.records {
         for name in blamed.script.syntax[*id].variables() {
             *is_alike.entry(name.to_owned()).or_insert(true) &= whole.contains(record.trim());
         }
@@ -100,8 +100,11 @@ fn add_sighting(values: &mut Vec<Difference>, value: Difference) {
 impl Traces<'_> {
     /// `goods` is the step's output in each good run that has any, the nearest first.
     pub fn differences(&self, own: &Output, goods: &[&Output]) -> Vec<Difference> {
-        let story = &self.blamed.verdict.story;
-        let Some((good, others)) = goods.split_first().filter(|_| !story.records.is_empty()) else {
+        let execution = &self.blamed.verdict.execution;
+        let Some((good, others)) = goods
+            .split_first()
+            .filter(|_| !execution.records.is_empty())
+        else {
             return Vec::new();
         };
         let (then, now) = (Records::of(good), Records::of(own));
@@ -110,7 +113,7 @@ impl Traces<'_> {
         let others = Vec::from_iter(others.iter().map(|it| Records::of(it).fingerprints(&then)));
         let varies =
             |record| (others.iter()).any(|it| !it.is_empty() && !it.contains(&fingerprint(record)));
-        let mut unexplained: FxHashMap<u64, CommandId> = (story.records.iter().rev())
+        let mut unexplained: FxHashMap<u64, CommandId> = (execution.records.iter().rev())
             .map(|(id, record)| (fingerprint(record), *id))
             .collect();
         unexplained.retain(|print, id| !old_prints.contains(print) && !self.explained.contains(id));
@@ -119,7 +122,7 @@ impl Traces<'_> {
         let reached =
             (pairs.iter()).rposition(|it| matches!(it, Pair::Kept(..) | Pair::Edited(..)));
         let shows_all_new = is_whole(good) && olds.len() < MAX_RECORDS && !olds.is_empty();
-        let shows_all_gone = story.is_fully_traced && news.len() < MAX_RECORDS;
+        let shows_all_gone = execution.is_fully_traced && news.len() < MAX_RECORDS;
         let (mut found, mut unpaired) = (Vec::new(), Vec::new());
         for (index, pair) in pairs.iter().enumerate() {
             let (old, new) = pair.sides();
@@ -184,7 +187,7 @@ impl Traces<'_> {
     /// `None` when an edit, or the failure itself, accounts for a record that is gone.
     fn skipped<'r>(&self, record: &'r str) -> Option<Unpaired<'r>> {
         let (blamed, words) = (self.blamed, Bag::of(record));
-        let has_run = |id| (blamed.verdict.story.records.iter()).any(|(ran, _)| *ran == id);
+        let has_run = |id| (blamed.verdict.execution.records.iter()).any(|(ran, _)| *ran == id);
         let text = |id| blamed.script.command_text(id);
         let ids = blamed.dependencies.ids();
         let fitting = ids.filter(|&id| program(text(id)) == program(record) && !has_run(id));
@@ -216,7 +219,7 @@ impl Traces<'_> {
         };
         let difference = |(before, after): (Option<Quote>, Option<Quote>)| {
             let text = after.as_ref().map_or("", Quote::text).trim_matches('\'');
-            let mut values = blamed.verdict.story.values.iter();
+            let mut values = blamed.verdict.execution.values.iter();
             let named = values.find(|value| value.command == id && value.text == text);
             let subject = named.and_then(|value| Some(format!("${}", value.variable.as_ref()?)));
             Difference {

@@ -19,7 +19,7 @@ impl ProjectFiles for Vec<Source> {
     }
 }
 
-pub struct Context<Files = crate::sources::project::Project> {
+pub struct Context<Files> {
     pub knowledge: Knowledge,
     pub project: Files,
     /// The Dockerfile that the user named.

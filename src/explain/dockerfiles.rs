@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::clues::{Clues, Holder};
 use super::context::{Context, ProjectFiles};
 use crate::dockerfile::{Dockerfile, Source};
-use crate::log::{Build, Snippet};
+use crate::log::Build;
 use crate::script::Script;
 use crate::text::base_name;
 
@@ -134,11 +134,7 @@ impl<Files: ProjectFiles> Context<Files> {
     }
 
     /// Every Dockerfile that a build may have used, each parsed as it is reached.
-    pub fn dockerfiles<'a>(
-        &'a self,
-        build: &'a Build,
-        _: Option<&Snippet>,
-    ) -> impl Iterator<Item = Rc<Dockerfile>> {
+    pub fn dockerfiles<'a>(&'a self, build: &'a Build) -> impl Iterator<Item = Rc<Dockerfile>> {
         let texts = match &build.dockerfile {
             Some(recorded) => std::slice::from_ref(recorded),
             None => self.project.dockerfile_texts(),

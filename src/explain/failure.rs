@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::diagnosis::Diagnosis;
-use crate::blame::{Suspect, Swallowed, Verdict};
+use crate::blame::{Reason, Suspect, Swallowed, Verdict};
 use crate::dockerfile::Dockerfile;
 use crate::log::{self, Cause, Exit, Trouble};
 use crate::report::{self, Call, Candidate, EarlierFailure, Failure, FailureKind};
@@ -16,6 +16,7 @@ const MAX_OUTPUT_LINES: usize = 5;
 const MAX_LISTED_FILES: usize = 5;
 
 const MISSING: &str = "the log does not hold this heredoc's text: pass --dockerfile, or run this beside the Dockerfile";
+const LOST: &str = "the command that failed seems to be in the part of the script that is missing";
 const CUT: &str = "the error is cut short, so the end of the script is missing: paste the log's own ERROR line, or pass --dockerfile";
 const FOREIGN: &str =
     "only POSIX shells and bash are taken apart, so this script is shown as one command";
@@ -79,7 +80,7 @@ fn add_blame(failure: &mut Failure, script: &Script, verdict: &Verdict) {
         .inner_line
         .unwrap_or(script.syntax[first.command].span);
     failure.location = location(script, span).or(failure.location.take());
-    let (suspects, swallowed) = (verdict.suspects.iter(), verdict.story.swallowed.iter());
+    let (suspects, swallowed) = (verdict.suspects.iter(), verdict.execution.swallowed.iter());
     failure.candidates = suspects.map(|each| candidate(script, each)).collect();
     failure.earlier_failures = swallowed
         .map(|each| earlier_failure(script, each))
@@ -155,7 +156,7 @@ fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
 
 /// A row that several commands start on takes the gravest of their states.
 fn rows(script: &Script, verdict: Option<&Verdict>) -> Vec<Row> {
-    let states = verdict.iter().flat_map(|verdict| &verdict.story.states);
+    let states = verdict.iter().flat_map(|verdict| &verdict.execution.states);
     let mut states =
         Vec::from_iter(states.map(|(&id, &state)| (script.syntax[id].span.start, state)));
     states.sort_by_key(|&(offset, _)| offset);
@@ -207,7 +208,7 @@ fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
         dockerfile_line: dockerfile_line(script, span),
         dockerfile_column: script.position(span).map(|(_, column)| column),
         probability: (suspect.probability * 1000.0).round() / 1000.0,
-        evidence: suspect.evidence.clone(),
+        evidence: suspect.reasons.iter().map(Reason::to_string).collect(),
         name: suspect.name.clone(),
         expanded: record.map(|record| tidy(record).into_owned()),
         seconds: suspect.seconds.map(|time| (time * 1000.0).round() / 1000.0),
@@ -224,7 +225,7 @@ pub fn earlier_failure(script: &Script, swallowed: &Swallowed) -> EarlierFailure
         command: script.slice(span).to_owned(),
         line: script.line(span),
         dockerfile_line: dockerfile_line(script, span),
-        reason: swallowed.reason.to_owned(),
+        reason: swallowed.tolerance.words().to_owned(),
         output: Some(swallowed.output.clone()),
     }
 }
@@ -234,7 +235,15 @@ fn notes(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Vec<String> {
     if let Some(script) = &diagnosis.script {
         let is_foreign = matches!(script.interpreter, Interpreter::Other(_));
         notes.extend((script.extent == Extent::Missing).then(|| MISSING.to_owned()));
-        notes.extend((script.extent == Extent::Cut).then(|| CUT.to_owned()));
+        if script.extent == Extent::Cut {
+            let is_lost = diagnosis.verdict.is_none() && !diagnosis.is_past_limit;
+            notes.extend(
+                is_lost
+                    .then(|| LOST.to_owned())
+                    .into_iter()
+                    .chain([CUT.to_owned()]),
+            );
+        }
         notes.extend((is_foreign && !script.text().starts_with("#!")).then(|| FOREIGN.to_owned()));
         let used = script.origin().map(|origin| Rc::as_ptr(&origin.dockerfile));
         if diagnosis.is_past_limit {

@@ -15,7 +15,7 @@ pub use context::{Context, ProjectFiles};
 pub use diagnosis::Diagnosis;
 pub use no_good_runs::NoGoodRuns;
 
-use crate::blame::{self, Case, Verdict};
+use crate::blame::{self, BlameInput, Verdict};
 use crate::compare::{Baselines, Comparison};
 use crate::dockerfile::substitute;
 use crate::log::{Build, Cause, Failure, Log, Outcome};
@@ -58,7 +58,7 @@ impl<Files: ProjectFiles> Context<Files> {
             return None;
         };
         let suspicions = diagnosis.comparison.as_ref().map(Comparison::suspicions);
-        blame::blame(&Case {
+        blame::blame(&BlameInput {
             script,
             output: diagnosis.step().map(|step| &step.output),
             exit: Some(process.exit),

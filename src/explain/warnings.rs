@@ -3,7 +3,7 @@
 use super::clues::Clues;
 use super::context::{Context, ProjectFiles};
 use super::failure;
-use crate::blame::{self, Case};
+use crate::blame::{self, BlameInput};
 use crate::log::{Log, Outcome, Status, Step};
 use crate::report::Warning;
 use crate::secrets::Masker;
@@ -34,7 +34,7 @@ impl<Files: ProjectFiles> Context<Files> {
             let Some(script) = &located.script else {
                 continue;
             };
-            let story = blame::replay(&Case {
+            let execution = blame::replay(&BlameInput {
                 script,
                 output: Some(&step.output),
                 exit: None,
@@ -42,11 +42,11 @@ impl<Files: ProjectFiles> Context<Files> {
                 knowledge: &self.knowledge,
                 suspicions: &[],
             });
-            if !story.swallowed.is_empty() {
+            if !execution.swallowed.is_empty() {
                 masker.learn_build(build, located.dockerfile.as_slice());
                 masker.learn_step(step, Some(script), &self.knowledge);
             }
-            warnings.extend(story.swallowed.iter().filter_map(|swallowed| {
+            warnings.extend(execution.swallowed.iter().filter_map(|swallowed| {
                 Some(Warning {
                     step: failure::step(step)?,
                     location: failure::location(script, script.syntax[swallowed.command].span),

@@ -4,26 +4,17 @@
 //! far and the commands that it runs inside, to a descriptor of its own, and leaves `$?` as it was.
 //! Text is only ever added, and never a line break, so the shell's line numbers stay true.
 
-mod culprit;
-mod ending;
 mod host;
+mod order;
 mod placement;
 mod sites;
 mod stop;
 mod stopping;
 mod text;
 mod trail;
-mod verdict;
 
-use host::Host;
 pub use host::Unprobeable;
 pub use placement::Probes;
 pub use stop::{Stop, opening_script};
 pub use text::PREFIX;
-pub use trail::Trail;
-
-impl Probes<'_> {
-    pub fn read(&self, output: &crate::log::Output) -> Trail<'_> {
-        Trail::read(self, output)
-    }
-}
+pub use trail::{Run, Trail};

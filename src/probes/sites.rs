@@ -3,62 +3,47 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::host::{Host, Unprobeable};
 use super::text::Layer;
-use super::{Host, Unprobeable};
 use crate::script::Script;
-use crate::shell::Feed;
-use crate::shell::syntax::{Command, CommandId, InnerScript, Kind, Node, Operator, Part};
+use crate::shell::syntax::{Command, CommandId, InnerScript, Kind, Node, Part};
+use crate::shell::{Builtin, Feed};
 
 /// The code that a command is a direct part of.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Owner {
     #[default]
     Script,
-    Function(String),
+    Function,
     Substitution,
     /// The script of `sh -c`.
     Shell,
     Trap,
 }
 
-/// A compound command that a command is in, and its part in it.
+/// A pipeline that a command is in, and its part in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Frame {
-    pub compound: u32,
-    pub role: Role,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Member {
-        index: usize,
-        of: usize,
-    },
-    Negated,
-    Subshell,
-    IfCondition,
-    LoopCondition,
-    LoopBody,
-    /// It runs because of the status before it: after `&&`, `||`, `then` or `else`.
-    Branch(usize),
+pub struct Member {
+    /// The pipeline's first command.
+    pub pipeline: Option<CommandId>,
+    pub index: usize,
+    pub of: usize,
+    /// It can run many times for one start of the pipeline, as in `a | while read ...`.
+    pub in_loop: bool,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Site {
+pub struct ProbeSite {
     pub span: Range<usize>,
     pub owner: Owner,
     /// Outermost first, within the owner.
-    pub frames: Vec<Frame>,
+    pub pipelines: Vec<Member>,
     pub layers: Vec<Layer>,
-    /// The script looks at its status, so a failure is an answer.
-    pub is_asked: bool,
-    /// It comes before `&&`.
-    pub is_chained: bool,
     in_backticks: bool,
 }
 
 /// A shell whose commands have probes.
-pub struct Shell {
+pub struct ProbedShell {
     pub started_by: Option<CommandId>,
     pub start: usize,
     pub layers: Vec<Layer>,
@@ -66,8 +51,8 @@ pub struct Shell {
 
 #[derive(Default)]
 pub struct Sites {
-    pub commands: BTreeMap<CommandId, Site>,
-    pub shells: Vec<Shell>,
+    pub commands: BTreeMap<CommandId, ProbeSite>,
+    pub shells: Vec<ProbedShell>,
 }
 
 impl Sites {
@@ -78,7 +63,7 @@ impl Sites {
         };
         let mut commands = script.syntax.commands.iter();
         if commands.clone().any(|command| {
-            command.program() == Some("trap")
+            command.is(Builtin::Trap)
                 && has_word(command, &|word| matches!(word, "DEBUG" | "RETURN"))
         }) {
             return Err(Unprobeable::WatchesCommands);
@@ -90,15 +75,14 @@ impl Sites {
         let mut walk = Walk {
             host,
             sites: Self::default(),
-            compounds: 0,
             functions_travel: commands.any(|command| {
-                matches!(command.program(), Some("export" | "declare" | "typeset"))
+                command.builtin().is_some_and(Builtin::declares)
                     && has_word(command, &|word| word.starts_with('-') && word.contains('f'))
             }),
         };
-        let place = Site {
+        let place = ProbeSite {
             layers,
-            ..Site::default()
+            ..ProbeSite::default()
         };
         walk.shell(None, 0, &script.syntax.root, &place);
         Ok(walk.sites)
@@ -108,22 +92,11 @@ impl Sites {
 struct Walk<'a> {
     host: &'a Host<'a>,
     sites: Sites,
-    compounds: u32,
     /// `export -f` hands functions to shells that have no probe to call.
     functions_travel: bool,
 }
 
-impl Site {
-    fn within(&self, compound: u32, role: Role) -> Self {
-        let mut site = self.clone();
-        site.frames.push(Frame { compound, role });
-        site.is_asked |= matches!(
-            role,
-            Role::Negated | Role::IfCondition | Role::LoopCondition
-        );
-        site
-    }
-
+impl ProbeSite {
     fn owned_by(&self, owner: Owner, layer: Option<Layer>) -> Self {
         Self {
             owner,
@@ -135,8 +108,14 @@ impl Site {
 }
 
 impl Walk<'_> {
-    fn shell(&mut self, started_by: Option<CommandId>, start: usize, root: &Node, place: &Site) {
-        self.sites.shells.push(Shell {
+    fn shell(
+        &mut self,
+        started_by: Option<CommandId>,
+        start: usize,
+        root: &Node,
+        place: &ProbeSite,
+    ) {
+        self.sites.shells.push(ProbedShell {
             started_by,
             start,
             layers: place.layers.clone(),
@@ -144,58 +123,38 @@ impl Walk<'_> {
         self.node(root, place);
     }
 
-    fn node(&mut self, node: &Node, place: &Site) {
-        self.compounds += 1;
-        let compound = self.compounds;
-        let within = |role| place.within(compound, role);
+    fn node(&mut self, node: &Node, place: &ProbeSite) {
         match node {
             Node::Command(id) => self.command(*id, place),
             // Braces would put a subshell's process id in `$!`.
             Node::Background(_) => {}
             Node::Function { .. } if self.functions_travel => {}
-            Node::Function { name, body } => {
-                self.node(body, &place.owned_by(Owner::Function(name.clone()), None));
-            }
-            Node::Not(body) => self.node(body, &within(Role::Negated)),
-            Node::Subshell(body) => self.node(body, &within(Role::Subshell)),
+            Node::Function { body, .. } => self.node(body, &place.owned_by(Owner::Function, None)),
             Node::Pipeline(members) => {
                 for (index, member) in members.iter().enumerate() {
-                    let of = members.len();
-                    self.node(member, &within(Role::Member { index, of }));
+                    let mut inside = place.clone();
+                    inside.pipelines.push(Member {
+                        pipeline: node.first_command(),
+                        index,
+                        of: members.len(),
+                        in_loop: false,
+                    });
+                    self.node(member, &inside);
                 }
             }
-            Node::List(_, rest) => {
-                for (index, member) in node.children().enumerate() {
-                    let mut site = match index {
-                        0 => place.clone(),
-                        _ => within(Role::Branch(index)),
-                    };
-                    site.is_asked |= (rest[index..].iter()).any(|(next, _)| *next == Operator::Or);
-                    site.is_chained |= matches!(rest.get(index), Some((Operator::And, _)));
-                    self.node(member, &site);
-                }
-            }
-            Node::If {
-                branches,
-                otherwise,
-            } => {
-                for (index, (condition, body)) in branches.iter().enumerate() {
-                    self.node(condition, &within(Role::IfCondition));
-                    self.node(body, &within(Role::Branch(index)));
-                }
-                self.node(otherwise, &within(Role::Branch(branches.len())));
-            }
-            Node::While {
-                condition, body, ..
-            } => {
-                self.node(condition, &within(Role::LoopCondition));
-                self.node(body, &within(Role::LoopBody));
+            Node::For { .. } | Node::While { .. } => {
+                let mut inside = place.clone();
+                inside
+                    .pipelines
+                    .iter_mut()
+                    .for_each(|member| member.in_loop = true);
+                node.children().for_each(|child| self.node(child, &inside));
             }
             _ => node.children().for_each(|child| self.node(child, place)),
         }
     }
 
-    fn command(&mut self, id: CommandId, place: &Site) {
+    fn command(&mut self, id: CommandId, place: &ProbeSite) {
         let script = self.host.script;
         let command = &script.syntax[id];
         // `$(<file)` is not a command.
@@ -206,7 +165,7 @@ impl Walk<'_> {
         let span = start_with_time(script.text(), command.span.start)..command.span.end;
         self.sites.commands.insert(
             id,
-            Site {
+            ProbeSite {
                 span,
                 ..place.clone()
             },
@@ -226,7 +185,7 @@ impl Walk<'_> {
         }
     }
 
-    fn substitutions(&mut self, command: &Command, place: &Site) {
+    fn substitutions(&mut self, command: &Command, place: &ProbeSite) {
         let span =
             self.host.before(command.span.start, &place.layers)..self.host.after(command.span.end);
         let written = &self.host.text()[span];
@@ -243,16 +202,12 @@ impl Walk<'_> {
         inside.in_backticks |= written.contains('`');
         for substitution in &command.substitutions {
             if are_ours && !substitution.unordered && !command.hides_commands {
-                self.compounds += 1;
-                self.node(
-                    &substitution.body,
-                    &inside.within(self.compounds, Role::Subshell),
-                );
+                self.node(&substitution.body, &inside);
             }
         }
     }
 
-    fn inner(&mut self, id: CommandId, inner: &InnerScript, place: &Site) {
+    fn inner(&mut self, id: CommandId, inner: &InnerScript, place: &ProbeSite) {
         let script = self.host.script;
         let layer = match inner.shell.feed {
             Feed::Argument if inner.expanded => Some(Layer::DoubleQuotes),

@@ -1,25 +1,21 @@
 //! Chooses the run of a command to stop at.
 
 use super::placement::Probes;
-use super::sites::Role;
+use super::sites::Member;
 use super::stop::Stop;
-use super::trail::Trail;
+use super::trail::{Run, Trail};
 use crate::shell::Span;
 use crate::shell::syntax::CommandId;
 
 impl Trail<'_> {
-    /// Before the run that failed: the one that probes blame, or else the last failure of `suspect`.
-    pub fn stop(&self, exit_code: Option<i32>, suspect: CommandId) -> Option<Stop> {
-        let is_suspect = |&run: &usize| self.runs[self.answering_for(run)].command == suspect;
-        let proven = self.culprit(exit_code).filter(is_suspect);
-        let run = proven.or_else(|| self.last_failure_of(suspect))?;
-        let id = self.runs[run].command;
-        let skipped = self.runs[..run]
-            .iter()
-            .filter(|run| run.command == id)
-            .count();
+    /// Before the last run in which a command failed or, if it never did, before its last run.
+    pub fn stop(&self, command: CommandId) -> Option<Stop> {
+        let runs = self.runs.iter().filter(|run| run.command == command);
+        let statuses: Vec<Option<i32>> = runs.map(Run::status).collect();
+        let failed = statuses.iter().rposition(|&status| status != Some(0));
+        let skipped = failed.or(statuses.len().checked_sub(1))?;
         self.probes
-            .stop(id, if self.lost_start { 0 } else { skipped })
+            .stop(command, if self.lost_start { 0 } else { skipped })
     }
 }
 
@@ -27,16 +23,13 @@ impl Probes<'_> {
     /// `None` for a command that has no probe.
     pub fn stop(&self, id: CommandId, skipped: usize) -> Option<Stop> {
         let sites = &self.sites.commands;
-        let innermost = sites.get(&id)?.frames.last().copied();
+        let innermost = sites.get(&id)?.pipelines.last();
         // A member of a pipeline cannot be run again without the others.
-        let pipeline = innermost.and_then(|frame| {
-            let Role::Member { of, .. } = frame.role else {
-                return None;
-            };
+        let pipeline = innermost.and_then(|&Member { pipeline, of, .. }| {
             let members = sites.iter().filter(|(_, site)| {
-                site.frames
+                site.pipelines
                     .iter()
-                    .any(|other| other.compound == frame.compound)
+                    .any(|other| other.pipeline == pipeline)
             });
             let members: Vec<CommandId> = members.map(|(&id, _)| id).collect();
             let mut between = members.windows(2).map(|pair| {

@@ -1,13 +1,17 @@
 //! Reads the lines that probes printed into the runs of commands, nested as they ran.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
-use super::sites::{Owner, Site};
-use super::{PREFIX, Probes};
+use super::placement::Probes;
+use super::sites::{Owner, ProbeSite};
+use super::text::PREFIX;
 use crate::log::{Coverage, Line, Output};
-use crate::shell::is_shell;
-use crate::shell::syntax::{Command, CommandId};
-use crate::text::base_name;
+use crate::script::Script;
+use crate::shell::message;
+use crate::shell::syntax::CommandId;
+use crate::shell::xtrace::TraceLine;
 
 /// A place in the step's output.
 #[derive(Debug, Clone, Copy)]
@@ -35,20 +39,32 @@ pub struct Run {
 pub struct Trail<'a> {
     pub(super) probes: &'a Probes<'a>,
     /// In the order of their starts. Only those since output was last lost.
-    pub(super) runs: Vec<Run>,
+    pub runs: Vec<Run>,
     /// Where the shell wrote a message of its own.
-    pub(super) complaints: Vec<usize>,
-    pub(super) lost_start: bool,
-    pub(super) lost_end: bool,
-    pub(super) last: Moment,
+    complaints: Vec<usize>,
+    pub lost_start: bool,
+    pub lost_end: bool,
+    last: Moment,
     /// What the script itself printed.
     pub output: Output,
     /// The unfinished runs, by the path that the probes inside them print.
     open: FxHashMap<String, usize>,
 }
 
+impl Run {
+    pub fn status(&self) -> Option<i32> {
+        self.end.map(|(_, status)| status)
+    }
+}
+
+impl Probes<'_> {
+    pub fn read(&self, output: &Output) -> Trail<'_> {
+        Trail::read(self, output)
+    }
+}
+
 impl<'a> Trail<'a> {
-    pub(super) fn read(probes: &'a Probes<'a>, output: &Output) -> Self {
+    fn read(probes: &'a Probes<'a>, output: &Output) -> Self {
         let mut trail = Self {
             probes,
             runs: Vec::new(),
@@ -76,7 +92,7 @@ impl<'a> Trail<'a> {
             let text = split.map_or(line.text, |(text, _)| text);
             // The trace of `trap '...'` or `sh -c '...'` quotes the probes in it.
             if (split.is_none() || !text.is_empty()) && !text.contains(PREFIX) {
-                trail.complaints.extend(is_complaint(text).then_some(order));
+                trail.complaints.extend(message::parse(text).map(|_| order));
                 let after_gap = std::mem::take(&mut after_gap);
                 own.push(Line {
                     text,
@@ -144,7 +160,7 @@ impl<'a> Trail<'a> {
             end: None,
         });
         self.open.insert(format!("{inside}/{}.", command.0), run);
-        if self.command(run).inner.is_some() {
+        if self.script().syntax[command].inner.is_some() {
             self.open.insert(format!("+{}.", command.0), run);
         }
         Some(run)
@@ -160,17 +176,28 @@ impl<'a> Trail<'a> {
         self.lost_start.then(|| self.start(command, inside))?
     }
 
-    pub(super) fn command(&self, run: usize) -> &'a Command {
-        &self.probes.script.syntax[self.runs[run].command]
+    pub fn script(&self) -> &'a Script {
+        self.probes.script
     }
 
-    pub(super) fn site(&self, run: usize) -> &'a Site {
-        &self.probes.sites.commands[&self.runs[run].command]
+    pub fn has_probe(&self, command: CommandId) -> bool {
+        self.probes.sites.commands.contains_key(&command)
     }
 
-    /// A run, and then the runs that it is a part of.
-    pub(super) fn ancestry(&self, run: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(run), |&run| self.runs[run].parent)
+    pub(super) fn site(&self, run: &Run) -> &'a ProbeSite {
+        &self.probes.sites.commands[&run.command]
+    }
+
+    /// The function calls that led to a run, outermost first.
+    pub fn calls(&self, run: &Run) -> Vec<CommandId> {
+        let parent = |run: &&Run| Some(&self.runs[run.parent?]);
+        let parts = std::iter::successors(Some(run), parent)
+            .filter(|part| self.site(part).owner == Owner::Function);
+        let mut calls: Vec<CommandId> = parts
+            .filter_map(|part| Some(parent(&part)?.command))
+            .collect();
+        calls.reverse();
+        calls
     }
 
     /// No output was clipped.
@@ -178,19 +205,58 @@ impl<'a> Trail<'a> {
         !self.lost_start && !self.lost_end
     }
 
-    pub(super) fn seconds(&self, run: usize) -> Option<f32> {
-        let run = &self.runs[run];
-        run.status_before?;
-        let end = run.end.map_or(self.last, |(end, _)| end);
-        Some(end.seconds? - run.start.seconds?)
+    pub fn shell_complained(&self) -> bool {
+        !self.complaints.is_empty()
     }
-}
 
-/// Shells start their messages with their own name, or the script's.
-fn is_complaint(text: &str) -> bool {
-    text.split_once(": ").is_some_and(|(speaker, _)| {
-        is_shell(base_name(speaker))
-            || speaker.starts_with("/dev/")
-            || matches!(speaker, "environment" | "main")
-    })
+    pub fn shell_complained_since(&self, run: &Run) -> bool {
+        self.complaints
+            .last()
+            .is_some_and(|&at| at > run.start.order)
+    }
+
+    fn end_of(&self, run: &Run) -> Moment {
+        run.end.map_or(self.last, |(end, _)| end)
+    }
+
+    pub fn seconds(&self, run: &Run) -> Option<f32> {
+        run.status_before?;
+        Some(self.end_of(run).seconds? - run.start.seconds?)
+    }
+
+    /// What was printed during a run, less the trace.
+    pub fn output_of(&self, run: &Run) -> impl Iterator<Item = &str> {
+        let start = run.status_before.map_or(0, |_| run.start.line);
+        let lines = self.output.lines().take(self.end_of(run).line).skip(start);
+        let texts = lines.map(|line| line.text);
+        texts.filter(|text| !text.trim().is_empty() && TraceLine::parse(text).is_none())
+    }
+
+    /// The seconds that each command took over all its runs. A call has none: its commands have them.
+    pub fn times(&self) -> BTreeMap<CommandId, f32> {
+        let mut is_call = vec![false; self.runs.len()];
+        for (part, parent) in self
+            .runs
+            .iter()
+            .filter_map(|part| Some((part, part.parent?)))
+        {
+            is_call[parent] |= match self.site(part).owner {
+                Owner::Substitution => self.script().syntax[self.runs[parent].command]
+                    .words
+                    .is_empty(),
+                Owner::Trap => false,
+                _ => true,
+            };
+        }
+        let mut times = BTreeMap::new();
+        for (run, _) in self
+            .runs
+            .iter()
+            .zip(is_call)
+            .filter(|&(_, is_call)| !is_call)
+        {
+            *times.entry(run.command).or_default() += self.seconds(run).unwrap_or(0.0);
+        }
+        times
+    }
 }

@@ -12,7 +12,7 @@ use super::masker::Masker;
 use super::names::is_secret_name;
 use super::sourced_files::OutputWalk;
 use super::trace::{Expansion, TracedScript};
-use crate::blame::{self, Case, Story, Verdict};
+use crate::blame::{self, BlameInput, Execution, Verdict};
 use crate::dockerfile::{Dockerfile, Keyword, Mount, from_step_name};
 use crate::log::{Build, Step};
 use crate::script::Script;
@@ -71,8 +71,8 @@ impl Masker {
     pub fn learn_step(&mut self, step: &Step, script: Option<&Script>, knowledge: &Knowledge) {
         let mut lines = step.output.lines();
         let is_traced = lines.any(|line| TraceLine::parse(line.text).is_some());
-        let story = script.filter(|_| is_traced).map(|script| {
-            blame::replay(&Case {
+        let execution = script.filter(|_| is_traced).map(|script| {
+            blame::replay(&BlameInput {
                 script,
                 output: Some(&step.output),
                 exit: None,
@@ -81,7 +81,7 @@ impl Masker {
                 suspicions: &[],
             })
         });
-        let trace = script.map(|script| traced(script, story.as_ref()));
+        let trace = script.map(|script| traced(script, execution.as_ref()));
         self.learn_execution(Some(step), trace.as_ref());
     }
 
@@ -92,8 +92,8 @@ impl Masker {
         script: Option<&Script>,
         verdict: Option<&Verdict>,
     ) {
-        let story = verdict.map(|verdict| &verdict.story);
-        let mut trace = script.map(|script| traced(script, story));
+        let execution = verdict.map(|verdict| &verdict.execution);
+        let mut trace = script.map(|script| traced(script, execution));
         if let Some(trace) = &mut trace {
             self.learn_dummies(trace.script.text());
             // A report quotes the suspects' records, which the likeliest run need not hold.
@@ -190,9 +190,9 @@ fn mounts_of(step: &Step) -> impl Iterator<Item = Mount> {
         .filter_map(Mount::parse)
 }
 
-fn traced<'a>(script: &'a Script, story: Option<&'a Story>) -> TracedScript<'a> {
-    let records = story.iter().flat_map(|story| &story.records);
-    let values = story.iter().flat_map(|story| &story.values);
+fn traced<'a>(script: &'a Script, execution: Option<&'a Execution>) -> TracedScript<'a> {
+    let records = execution.iter().flat_map(|execution| &execution.records);
+    let values = execution.iter().flat_map(|execution| &execution.values);
     let expansions = values.map(|value| Expansion {
         command: value.command,
         variable: value.variable.as_deref(),

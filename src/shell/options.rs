@@ -16,6 +16,8 @@ pub struct Options {
     pub nounset: bool,
     pub xtrace: bool,
     pub pipefail: bool,
+    /// bash keeps `set -e` inside `$(...)`.
+    pub inherit_errexit: bool,
 }
 
 /// Where a shell reads its commands.
@@ -40,6 +42,16 @@ pub fn is_shell(program: &str) -> bool {
 }
 
 impl Options {
+    /// Applies the arguments of `shopt`.
+    pub fn apply_shopt(&mut self, arguments: &[&str]) {
+        let (flags, names): (Vec<&str>, Vec<&str>) =
+            arguments.iter().partition(|word| word.starts_with('-'));
+        let has = |letter| flags.iter().any(|flag| flag.contains(letter));
+        for name in names.into_iter().filter(|_| has('s') || has('u')) {
+            self.apply(&[if has('s') { "-o" } else { "+o" }, name]);
+        }
+    }
+
     /// Applies the leading options of `set` or of a shell's command line. Returns how many words
     /// they take, and the letters that were turned on.
     pub fn apply<S: AsRef<str>>(&mut self, words: &[S]) -> (usize, String) {
@@ -54,6 +66,7 @@ impl Options {
                 break;
             }
             if word.starts_with("--") {
+                self.inherit_errexit |= word == "--posix";
                 taken += usize::from(matches!(word, "--rcfile" | "--init-file"));
                 continue;
             }
@@ -74,6 +87,7 @@ impl Options {
                     "nounset" => self.nounset = on,
                     "xtrace" => self.xtrace = on,
                     "pipefail" => self.pipefail = on,
+                    "posix" | "inherit_errexit" => self.inherit_errexit |= on,
                     _ => letters.extend(on.then_some(letter)),
                 }
             }
@@ -121,6 +135,7 @@ impl std::fmt::Display for Shell {
             nounset,
             xtrace,
             pipefail,
+            ..
         } = self.options;
         let letters: String = [(errexit, 'e'), (nounset, 'u'), (xtrace, 'x')]
             .iter()

@@ -1,9 +1,8 @@
 //! A shell script's structure, cut down to what decides which command runs and what it is given.
 
 use super::builtins::Builtin;
-use super::span::Span;
-
 use super::options::Shell;
+use super::span::Span;
 use crate::text::{Mapped, UNKNOWN};
 
 #[derive(Debug, Clone, Default)]
@@ -93,7 +92,7 @@ pub struct Command {
 pub enum Kind {
     #[default]
     Simple,
-    /// `[[ ... ]]`, whose operands are its words.
+    /// `[[ ... ]]`, whose operands and binary operators are its words.
     Test,
     /// `(( ... ))`.
     Arithmetic,
@@ -103,6 +102,8 @@ pub enum Kind {
     Redirects,
     /// Text that is not valid shell, or is past the parser's limits.
     Unparsed,
+    /// Whatever came after the end of a script that was cut short.
+    Lost,
 }
 
 #[derive(Debug, Clone)]
@@ -179,6 +180,20 @@ impl Default for Node {
 }
 
 impl Node {
+    pub fn first_command(&self) -> Option<CommandId> {
+        match self {
+            Self::Command(id) => Some(*id),
+            _ => self.children().find_map(Self::first_command),
+        }
+    }
+
+    pub fn any_command(&self, is_wanted: &dyn Fn(CommandId) -> bool) -> bool {
+        match self {
+            Self::Command(id) => is_wanted(*id),
+            _ => self.children().any(|child| child.any_command(is_wanted)),
+        }
+    }
+
     /// The nodes directly inside this one. What a command's words hold is not among them.
     pub fn children(&self) -> impl Iterator<Item = &Node> {
         let children: Vec<&Node> = match self {
@@ -262,6 +277,31 @@ impl Command {
         matches!(self.kind, Kind::Test | Kind::Arithmetic) || self.is(Builtin::Test)
     }
 
+    /// The operands and operators of `[`, `test` or `[[`.
+    pub fn test_expression(&self) -> Option<&[Word]> {
+        match self.program() {
+            Some("[") => self.words.get(1..self.words.len() - 1),
+            Some("test") => self.words.get(1..),
+            _ => (self.kind == Kind::Test).then_some(&self.words),
+        }
+    }
+
+    /// It gives `set -x` another prefix or another descriptor.
+    pub fn changes_trace_format(&self) -> bool {
+        let set = self
+            .assignments
+            .iter()
+            .chain(&self.declared)
+            .map(|set| set.name.as_str());
+        let unset = self
+            .words
+            .iter()
+            .filter(|_| self.is(Builtin::Unset))
+            .filter_map(Word::literal);
+        set.chain(unset)
+            .any(|name| matches!(name, "PS4" | "BASH_XTRACEFD"))
+    }
+
     /// It fails because the script tells it to.
     pub fn gives_up(&self) -> bool {
         matches!(
@@ -272,7 +312,8 @@ impl Command {
 
     /// It names `$?`, or is an `exit` or a `return` that passes the last status on.
     pub fn reads_status(&self) -> bool {
-        self.variables().any(|name| name == "?")
+        self.variables()
+            .any(|name| matches!(name, "?" | "PIPESTATUS"))
             || matches!(self.builtin(), Some(Builtin::Exit | Builtin::Return))
                 && self.words.len() == 1
     }
@@ -316,6 +357,18 @@ impl Command {
     }
 }
 
+impl Target {
+    /// The standard stream that it names, as `&2` or as `/dev/stderr`.
+    pub fn stream(&self) -> Option<Stream> {
+        match self {
+            Self::Descriptor(stream) => *stream,
+            Self::File(file) if file.literal() == Some("/dev/stdout") => Some(Stream::Stdout),
+            Self::File(file) if file.literal() == Some("/dev/stderr") => Some(Stream::Stderr),
+            _ => None,
+        }
+    }
+}
+
 impl Word {
     pub fn literal(&self) -> Option<&str> {
         match self.parts.as_slice() {
@@ -323,6 +376,10 @@ impl Word {
             [Part::Text(text)] => Some(text),
             _ => None,
         }
+    }
+
+    pub fn number(&self) -> Option<i32> {
+        self.literal()?.trim().parse().ok()
     }
 
     /// The fixed text, with [`UNKNOWN`] for each part that expands.

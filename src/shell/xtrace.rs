@@ -1,5 +1,6 @@
 //! The records that `set -x` writes, and what each command's record looks like.
 
+use super::builtins::Builtin;
 use super::syntax::{Command, Kind, Part, Word};
 use crate::text::{Pattern, UNKNOWN, tidy};
 
@@ -39,6 +40,8 @@ pub struct Shape {
     pub main: Vec<Pattern>,
     /// Those that come beside the main one.
     pub extra: Vec<Pattern>,
+    /// Its words in order, with anything around and between them.
+    pub scattered: Option<Pattern>,
 }
 
 /// The three shells quote differently and dash not at all, so quotes and spaces are left out of
@@ -79,6 +82,7 @@ impl Shape {
             program: None,
             main: starting(start),
             extra: if repeats { starting(start) } else { Vec::new() },
+            scattered: None,
         };
         match command.kind {
             Kind::Simple => {}
@@ -96,9 +100,10 @@ impl Shape {
                     program: None,
                     main: Vec::new(),
                     extra: Vec::new(),
+                    scattered: None,
                 };
             }
-            Kind::Unparsed => return keyword("", true),
+            Kind::Unparsed | Kind::Lost => return keyword("", true),
         }
         let words: String = command.words.iter().map(traced).collect();
         let assignments = command.assignments.iter().map(|assignment| {
@@ -125,24 +130,31 @@ impl Shape {
             .iter()
             .map(|assignment| pattern(assignment))
             .collect();
-        match command.program() {
+        match command.builtin() {
             _ if command.words.is_empty() => main.extend(extra.pop()),
-            Some("command") => main.extend([pattern(&words), pattern(&words["command".len()..])]),
-            Some("export" | "readonly" | "declare" | "local") => {
-                let names = command
-                    .words
-                    .iter()
-                    .skip(1)
-                    .filter_map(|word| Some(traced(word).split_once('=')?.0.to_owned()));
+            Some(Builtin::Command) => {
+                main.extend([pattern(&words), pattern(&words["command".len()..])])
+            }
+            Some(builtin) if builtin.declares() => {
+                let names = command.declared.iter().map(|declared| &declared.name);
                 extra.extend(names.flat_map(|name| starting(&format!("{name}="))));
             }
             _ => main.push(pattern(&words)),
         }
         main.dedup();
+        let pieces = assignments
+            .iter()
+            .cloned()
+            .chain(command.words.iter().map(traced));
+        let scattered = pieces.fold(UNKNOWN.to_string(), |text, piece| {
+            format!("{text}{piece}{UNKNOWN}")
+        });
         Self {
             program: command.program().map(squeeze),
             main,
             extra,
+            scattered: Some(pattern(&scattered))
+                .filter(|words| !words.longest_literal().is_empty()),
         }
     }
 }

@@ -21,6 +21,8 @@ const MAX_DOCKERFILES: usize = 5000;
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_SEARCHED_BYTES: usize = 16 << 20;
 
+pub type Context = crate::explain::Context<Project>;
+
 pub struct Project {
     /// The top of the repository, or the working directory when there is none.
     pub root: PathBuf,

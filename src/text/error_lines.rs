@@ -1,13 +1,13 @@
 //! What a line's wording says, whichever tool printed it.
 
-use super::ByteSet;
+use super::pattern::ByteSet;
 
 /// Long lines are compiler commands and file lists, whose words mean nothing.
-const BYTES_READ: usize = 400;
+const MAX_BYTES_READ: usize = 400;
 
 /// Whether a line reads like the report of a failure.
 pub fn sounds_like_error(line: &str) -> bool {
-    let line = line[..line.floor_char_boundary(BYTES_READ)].trim_start();
+    let line = line[..line.floor_char_boundary(MAX_BYTES_READ)].trim_start();
     let is_stack_frame = line.starts_with("at ")
         && line
             .trim_end_matches([')', ' ', '{'])
@@ -95,31 +95,4 @@ pub fn speaker(line: &str) -> Option<&str> {
         .position(|byte| matches!(byte, b':' | b' '))?;
     let name = line[..end].rsplit('/').next()?.split('[').next()?;
     (line.as_bytes()[end] == b':' && !name.is_empty()).then_some(name)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn errors_are_told_from_lines_that_only_hold_the_word() {
-        for line in [
-            "error: no",
-            "npm ERR! code 1",
-            "KeyError: 'a'",
-            "tool: a: No such file or directory",
-            "[ERROR] BUILD",
-        ] {
-            assert!(sounds_like_error(line), "{line}");
-        }
-        for line in [
-            "Unpacking libgpg-error0",
-            "gcc -Werror -c error.c",
-            "WARNING: failed once",
-            "checking for error... no",
-            "0 errors",
-        ] {
-            assert!(!sounds_like_error(line), "{line}");
-        }
-    }
 }

@@ -177,21 +177,3 @@ fn strip_segment<'a>(text: &'a str, segment: &str) -> Option<&'a str> {
             .filter(|_| after.len() < rest.len())
     })
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn wildcards_digits_and_escapes() {
-        let matches = |pattern: &str, line| Pattern::from(pattern.to_owned()).matches(&tidy(line));
-        assert!(matches("Get:# *", "Get:12   http://example.org"));
-        assert!(!matches("Get:# *", "Get:x y"));
-        assert!(matches(
-            r"make*: \*\*\* * Error #",
-            "make[1]: *** [all] Error 1 Error 22"
-        ));
-        assert!(!matches("* Error #", "a Error 2 later"));
-        assert!(matches("a**b", "ab") && matches("*", "") && !matches("a*a", "a"));
-    }
-}

@@ -1,91 +1,9 @@
-//! What is known of tools: the entries compiled in from `grammar/tools`, and a project's own.
+//! What is known of tools: the entries in `grammar/tools`, and a project's own.
 
+mod knowledge;
 mod profile;
 mod tool;
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
-pub use profile::{Profile, Voice};
-use rustc_hash::FxHashMap;
+pub use knowledge::Knowledge;
+pub use profile::{OutputPatterns, Profile};
 pub use tool::{Role, Talks, Tool};
-
-use crate::grammar::{PROGRAMS, TOOLS};
-
-#[derive(Debug, Default)]
-pub struct Knowledge {
-    project: Vec<Rc<Tool>>,
-    parsed: RefCell<FxHashMap<&'static str, Rc<Tool>>>,
-}
-
-impl Knowledge {
-    /// The project's entries win over built-in ones with the same id or program.
-    pub fn with_project(file: &str) -> Result<Self, toml::de::Error> {
-        let mut tools = toml::from_str::<tool::ToolFile>(file)?.tool;
-        if let Some(tool) = tools.iter_mut().find(|tool| tool.id.is_empty()) {
-            let programs = tool.programs.join(", ");
-            return Err(serde::de::Error::custom(format!(
-                "the tool for [{programs}] has no `id`"
-            )));
-        }
-        Ok(Self {
-            project: tools.into_iter().map(Rc::new).collect(),
-            ..Self::default()
-        })
-    }
-
-    fn by_id(&self, id: &str) -> Option<Rc<Tool>> {
-        if let Some(tool) = self.project.iter().find(|tool| tool.id == id) {
-            return Some(Rc::clone(tool));
-        }
-        let (id, json) = look_up(TOOLS, id)?;
-        let parse =
-            || Rc::new(serde_json::from_str(json).expect("a test parses every built-in tool"));
-        Some(Rc::clone(
-            self.parsed.borrow_mut().entry(id).or_insert_with(parse),
-        ))
-    }
-
-    fn by_program(&self, program: &str) -> Option<Rc<Tool>> {
-        let unversioned = program.trim_end_matches(|character: char| {
-            character.is_ascii_digit() || matches!(character, '.' | '-')
-        });
-        [program, unversioned].into_iter().find_map(|name| {
-            let own = self
-                .project
-                .iter()
-                .find(|tool| tool.programs.iter().any(|listed| listed == name));
-            own.cloned()
-                .or_else(|| self.by_id(look_up(PROGRAMS, name)?.1))
-        })
-    }
-}
-
-fn look_up(
-    table: &[(&'static str, &'static str)],
-    key: &str,
-) -> Option<(&'static str, &'static str)> {
-    table
-        .binary_search_by_key(&key, |entry| entry.0)
-        .ok()
-        .map(|index| table[index])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn built_in_tools_parse_and_run_only_known_tools() {
-        for (id, json) in TOOLS {
-            let tool: Tool =
-                serde_json::from_str(json).unwrap_or_else(|error| panic!("{id}: {error}"));
-            for child in tool.when.iter().chain([&tool]).flat_map(Tool::children) {
-                assert!(
-                    look_up(TOOLS, child).is_some(),
-                    "{id} runs the unknown tool {child}"
-                );
-            }
-        }
-    }
-}

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Knowledge;
+use super::knowledge::Knowledge;
 use super::tool::{Role, Runs, Talks, Tool};
+use crate::grammar::lists::shell::{ASKS_FOR_VERSION, BUILD_SCRIPT_WORDS};
+use crate::grammar::weights::blame::{tool, unknown_program};
 use crate::text::{UNKNOWN, base_name};
 
 const MAX_WRAPPERS: usize = 6;
@@ -30,7 +32,7 @@ pub struct Profile {
     pub role: Option<Role>,
     /// It runs scripts or programs that nobody has described, so it can print anything.
     pub runs_anything: bool,
-    pub voices: Vec<Voice>,
+    pub patterns: Vec<OutputPatterns>,
     /// The tools whose output appears in its own.
     pub children: Vec<Rc<Tool>>,
     /// Why this call is riskier or safer than the tool's usual one.
@@ -39,19 +41,19 @@ pub struct Profile {
 
 /// The line patterns of a tool, or of one of its `when` blocks.
 #[derive(Debug, Clone)]
-pub struct Voice {
+pub struct OutputPatterns {
     pub tool: Rc<Tool>,
     pub block: Option<usize>,
 }
 
-impl Voice {
+impl OutputPatterns {
     pub fn entry(&self) -> &Tool {
         self.block
             .map_or(&self.tool, |index| &self.tool.when[index])
     }
 }
 
-impl PartialEq for Voice {
+impl PartialEq for OutputPatterns {
     fn eq(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.tool, &other.tool) && self.block == other.block
     }
@@ -69,12 +71,16 @@ impl Knowledge {
             .split_first()
             .map_or(("", words), |(path, rest)| (path.as_str(), rest));
         let mut profile = Profile::unknown(path);
-        let only_asks = matches!(arguments, [question] if matches!(question.as_str(), "--version" | "version" | "-version" | "--help"));
+        let only_asks =
+            matches!(arguments, [question] if ASKS_FOR_VERSION.contains(&question.as_str()));
         if only_asks {
-            (profile.risk, profile.talks) = (0.02, Talks::Always);
+            (profile.risk, profile.talks) = (unknown_program::QUESTION_RISK, Talks::Always);
         }
         // A project's own `./test` or `./service` is not the system's, but its `./configure` is like any other.
-        let is_system_tool = |tool: &Tool| tool.missing.is_some_and(|missing| missing.0 < 0.001);
+        let is_system_tool = |tool: &Tool| {
+            tool.missing
+                .is_some_and(|missing| missing.0 < tool::SYSTEM_MISSING)
+        };
         let Some(tool) = self
             .by_program(base_name(path))
             .filter(|tool| !(path.starts_with('.') && path.contains('/') && is_system_tool(tool)))
@@ -86,36 +92,22 @@ impl Knowledge {
         let verb = arguments.get(verb_at).map_or("", String::as_str);
         let blocks = (0..tool.when.len())
             .filter(|&index| tool.when[index].applies(verb, arguments, context));
-        profile.voices = [None]
+        profile.patterns = [None]
             .into_iter()
             .chain(blocks.map(Some))
-            .map(|block| Voice {
+            .map(|block| OutputPatterns {
                 tool: Rc::clone(&tool),
                 block,
             })
             .collect();
         profile.runs_anything = false;
-        profile.missing = tool.missing.map_or(0.005, |missing| missing.0);
+        profile.missing = tool.missing.map_or(tool::MISSING, |missing| missing.0);
         let mut inner_at = None;
-        for voice in profile.voices.clone() {
-            let entry = voice.entry();
+        for block in profile.patterns.clone() {
+            let entry = block.entry();
             profile.apply(entry);
             self.add_children(entry, &mut profile);
-            let start = if entry.verb.is_empty() {
-                0
-            } else {
-                verb_at + 1
-            };
-            let after_operands = entry.wraps.map(|skipped| {
-                (0..skipped).fold(tool.operand(arguments, start), |at, _| {
-                    tool.operand(arguments, at + 1)
-                })
-            });
-            let after_option = entry
-                .wraps_after
-                .as_ref()
-                .and_then(|option| Some(arguments.iter().position(|word| word == option)? + 1));
-            inner_at = after_option.or(after_operands).or(inner_at);
+            inner_at = tool.wrapped_at(entry, arguments).or(inner_at);
         }
         if !verb.is_empty()
             && tool
@@ -156,9 +148,7 @@ impl Profile {
     fn unknown(path: &str) -> Self {
         let program = base_name(path).replace(UNKNOWN, "…");
         let is_script = path.starts_with('.') || path.ends_with(".sh") || path.ends_with(".py");
-        let builds = ["build", "compile", "test"]
-            .iter()
-            .any(|job| program.contains(job));
+        let builds = BUILD_SCRIPT_WORDS.iter().any(|job| program.contains(job));
         Self {
             name: if path.starts_with("./") && !path.contains(UNKNOWN) {
                 path.to_owned()
@@ -170,18 +160,18 @@ impl Profile {
             program_at: 0,
             tool: None,
             risk: match is_script {
-                true if builds => 0.3,
-                true if path.contains('/') => 0.15,
-                _ => 0.1,
+                true if builds => unknown_program::BUILD_SCRIPT_RISK,
+                true if path.contains('/') => unknown_program::SCRIPT_RISK,
+                _ => unknown_program::RISK,
             },
-            missing: 0.025,
+            missing: unknown_program::MISSING,
             exit_codes: Vec::new(),
             talks: Talks::Sometimes,
-            fails_silently: 0.02,
+            fails_silently: unknown_program::FAILS_SILENTLY,
             errors_cover: 0.0,
             role: None,
             runs_anything: true,
-            voices: Vec::new(),
+            patterns: Vec::new(),
             children: Vec::new(),
             reasons: Vec::new(),
         }
@@ -189,7 +179,7 @@ impl Profile {
 
     fn apply(&mut self, entry: &Tool) {
         self.risk = (entry.risk.map_or(self.risk, |risk| risk.0) * entry.risk_times.unwrap_or(1.0))
-            .clamp(1e-6, 0.9);
+            .clamp(tool::LEAST_RISK, tool::MOST_RISK);
         if let Some(codes) = &entry.exit_codes {
             self.exit_codes = codes
                 .iter()
@@ -200,7 +190,11 @@ impl Profile {
         self.fails_silently = entry
             .fails_silently
             .map_or(self.fails_silently, |share| share.0);
-        let usual_cover = if entry.errors.is_empty() { 0.0 } else { 0.5 };
+        let usual_cover = if entry.errors.is_empty() {
+            0.0
+        } else {
+            tool::ERRORS_COVER
+        };
         self.errors_cover = entry
             .errors_cover
             .map_or(self.errors_cover.max(usual_cover), |share| share.0);
@@ -221,7 +215,7 @@ impl Profile {
                 .iter()
                 .map(|(_, share)| share)
                 .sum::<f64>()
-                .min(0.9);
+                .min(tool::WRAPPER_CODES);
         inner.exit_codes = inner
             .exit_codes
             .into_iter()
@@ -229,9 +223,9 @@ impl Profile {
             .chain(own_codes)
             .collect();
         let option = self
-            .voices
+            .patterns
             .iter()
-            .find_map(|voice| voice.entry().wraps_after.as_ref())
+            .find_map(|block| block.entry().wraps_after.as_ref())
             .map(|option| format!("{option} "));
         inner.wrappers = format!(
             "{} {}{}",
@@ -242,7 +236,7 @@ impl Profile {
         inner.programs.splice(0..0, self.programs);
         inner.program_at += at;
         inner.missing += self.missing;
-        inner.voices.extend(self.voices);
+        inner.patterns.extend(self.patterns);
         inner
     }
 }

@@ -123,6 +123,23 @@ impl Tool {
         start
     }
 
+    /// Where the command starts that this tool, or one of its `when` blocks, is given to run.
+    pub fn wrapped_at(&self, entry: &Self, arguments: &[String]) -> Option<usize> {
+        let start = if entry.verb.is_empty() {
+            0
+        } else {
+            self.operand(arguments, 0) + 1
+        };
+        let after_operands = entry.wraps.map(|skipped| {
+            let first = self.operand(arguments, start);
+            (0..skipped).fold(first, |at, _| self.operand(arguments, at + 1))
+        });
+        let option = entry.wraps_after.as_ref();
+        let after_option =
+            option.and_then(|option| arguments.iter().position(|word| word == option));
+        after_option.map(|at| at + 1).or(after_operands)
+    }
+
     /// For a `when` block.
     pub fn applies(&self, verb: &str, arguments: &[String], context: &str) -> bool {
         let given = |pattern: &Pattern| {

@@ -49,6 +49,7 @@ impl Sandbox {
             "NO_COLOR",
             "CLICOLOR_FORCE",
             "COLUMNS",
+            "CI",
             "GITHUB_STEP_SUMMARY",
             "GITHUB_OUTPUT",
             "GITHUB_WORKSPACE",

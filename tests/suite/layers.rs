@@ -95,7 +95,6 @@ fn imports() -> BTreeMap<Module, BTreeSet<Module>> {
 }
 
 #[test]
-#[ignore = "the layers are being separated"]
 fn each_layer_imports_only_earlier_ones() {
     let library = modules().remove(&Vec::new()).unwrap();
     let layers: Vec<&str> = library
@@ -119,7 +118,6 @@ fn each_layer_imports_only_earlier_ones() {
 
 /// A type that siblings share belongs in a file of its own, not in the `mod.rs` that calls them.
 #[test]
-#[ignore = "the layers are being separated"]
 fn no_module_imports_itself_through_others() {
     let imports = imports();
     let cycle_through = |start: &Module| {
@@ -141,7 +139,6 @@ fn no_module_imports_itself_through_others() {
 }
 
 #[test]
-#[ignore = "the layers are being separated"]
 fn only_the_edge_touches_the_disk_the_clock_or_other_programs() {
     let mut found = Vec::new();
     for (module, code) in modules() {

@@ -2,20 +2,18 @@
 //! must blame the command that was made to fail.
 #![cfg(unix)]
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 
 use crate::common::Sandbox;
-use crate::shells::generate::Generator;
-use runblame::internals::Probes;
+use crate::shells::generate::{Generator, install_programs};
+use crate::shells::is_installed;
 use runblame::internals::{Coverage, Line, Output, Source};
 use runblame::internals::{Dockerfile, RunForm, Script};
+use runblame::internals::{Exit, Probes, blame_by_probes};
 
-/// `RUNBLAME_SCRIPTS=5000 cargo test --test probes` searches for longer.
+/// `RUNBLAME_SCRIPTS=5000 cargo test --test suite probes::` searches for longer.
 const SCRIPTS: u64 = 100;
-const JOB: &str =
-    "#!/bin/sh\necho \"$* after $STATUS\" >>\"$HOME/jobs\"\n[ \"$1\" != \"$CHOSEN\" ] || exit 3\n";
 
 /// `job bad` fails. Each script comes with the command to blame, or "" if none can be proven.
 /// A place inside that command follows ` > `.
@@ -55,7 +53,7 @@ const PORTABLE: &[(&str, &str)] = &[
     ("job bad; rc=$?; job a; [ $rc -eq 0 ]", "job bad"),
     ("job bad; job a && exit 5", "exit 5"),
     ("job bad; case a in a) exit 6;; esac", "exit 6"),
-    ("job bad; case a in b) job a;; esac && exit 5", ""),
+    ("job bad; case a in b) job a;; esac && exit 5", "exit 5"),
     ("f() { job bad; return; }; f", "job bad"),
     (
         "retry() { \"$@\" || \"$@\"; }; f() { job bad; }; retry f",
@@ -133,7 +131,7 @@ const PORTABLE: &[(&str, &str)] = &[
     ("while ! job bad; do job a; exit 1; done", "job bad"),
     (
         "n=0; until job bad; do n=$((n+1)); [ $n -lt 3 ] || exit 1; done",
-        "",
+        "job bad",
     ),
     (
         "for i in 1 2; do job bad && exit 0; job a; done; job b; exit 1",
@@ -220,23 +218,9 @@ fn parse(text: String) -> Rc<Dockerfile> {
 
 impl Shell {
     fn installed(words: &'static [&'static str]) -> Option<Self> {
-        let works = Command::new(words[0])
-            .args(&words[1..])
-            .args(["-c", ":"])
-            .status();
-        if !works.is_ok_and(|status| status.success()) {
-            assert!(
-                std::env::var_os("RUNBLAME_REQUIRE_ENGINE").is_none(),
-                "no {words:?}"
-            );
-            return None;
-        }
+        is_installed(words).then_some(())?;
         let sandbox = Sandbox::new();
-        for name in ["job", "talkative-job", "tracing-job"] {
-            std::fs::set_permissions(sandbox.write(name, JOB), PermissionsExt::from_mode(0o755))
-                .unwrap();
-        }
-        sandbox.write("sourced", "SOURCED=1\n");
+        install_programs(&sandbox);
         Some(Self { words, sandbox })
     }
 
@@ -297,10 +281,10 @@ impl Shell {
             trail.output.lines().all(|line| !line.text.contains("__rb")),
             "{stderr}"
         );
-        let verdict = trail.verdict(probed.code, None);
+        let verdict = blame_by_probes(&trail, probed.code.map_or(Exit::Unknown, Exit::Code), None);
         let blamed = verdict.map(|verdict| {
             let suspect = &verdict.suspects[0];
-            let inside = suspect.inner_line.clone().map(|span| script.slice(span));
+            let inside = suspect.inner_line.map(|span| script.slice(span));
             let places = std::iter::once(script.command_text(suspect.command)).chain(inside);
             places.collect::<Vec<_>>().join(" > ")
         });
@@ -308,16 +292,14 @@ impl Shell {
     }
 
     fn check_table(&self, table: &[(&str, &str)]) {
-        for (script, expected) in table {
+        let wrong = table.iter().filter_map(|(script, expected)| {
             let (code, blamed) = self.probe(script, "bad");
             assert_ne!(code, Some(0), "{script}");
-            assert_eq!(
-                blamed.unwrap_or_default(),
-                *expected,
-                "{:?}: {script}",
-                self.words
-            );
-        }
+            let blamed = blamed.unwrap_or_default();
+            (blamed != *expected).then(|| format!("{script}\n  `{blamed}`, not `{expected}`"))
+        });
+        let wrong = Vec::from_iter(wrong).join("\n");
+        assert!(wrong.is_empty(), "{:?}:\n{wrong}", self.words);
     }
 
     fn check_random_scripts(&self) {
@@ -332,21 +314,21 @@ impl Shell {
             }
             // Each job notes the status that it found.
             let script = script.replace("A=1 ", "STATUS=$? ");
-            let chosen = format!(
-                "n{}",
-                fastrand::Rng::with_seed(seed).u32(1..=generator.jobs.max(1))
-            );
-            let (code, blamed) = self.probe(&script, &chosen);
+            let chosen = generator.choose(&self.sandbox);
+            let (code, blamed) = self.probe(&script, &chosen.0);
             if code == Some(0) {
                 continue;
             }
             failed += 1;
             if let Some(blamed) = blamed {
                 assert!(
-                    blamed.split(' ').any(|word| word == chosen),
-                    "seed {seed}: `{blamed}`, not {chosen}\n{script}"
+                    chosen.is(&blamed),
+                    "seed {seed}: `{blamed}`, not {}\n{script}",
+                    chosen.0
                 );
                 proven += 1;
+            } else {
+                println!("seed {seed}: {} is not proven\n{script}", chosen.0);
             }
         }
         println!("{:?}: {proven} of {failed} failures proven", self.words);

@@ -4,7 +4,7 @@ mod outputs;
 
 use super::context::{Context, ProjectFiles};
 use super::diagnosis::Diagnosis;
-use crate::blame::{Certainty, Verdict};
+use crate::blame::{self, Certainty, Verdict};
 use crate::compare::Baselines;
 use crate::log::{Cause, Exit, Log, Outcome, Output};
 use crate::probes::{PREFIX, Probes, Stop, Trail, Unprobeable};
@@ -46,8 +46,7 @@ enum Rerun<'a> {
     CutOff,
     OtherExit,
     OtherOutput(Difference),
-    /// The exit code is absent after an out-of-memory kill.
-    Repeated(Box<Trail<'a>>, Option<i32>),
+    Repeated(Box<Trail<'a>>, Exit),
 }
 
 impl ProbedBuild {
@@ -88,8 +87,8 @@ impl<Files: ProjectFiles> Context<Files> {
             }
             _ => Rerun::NotReached,
         };
-        if let Rerun::Repeated(trail, code) = &rerun {
-            adopt_output(&mut original, trail, *code);
+        if let Rerun::Repeated(trail, exit) = &rerun {
+            adopt_output(&mut original, trail, *exit);
         }
         let mut diagnoses = self.diagnose(&original, baselines);
         let suspect = diagnoses
@@ -141,29 +140,28 @@ fn judge<'a>(
     {
         return Rerun::OtherOutput(difference);
     }
-    let code = match exit {
-        Exit::Code(code) => Some(code),
-        Exit::OutOfMemory | Exit::Unknown => None,
-    };
-    Rerun::Repeated(Box::new(probes.read(output)), code)
+    Rerun::Repeated(Box::new(probes.read(output)), exit)
 }
 
 /// Makes the log tell of the probed run, if that settles the matter. Its trace lacks the records that
 /// quoted probes, so it is no ground for an inference.
-fn adopt_output(original: &mut Log, trail: &Trail, code: Option<i32>) {
+fn adopt_output(original: &mut Log, trail: &Trail, exit: Exit) {
     let build = &mut original.builds[0];
     if let Some(step) = build.failures[0]
         .step
-        .filter(|_| trail.verdict(code, None).is_some())
+        .filter(|_| blame::blame_by_probes(trail, exit, None).is_some())
     {
         build.steps[step].output = trail.output.clone();
     }
 }
 
 /// Replaces the inference with a proof, or else adds the failures that the probes saw to it.
-fn prove(verdict: &mut Option<Verdict>, trail: &Trail, code: Option<i32>) {
-    match (trail.verdict(code, verdict.as_ref()), verdict.as_mut()) {
-        (None, Some(inferred)) => trail.add_failures(inferred),
+fn prove(verdict: &mut Option<Verdict>, trail: &Trail, exit: Exit) {
+    match (
+        blame::blame_by_probes(trail, exit, verdict.as_ref()),
+        verdict.as_mut(),
+    ) {
+        (None, Some(inferred)) => blame::add_probed_failures(trail, exit, inferred),
         (proof, _) => *verdict = proof,
     }
 }
@@ -172,8 +170,8 @@ impl Rerun<'_> {
     /// Gives the diagnosis its verdict and notes, and returns the command that it then blames.
     fn conclude(&self, diagnosis: &mut Diagnosis) -> Option<CommandId> {
         let mut times = None;
-        if let (Self::Repeated(trail, code), Some(script)) = (self, &diagnosis.script) {
-            prove(&mut diagnosis.verdict, trail, *code);
+        if let (Self::Repeated(trail, exit), Some(script)) = (self, &diagnosis.script) {
+            prove(&mut diagnosis.verdict, trail, *exit);
             times = slowest(trail, script);
         }
         let verdict = diagnosis.verdict.as_ref();
@@ -181,7 +179,14 @@ impl Rerun<'_> {
             .notes
             .extend(self.note(verdict).into_iter().chain(times));
         diagnosis.probed = true;
-        Some(verdict?.suspects[0].command)
+        // `shell` stops inside a quoted script where the probes saw that far.
+        let suspect = &verdict?.suspects[0];
+        let mut commands = diagnosis
+            .script
+            .iter()
+            .flat_map(|script| script.syntax.iter());
+        let inner = commands.find(|(_, command)| Some(command.span) == suspect.inner_line);
+        Some(inner.map_or(suspect.command, |(id, _)| id))
     }
 
     fn note(&self, verdict: Option<&Verdict>) -> Option<String> {
@@ -208,7 +213,7 @@ impl Rerun<'_> {
 
     fn failing_run(&self, suspect: CommandId) -> Option<Stop> {
         match self {
-            Self::Repeated(trail, code) => trail.stop(*code, suspect),
+            Self::Repeated(trail, _) => trail.stop(suspect),
             _ => None,
         }
     }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use shuck_ast as ast;
 
-use super::Converter;
-use super::word::{escapable_in_quotes, runs_commands};
+use super::convert::{Converter, runs_commands};
+use super::word::escapable_in_quotes;
 use crate::grammar::WRAPPERS;
 use crate::grammar::lists::shell::{REPEATING_WRAPPERS, USER_SWITCHERS};
 use crate::shell::builtins::Builtin;
@@ -146,22 +146,49 @@ impl Converter<'_> {
             span,
             ..Command::default()
         };
-        let mut pending = vec![&test.expression];
-        while let Some(expression) = pending.pop() {
-            match expression {
-                ast::ConditionalExpr::Binary(binary) => {
-                    pending.extend([&*binary.right, &*binary.left])
-                }
-                ast::ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
-                ast::ConditionalExpr::Parenthesized(group) => pending.push(&group.expr),
-                ast::ConditionalExpr::Word(source) => {
-                    let word = self.word(source, &mut command);
-                    command.words.push(word);
-                }
-                other => command.hides_commands |= runs_commands(self.slice(other.span())),
-            }
-        }
+        self.test_words(&test.expression, &mut command);
         self.add(command)
+    }
+
+    fn test_words(&mut self, expression: &ast::ConditionalExpr, command: &mut Command) {
+        let mut pending = vec![expression];
+        while let Some(expression) = pending.pop() {
+            let word = match expression {
+                ast::ConditionalExpr::Binary(binary) => {
+                    pending.extend([&*binary.right, &*binary.left]);
+                    self.verbatim(binary.op_span)
+                }
+                ast::ConditionalExpr::Unary(ast::ConditionalUnaryExpr { expr, .. })
+                | ast::ConditionalExpr::Parenthesized(ast::ConditionalParenExpr { expr, .. }) => {
+                    pending.push(expr);
+                    continue;
+                }
+                ast::ConditionalExpr::Word(source) => self.word(source, command),
+                // A pattern, such as the right side of `==`.
+                other => {
+                    let text = self.slice(other.span());
+                    command.hides_commands |= runs_commands(text);
+                    let is_number = text.parse::<i32>().is_ok();
+                    Word {
+                        span: self.span(other.span()),
+                        parts: vec![if is_number {
+                            Part::Text(text.to_owned())
+                        } else {
+                            Part::UNKNOWN
+                        }],
+                    }
+                }
+            };
+            command.words.push(word);
+        }
+        command.words.sort_by_key(|word| word.span);
+    }
+
+    fn verbatim(&self, span: ast::Span) -> Word {
+        Word {
+            span: self.span(span),
+            parts: vec![Part::Text(self.slice(span).to_owned())],
+        }
     }
 
     pub(super) fn redirects(&mut self, redirects: &[ast::Redirect], command: &mut Command) {

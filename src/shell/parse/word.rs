@@ -2,20 +2,13 @@
 
 use shuck_ast as ast;
 
-use super::Converter;
+use super::convert::{Converter, runs_commands};
 use crate::shell::references::split_name;
 use crate::shell::syntax::{Command, Part, Substitution, Word};
 use crate::text::Mapped;
 
 /// How far the end of a `[...]` or `{...}` is looked for.
 const MAX_GROUP_BYTES: usize = 1000;
-
-pub(super) fn runs_commands(text: &str) -> bool {
-    text.contains('`')
-        || text
-            .match_indices("$(")
-            .any(|(at, _)| !text[at..].starts_with("$(("))
-}
 
 pub(super) fn escapable_in_quotes(character: char) -> bool {
     matches!(character, '$' | '`' | '"' | '\\')
@@ -90,7 +83,12 @@ fn parameter(text: &str) -> Part {
         .strip_prefix("${")
         .and_then(|rest| rest.strip_suffix('}'))
     else {
-        return Part::UNKNOWN;
+        // `$(( $? + 1 ))` reads the status as much as `$?` does.
+        let variable = text.contains("$?").then(|| "?".to_owned());
+        return Part::Unknown {
+            variable,
+            required: false,
+        };
     };
     match split_name(inside) {
         ("", "?" | "@" | "*") => Part::Variable(inside.to_owned()),

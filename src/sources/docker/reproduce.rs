@@ -7,10 +7,11 @@ use super::error::Error;
 use super::rebuild::{Rebuild, Rebuilder};
 use super::target::BuildTarget;
 use crate::dockerfile::Dockerfile;
-use crate::explain::{Context, ProbedBuild};
+use crate::explain::ProbedBuild;
 use crate::log::Log;
 use crate::probes::Probes;
 use crate::script::Script;
+use crate::sources::project::Context;
 use crate::sources::project::Project;
 
 pub struct FailingTarget<'a> {

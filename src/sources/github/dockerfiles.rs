@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use super::api::Api;
 use super::error::Error;
 use crate::dockerfile::{Dockerfile, Source};
-use crate::explain::{Clues, Context, holds_a_stage};
+use crate::explain::{Clues, holds_a_stage};
 use crate::log::Build;
+use crate::sources::project::Context;
 use crate::text::base_name;
 
 /// How many of a repository's files with the right name are tried for one failure.

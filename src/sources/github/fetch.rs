@@ -7,9 +7,9 @@ use super::error::Error;
 use super::gaps::Gaps;
 use super::good_runs::EarlierRuns;
 use crate::compare::{BaselineSource, GoodBuild};
-use crate::explain::Context;
 use crate::log::{Build, Log, Outcome, Status};
 use crate::secrets::Masker;
+use crate::sources::project::Context;
 
 const MAX_JOBS: usize = 40;
 /// A good run that took the step from its cache has no output to compare, so older ones are read too.

@@ -22,8 +22,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::git::Remote;
 use crate::compare::GoodRun;
-use crate::explain::Context;
 use crate::log::Build;
+use crate::sources::project::Context;
 
 const MAX_RUNS: usize = 1000;
 const MAX_BYTES: u64 = 512 << 20;

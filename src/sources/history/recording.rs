@@ -9,11 +9,12 @@ use super::stored::{Details, Outline, StoredDockerfile, StoredStep, StoredValue,
 use crate::compare::Recorded::Digest;
 use crate::compare::names_a_version;
 use crate::dockerfile::{Dockerfile, Keyword};
-use crate::explain::{Context, ProjectFiles, holds_a_stage};
+use crate::explain::{ProjectFiles, holds_a_stage};
 use crate::log::{Build, Coverage, Line, Output, Status, Step};
 use crate::script::Script;
 use crate::secrets::{Disclosed, Masker};
 use crate::shell::xtrace::TraceLine;
+use crate::sources::project::Context;
 use crate::text::CI_MASK;
 
 /// Shared among the steps of a run.

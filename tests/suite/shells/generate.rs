@@ -1,18 +1,72 @@
 //! Random scripts in which exactly one command is made to fail.
 //!
-//! Every `job` is a real program with its own number. The chosen one fails, and the shell decides
+//! Every job is a real program with its own number. The chosen one fails, and the shell decides
 //! whether that ends the script. If it does, no other command can be the culprit.
 
+use std::os::unix::fs::PermissionsExt;
+
 use fastrand::Rng;
+
+use crate::common::Sandbox;
+
+/// A child sets `IN`, so that its job can be chosen apart from the parent's twin.
+const FAILS_IF_CHOSEN: &str = r#"echo "$* after $STATUS" >>"$HOME/jobs"
+if [ "$1$IN" = "$CHOSEN" ]; then
+  : >"$HOME/failed"
+  [ -z "$LOUD" ] || echo "error: broken" >&2
+  exit 3
+fi"#;
+
+/// Writes the programs that generated scripts call.
+pub fn install_programs(sandbox: &Sandbox) {
+    let talk = "trap '' PIPE\necho working 2>/dev/null\necho 'warning: this is fine' >&2";
+    for (name, text) in [
+        ("job", FAILS_IF_CHOSEN.to_owned()),
+        // A well-known name, which is not taken for a script. Its wording and exit codes are reset below.
+        ("helm", FAILS_IF_CHOSEN.to_owned()),
+        ("talkative-job", format!("{talk}\n{FAILS_IF_CHOSEN}")),
+        (
+            "tracing-job",
+            format!("set -x\nmkdir -p ./made\ncd .\n{{ {FAILS_IF_CHOSEN}; }} 2>/dev/null"),
+        ),
+        ("child", ". \"./$1.sh\"".to_owned()),
+    ] {
+        let path = sandbox.write(name, format!("#!/bin/sh\n{text}\n"));
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    sandbox.write(
+        ".runblame.toml",
+        "[[tool]]\nid = \"helm\"\nprograms = [\"helm\"]\nruns = \"*\"\n",
+    );
+    sandbox.write("sourced", "SOURCED=1\nmkdir -p ./made\n");
+    sandbox.write("quieting", "set +x\n");
+    sandbox.write("long-line", "1,2 + 3,".repeat(1500));
+}
 
 pub struct Generator {
     rng: Rng,
     is_bash: bool,
     /// A joined `RUN` has one line.
     joined: bool,
-    pub jobs: u32,
+    jobs: u32,
     functions: u32,
     variables: u32,
+    /// The name and the text of each child script.
+    files: Vec<(String, String)>,
+    /// The jobs inside them, such as `n4c1`.
+    inner_jobs: Vec<String>,
+}
+
+/// The job that is made to fail.
+pub struct Chosen(pub String);
+
+impl Chosen {
+    /// Whether a command is the job, or the call of the child that it is in.
+    pub fn is(&self, command: &str) -> bool {
+        let name = &self.0[self.0.find('c').unwrap_or(0)..];
+        let mut words = command.split(|c: char| !c.is_ascii_alphanumeric());
+        words.any(|word| word == name)
+    }
 }
 
 impl Generator {
@@ -25,7 +79,19 @@ impl Generator {
             jobs: 0,
             functions: 0,
             variables: 0,
+            files: Vec::new(),
+            inner_jobs: Vec::new(),
         }
+    }
+
+    /// Writes the script's children, and picks a job.
+    pub fn choose(&mut self, sandbox: &Sandbox) -> Chosen {
+        for (name, text) in &self.files {
+            sandbox.write(name, text);
+        }
+        let own = (1..=self.jobs.max(1)).map(|number| format!("n{number}"));
+        let all: Vec<String> = own.chain(self.inner_jobs.clone()).collect();
+        Chosen(self.rng.choice(all).unwrap())
     }
 
     pub fn script(&mut self, traced: bool) -> String {
@@ -38,12 +104,14 @@ impl Generator {
             lines.push("set -o pipefail".to_owned());
         }
         lines.push("die() { echo \"giving up: $1\" >&2; exit 9; }".to_owned());
-        if self.rng.u8(..4) == 0 {
+        if self.rng.u8(..3) == 0 {
+            lines.push("tidy() { code=$?; rm -f ./scratch; echo tidied; exit $code; }".to_owned());
             let handlers = [
                 "echo cleaning up; rm -f ./scratch",
                 "status=$?; rm -f ./scratch; exit $status",
+                "tidy",
             ];
-            lines.push(format!("trap '{}' EXIT", handlers[self.rng.usize(..2)]));
+            lines.push(format!("trap '{}' EXIT", handlers[self.rng.usize(..3)]));
         }
         for _ in 0..self.rng.u8(..3) {
             let body = self.block(1);
@@ -90,7 +158,8 @@ impl Generator {
         let argument = arguments[self.rng.usize(..arguments.len())];
         let prefix = ["", "", "", "A=1 ", "A='x y' B=\"$HOME\" "][self.rng.usize(..5)];
         // The child shell traces commands that the script has too.
-        let program = ["job", "job", "job", "talkative-job", "./tracing-job"][self.rng.usize(..5)];
+        let program =
+            ["job", "helm", "helm", "talkative-job", "./tracing-job"][self.rng.usize(..5)];
         format!(
             "{prefix}{program} n{}{}",
             self.jobs,
@@ -100,6 +169,69 @@ impl Generator {
                 argument.to_owned()
             }
         )
+    }
+
+    /// A child that runs the very commands which its parent runs next.
+    fn child_and_its_twins(&mut self) -> String {
+        let (name, first_job) = (format!("c{}", self.files.len()), self.jobs + 1);
+        let twin = |this: &mut Self| match this.rng.u8(..5) {
+            0 => "mkdir -p ./made".to_owned(),
+            _ => this
+                .job()
+                .replace("./tracing-job", "job")
+                .replace("'two\n+ lines'", "two"),
+        };
+        let twins: Vec<String> = (0..self.rng.u8(1..=3)).map(|_| twin(self)).collect();
+        let twins = twins.join(self.separator());
+        self.inner_jobs
+            .extend((first_job..=self.jobs).map(|number| format!("n{number}{name}")));
+        let start = ["", "", "echo starting\n", "umask 022\n"][self.rng.usize(..4)];
+        let (call, is_sourced) = match self.rng.u8(..8) {
+            0 => (format!(". ./{name}.sh"), true),
+            1 => (format!("child {name}"), false),
+            2 => (format!("bash ./{name}.sh"), false),
+            3 => (format!("./child {name} 2>&1"), false),
+            4 => (
+                format!("./child {name} >./log 2>&1 || {{ cat ./log; exit 1; }}"),
+                false,
+            ),
+            5 => (format!("env A=1 sh ./{name}.sh"), false),
+            _ => (format!("./child {name}"), false),
+        };
+        let text = match is_sourced {
+            true => format!(
+                "{{ export IN={name}; }} 2>/dev/null\n{start}{twins}\n{{ unset IN; }} 2>/dev/null\n"
+            ),
+            false => format!(
+                "export IN={name}\nset -e{}\n{start}{twins}\n",
+                if self.rng.u8(..4) > 0 { "x" } else { "" }
+            ),
+        };
+        self.files.push((format!("{name}.sh"), text));
+        [call, twins].join(self.separator())
+    }
+
+    /// Statements whose trace is hard to read.
+    fn confusing_statement(&mut self) -> String {
+        if self.rng.u8(..3) == 0 {
+            return self.child_and_its_twins();
+        }
+        let job = self.job();
+        match self.rng.u8(..13) {
+            0 => format!("( cd . && {job} ) >./log 2>&1 || {{ cat ./log; exit 1; }}"),
+            1 => format!("{job} || {{ cat ./missing.log; exit 1; }}"),
+            2 => format!("if ! {job}; then ls ./missing; die again; fi"),
+            3 => format!("cat ./long-line; {job}"),
+            4 => format!("{job} & pid=$!; {}; wait $pid", self.job()),
+            5 => format!("PS4='> '; {job}; PS4='+ '"),
+            6 => format!("{{ {job}; {}; }} 2>&1", self.job()),
+            7 => format!("verify() {{ [ $? -eq 0 ] || exit 1; }}; set +e; {job}; verify; set -e"),
+            8 => format!("eval 'job n{}'", self.jobs),
+            9 => format!(". ./quieting; {job}; set -x"),
+            10 => format!("again() {{ \"$@\" || \"$@\"; }}; once() {{ {job}; }}; again once"),
+            11 => format!("timeout 60 sh -c 'true && job n{}'", self.jobs),
+            _ => format!("set +e; {job}; export rc=$?; set -e; [ \"$rc\" = 0 ] || exit \"$rc\""),
+        }
     }
 
     fn rarer_statement(&mut self) -> String {
@@ -132,8 +264,10 @@ impl Generator {
     }
 
     fn statement(&mut self, depth: u8) -> String {
-        if self.rng.u8(..4) == 0 {
-            return self.rarer_statement();
+        match self.rng.u8(..5) {
+            0 => return self.rarer_statement(),
+            1 => return self.confusing_statement(),
+            _ => {}
         }
         match self.rng.u8(..if depth < 2 { 28 } else { 19 }) {
             0..=3 => self.job(),

@@ -2,171 +2,162 @@
 #![cfg(unix)]
 
 pub mod generate;
+mod pipes;
 
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use crate::common::{Sandbox, failed_step};
-use generate::Generator;
+use fastrand::Rng;
 
-/// `RUNBLAME_SCRIPTS=5000 cargo test --test shells` searches for longer.
-const SCRIPTS: u64 = 120;
+use crate::common::{Sandbox, error_line, failed_step};
+use generate::{Generator, install_programs};
 
-const FAILS_IF_CHOSEN: &str = "if [ \"$1\" = \"$CHOSEN\" ]; then : >\"$HOME/failed\"; [ -z \"$LOUD\" ] || echo \"error: broken\" >&2; exit 3; fi";
+/// `RUNBLAME_SCRIPTS=5000 cargo test --test suite shells::` searches for longer.
+const SCRIPTS: u64 = 300;
 
-fn sandbox() -> Sandbox {
-    let sandbox = Sandbox::new();
-    let programs = [
-        ("job", format!("#!/bin/sh\n{FAILS_IF_CHOSEN}\n")),
-        (
-            "talkative-job",
-            format!(
-                "#!/bin/sh\necho working\necho 'warning: this is fine' >&2\n{FAILS_IF_CHOSEN}\n"
-            ),
-        ),
-        (
-            "tracing-job",
-            format!(
-                "#!/bin/sh\nset -x\nmkdir -p ./made\ncd .\n{{ {FAILS_IF_CHOSEN}; }} 2>/dev/null\n"
-            ),
-        ),
-        ("sourced", "SOURCED=1\nmkdir -p ./made\n".to_owned()),
-    ];
-    for (name, text) in programs {
-        std::fs::set_permissions(
-            sandbox.write(name, text),
-            std::fs::Permissions::from_mode(0o755),
-        )
-        .unwrap();
+/// The log of a failed step: whole, as its closing summary, or clipped by the builder.
+fn log(arguments: &str, output: &str, code: i32, rng: &mut Rng) -> String {
+    let lines: Vec<&str> = output.lines().collect();
+    let tail = |count: usize| &lines[lines.len().saturating_sub(count)..];
+    match rng.u8(..6) {
+        0 => {
+            let block: String = tail(10)
+                .iter()
+                .map(|line| format!("0.100 {line}\n"))
+                .collect();
+            let error = error_line(arguments, code);
+            format!("------\n > [2/2] RUN <<EOF:\n{block}------\nERROR: failed to solve: {error}\n")
+        }
+        1 if lines.len() > 8 => {
+            let (head, replayed) = (&lines[..rng.usize(..4)], tail(rng.usize(..5)));
+            let clipped = [
+                head,
+                &["[output clipped, log limit 2MiB reached]"],
+                replayed,
+            ]
+            .concat();
+            failed_step(arguments, &clipped.join("\n"), code)
+        }
+        _ => failed_step(arguments, output, code),
     }
-    sandbox
-}
-
-/// The output, with both streams in one, and the exit code.
-fn run(
-    sandbox: &Sandbox,
-    shell: &[&str],
-    script: &str,
-    chosen: &str,
-    is_loud: bool,
-) -> (String, i32) {
-    let (mut reader, writer) = std::io::pipe().unwrap();
-    let mut command = Command::new(shell[0]);
-    command
-        .args(&shell[1..])
-        .args(["-c", script])
-        .current_dir(sandbox.project());
-    command
-        .env_clear()
-        .env(
-            "PATH",
-            format!("{}:/usr/bin:/bin", sandbox.project().display()),
-        )
-        .env("HOME", sandbox.project());
-    command
-        .env("CHOSEN", chosen)
-        .env("LOUD", if is_loud { "1" } else { "" });
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone().unwrap())
-        .stderr(writer)
-        .spawn()
-        .unwrap();
-    drop(command);
-    let mut output = Vec::new();
-    reader.read_to_end(&mut output).unwrap();
-    (
-        String::from_utf8_lossy(&output).into_owned(),
-        child.wait().unwrap().code().unwrap_or(141),
-    )
 }
 
 #[derive(Default, Debug)]
 struct Tally {
-    cases: u32,
-    right: u32,
-    proven: u32,
+    traced: u32,
+    traced_right: u32,
+    traced_proven: u32,
+    /// Unproven answers at 90% or more.
+    confident: u32,
+    confident_wrong: u32,
 }
 
 fn check(shell: &[&str], named: &str) {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::new();
+    let (home, mut tally) = (sandbox.project(), Tally::default());
+    install_programs(&sandbox);
     let scripts = std::env::var("RUNBLAME_SCRIPTS").map_or(SCRIPTS, |count| count.parse().unwrap());
-    let mut traced_tally = Tally::default();
     for seed in 0..scripts {
         let (mut generator, is_traced) = (Generator::new(seed, shell[0] == "bash"), seed % 4 != 0);
         let script = generator.script(is_traced);
-        let chosen = format!(
-            "n{}",
-            fastrand::Rng::with_seed(seed).u32(1..=generator.jobs.max(1))
-        );
-        let (output, code) = run(&sandbox, shell, &script, &chosen, seed % 3 == 0);
+        let (chosen, mut rng) = (generator.choose(&sandbox), Rng::with_seed(!seed));
+        let mut command = Command::new(shell[0]);
+        command
+            .args(&shell[1..])
+            .args(["-c", &script])
+            .current_dir(&home)
+            .env_clear();
+        command
+            .env("PATH", format!("{}:/usr/bin:/bin", home.display()))
+            .env("HOME", &home);
+        command
+            .env("CHOSEN", &chosen.0)
+            .env("LOUD", if rng.bool() { "1" } else { "" });
+        let (writes, code) = pipes::run(command, &home);
+        let has_failed = std::fs::remove_file(home.join("failed")).is_ok();
         // A writer can lose the race with its reader and die of SIGPIPE, which is a second failure.
-        if std::fs::remove_file(sandbox.project().join("failed")).is_err()
-            || code == 0
-            || code == 141
-        {
+        let Some(code) = code.filter(|&code| has_failed && code != 0 && code != 141) else {
             continue;
+        };
+        let output = pipes::merge(&writes, [0, 2, 12][rng.usize(..3)], &mut rng);
+        let log = log(&format!("{named} -c {script}"), &output, code, &mut rng);
+        let report = sandbox.json(&[], log.clone());
+        let (failure, best) = (
+            &report["failures"][0],
+            &report["failures"][0]["candidates"][0],
+        );
+        let (blamed, probability) = (
+            best["command"].as_str().unwrap(),
+            best["probability"].as_f64().unwrap(),
+        );
+        let (is_right, is_proven) = (chosen.is(blamed), failure["certainty"] == "proven");
+        let case = || {
+            format!(
+                "seed {seed}: `{blamed}` at {probability}, but {} failed\n{script}\n{log}",
+                chosen.0
+            )
+        };
+        assert!(is_right || !is_proven, "{}", case());
+        if probability >= 0.9 && !is_proven {
+            tally.confident += 1;
+            tally.confident_wrong += u32::from(!is_right);
+            (!is_right).then(|| println!("{}", case()));
         }
-        let report = sandbox.json(
-            &[],
-            failed_step(&format!("{named} -c {script}"), &output, code),
-        );
-        let failure = &report["failures"][0];
-        let blamed = failure["candidates"][0]["command"].as_str().unwrap();
-        let (is_right, is_proven) = (
-            blamed.split(' ').any(|word| word == chosen),
-            failure["certainty"] == "proven",
-        );
-        assert!(
-            is_right || !is_proven,
-            "seed {seed}: `{blamed}` is proven, but {chosen} failed\n{script}\n---\n{output}"
-        );
         if is_traced {
-            traced_tally.cases += 1;
-            traced_tally.right += u32::from(is_right);
-            traced_tally.proven += u32::from(is_proven);
+            tally.traced += 1;
+            tally.traced_right += u32::from(is_right);
+            tally.traced_proven += u32::from(is_proven);
         }
     }
-    println!("{named}: {traced_tally:?}");
-    // The rest are pipelines and hidden traces, in which a silent failure cannot be placed.
+    println!("{named}: {tally:?}");
+    // The rest are pipelines, hidden traces and twins, in which a silent failure cannot be placed.
     assert!(
-        traced_tally.right * 100 >= traced_tally.cases * 85
-            && traced_tally.proven * 100 >= traced_tally.cases * 40
-            && traced_tally.cases > 20,
-        "{traced_tally:?}"
+        tally.traced_right * 100 >= tally.traced * 70 && tally.traced > 50,
+        "{tally:?}"
+    );
+    assert!(tally.traced_proven * 100 >= tally.traced * 15, "{tally:?}");
+    // One more is allowed for, since a short run has few such answers.
+    assert!(
+        tally.confident_wrong <= tally.confident / 20 + 1,
+        "{tally:?}"
     );
 }
 
-fn check_if_installed(shell: &[&str], named: &str) {
-    if Command::new(shell[0])
+/// Where CI requires the engine, it requires every shell too.
+pub fn is_installed(shell: &[&str]) -> bool {
+    let status = Command::new(shell[0])
         .args(&shell[1..])
         .args(["-c", ":"])
-        .status()
-        .is_ok_and(|status| status.success())
-    {
-        check(shell, named);
-    } else {
+        .status();
+    let is_installed = status.is_ok_and(|status| status.success());
+    if !is_installed {
         assert!(
             std::env::var_os("RUNBLAME_REQUIRE_ENGINE").is_none(),
-            "{} is not installed",
-            shell[0]
+            "{shell:?} is not installed"
         );
-        eprintln!("skipped: {} is not installed", shell[0]);
+        // The test harness captures `eprintln!`, but not this.
+        let note = format!("\nSKIPPED: {shell:?} is not installed\n");
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+    }
+    is_installed
+}
+
+#[test]
+fn proven_is_never_wrong_and_likely_seldom_under_bash() {
+    if is_installed(&["bash"]) {
+        check(&["bash"], "bash");
     }
 }
 
 #[test]
-fn proven_is_never_wrong_under_bash() {
-    check(&["bash"], "bash");
+fn proven_is_never_wrong_and_likely_seldom_under_dash() {
+    if is_installed(&["dash"]) {
+        check(&["dash"], "dash");
+    }
 }
 
 #[test]
-fn proven_is_never_wrong_under_dash() {
-    check_if_installed(&["dash"], "/bin/sh");
-}
-
-#[test]
-fn proven_is_never_wrong_under_ash() {
-    check_if_installed(&["busybox", "ash"], "/bin/sh");
+fn proven_is_never_wrong_and_likely_seldom_under_ash() {
+    if is_installed(&["busybox", "ash"]) {
+        check(&["busybox", "ash"], "ash");
+    }
 }

@@ -1,0 +1,136 @@
+//! Decides whether a command is proven. No weight and no tool's entry has a say here.
+
+use super::evidence::Evidence;
+use super::graph::Purpose;
+use super::inference::{Inference, Standing};
+use super::ranking::Ranked;
+use super::verdict::Basis;
+use super::viterbi::{Phase, Visit};
+use crate::script::Extent;
+use crate::shell::message::{self, Complaint};
+use crate::shell::syntax::Kind;
+use crate::shell::xtrace::Fit;
+use crate::shell::{Builtin, Feed};
+
+/// The one command that can have ended the script, and what shows that.
+pub fn proven(inference: &Inference, ranking: &[Ranked]) -> Option<(Ranked, Basis)> {
+    let (evidence, script) = (inference.evidence, inference.evidence.script);
+    let mut commands = script.syntax.commands.iter();
+    let is_understood = !evidence.graph.is_approximate
+        && script.extent == Extent::Whole
+        && commands.all(|command| command.kind != Kind::Unparsed);
+    let mut open = ranking
+        .iter()
+        .filter(|ranked| ranked.standing > Standing::RuledOut);
+    let only = *open.next().filter(|_| is_understood)?;
+    // Which job a `wait` is for is not followed.
+    if evidence.site(only.site).around.in_background {
+        return None;
+    }
+    if script.syntax.commands.len() == 1 {
+        return Some((only, Basis::OnlyCommand));
+    }
+    if open.next().is_some() || only.standing != Standing::Possible || script_was_eaten(evidence) {
+        return None;
+    }
+    let run = inference.traced_run(only.command)?;
+    let run = &run[..=inference.last_visit(&run, only.command)?];
+    let basis =
+        seen_to_run(inference, run).filter(|_| !may_stand_for_earlier_failure(evidence, run))?;
+    Some((only, basis))
+}
+
+/// What shows that the last of these visits took place.
+fn seen_to_run(inference: &Inference, run: &[Visit]) -> Option<Basis> {
+    let (evidence, last) = (inference.evidence, run.last()?);
+    let pipeline = |visit: &Visit| evidence.site(visit.site).around.pipeline;
+    let record = |visit| evidence.record_at(inference.record_line(visit)?);
+    let is_traced = if pipeline(last).is_some() {
+        let mut members = run
+            .iter()
+            .rev()
+            .take_while(|visit| pipeline(visit) == pipeline(last));
+        members.any(|visit| visit.record().is_some())
+    } else {
+        record(last).and_then(|record| evidence.own_fit(record, last.site)) == Some(Fit::Exact)
+    };
+    match last.phase {
+        _ if is_traced => Some(Basis::Trace),
+        Phase::Reported | Phase::Aborted => Some(Basis::ShellMessage),
+        _ => None,
+    }
+}
+
+/// The last of these visits may only pass on a failure that the graph cannot follow to it:
+///
+/// ```sh
+/// make || failed=yes
+/// if [ "$failed" ]; then exit 1; fi
+/// ```
+pub fn may_stand_for_earlier_failure(evidence: &Evidence, run: &[Visit]) -> bool {
+    let Some(last) = run.last().map(|visit| evidence.command(visit.site)) else {
+        return false;
+    };
+    let is_flag = |name: &str| {
+        let commands = evidence.script.syntax.commands.iter();
+        let mut by_hand = commands.filter(|command| command.substitutions.is_empty());
+        by_hand.any(|command| command.assigned().any(|set| set.name == name))
+    };
+    let reads_flag = last.kind == Kind::Arithmetic || last.variables().any(is_flag);
+    let is_noticed = |at: usize| {
+        let (visit, next) = (&run[at], &run[at + 1]);
+        let (site, command) = (evidence.site(visit.site), evidence.command(visit.site));
+        let is_program = site.purpose == Purpose::Run && !command.is_test() && !command.gives_up();
+        let is_tested = visit.failed()
+            && site.around.errexit_suspended
+            && !is_shrugged_off(evidence, &run[at..]);
+        is_program && (is_tested || evidence.command(next.site).reads_status())
+    };
+    (last.gives_up() || last.is_test() && (reads_flag || last.reads_status()))
+        && (0..run.len() - 1).any(is_noticed)
+}
+
+/// The first of these visits is the `a` of `a || true` or `a || echo skipped`.
+fn is_shrugged_off(evidence: &Evidence, visits: &[Visit]) -> bool {
+    let [failed, handler, after, ..] = visits else {
+        return false;
+    };
+    let branches = |visit: &Visit| evidence.site(visit.site).around.branches;
+    let builtin = evidence.command(handler.site).builtin();
+    matches!(
+        builtin,
+        Some(Builtin::True | Builtin::Colon | Builtin::Echo | Builtin::Printf)
+    ) && branches(handler) > branches(failed)
+        && branches(after) <= branches(failed)
+}
+
+/// The shell read its script from standard input, a command took some of it, and the shell then
+/// tried to run the end of a word: `bash: line 2: ake: command not found`.
+pub fn script_was_eaten(evidence: &Evidence) -> bool {
+    let script = evidence.script;
+    let missing_program = || {
+        let shell = script.shell().filter(|shell| shell.feed == Feed::Stdin)?;
+        let last = evidence
+            .lines
+            .iter()
+            .rfind(|line| !line.text.trim().is_empty())?;
+        let said = message::parse(last.text).filter(|said| message::speaks(shell, said.speaker))?;
+        match said.complaint {
+            Complaint::About(name) if last.text.ends_with("not found") => Some(name),
+            _ => None,
+        }
+    };
+    missing_program().is_some_and(|name| {
+        let mut programs = script
+            .syntax
+            .commands
+            .iter()
+            .filter_map(|command| command.words.first());
+        // The shell can resume anywhere, even in a comment, so the tree is no help here.
+        programs.all(|word| word.literal().is_some_and(|program| program != name))
+            && script
+                .text()
+                .split_whitespace()
+                .any(|word| word.ends_with(name))
+    })
+}

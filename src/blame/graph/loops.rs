@@ -1,0 +1,108 @@
+//! `for`, `while` and `until`.
+
+use std::rc::Rc;
+
+use super::build::{Builder, by_status, carrying, derived, exempt, zeroed};
+use super::model::{Exemption, Purpose, SiteId, Surroundings};
+use super::state::{Flow, LastStatus};
+use crate::shell::syntax::{CommandId, Node, Part};
+
+impl<'a> Builder<'a> {
+    pub(super) fn each(
+        &mut self,
+        header: CommandId,
+        body: &'a Node,
+        flows: Vec<Flow>,
+        around: &Rc<Surroundings>,
+    ) -> Vec<Flow> {
+        let flows = self.substitutions(header, flows, around);
+        let command = &self.script.syntax[header];
+        self.environment.iterate(command);
+        let has_item = command
+            .words
+            .iter()
+            .any(|word| word.parts.iter().any(|part| matches!(part, Part::Text(_))));
+        let skipped = if has_item {
+            Vec::new()
+        } else {
+            zeroed(flows.clone())
+        };
+        let out = self.turns(header, flows, around, |builder, flows, around| {
+            let mut again = builder.node(body, flows, around);
+            again.append(&mut builder.jumps.continues);
+            (again.clone(), again)
+        });
+        [skipped, out].concat()
+    }
+
+    pub(super) fn repeat(
+        &mut self,
+        until: bool,
+        condition: &'a Node,
+        body: &'a Node,
+        flows: Vec<Flow>,
+        around: &Rc<Surroundings>,
+    ) -> Vec<Flow> {
+        let Some(first) = condition.first_command() else {
+            return flows;
+        };
+        self.turns(first, flows, around, |builder, flows, around| {
+            let (failed, passed) =
+                by_status(builder.node(condition, flows, &exempt(around, Exemption::Tested)));
+            let (going, leaving) = if until {
+                (failed, passed)
+            } else {
+                (passed, failed)
+            };
+            let mut again = builder.handler(body, going, around);
+            again.append(&mut builder.jumps.continues);
+            // The loop's status is that of its last turn, which the condition then has to carry.
+            let failed_last: Vec<Flow> = again
+                .iter()
+                .filter(|flow| flow.status.failed)
+                .map(|flow| carrying(flow.clone()))
+                .collect();
+            let leaving = leaving.into_iter().map(|flow| {
+                let status = flow.state.carried.unwrap_or(LastStatus::ZERO);
+                flow.changed(|state| state.carried = None)
+                    .with_status(status)
+            });
+            let again = again
+                .into_iter()
+                .filter(|flow| !flow.status.failed)
+                .map(|flow| flow.changed(|state| state.carried = None));
+            (again.chain(failed_last).collect(), leaving.collect())
+        })
+    }
+
+    /// Runs turns until one adds no site. A turn returns the flows that go round again, and those that leave.
+    fn turns(
+        &mut self,
+        first: CommandId,
+        mut flows: Vec<Flow>,
+        around: &Rc<Surroundings>,
+        turn: impl Fn(&mut Self, Vec<Flow>, &Rc<Surroundings>) -> (Vec<Flow>, Vec<Flow>),
+    ) -> Vec<Flow> {
+        let around = derived(around, |around| around.loops.push(first));
+        let outer = (
+            std::mem::take(&mut self.jumps.breaks),
+            std::mem::take(&mut self.jumps.continues),
+        );
+        let mut left = Vec::new();
+        loop {
+            let known = self.graph.sites.len() as SiteId;
+            let afresh = flows.into_iter().map(|flow| flow.retrying(None)).collect();
+            let mut entering = self.pass(first, Purpose::Turn, afresh, &around);
+            entering.retain(|flow| flow.from.is_some_and(|(site, _)| site >= known));
+            if entering.is_empty() {
+                break;
+            }
+            let (again, leaving) = turn(self, entering, &around);
+            left.extend(leaving);
+            flows = again;
+        }
+        left.append(&mut self.jumps.breaks);
+        (self.jumps.breaks, self.jumps.continues) = outer;
+        left
+    }
+}

@@ -1,0 +1,235 @@
+//! Reads one line of output: whose wording it has, and what it says of how they are doing.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use memchr::memmem::Finder;
+use rustc_hash::FxHashMap;
+
+use super::names::{ArgumentNames, NameId};
+use crate::blame::command_model::CommandModel;
+use crate::text::{Pattern, sounds_like_error, speaker, tidy};
+use crate::tools::{OutputPatterns, Tool};
+
+const MAX_BYTES_READ: usize = 1000;
+
+/// What a line says of the command that printed it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum LineKind {
+    Plain,
+    Progress,
+    /// It sounds like an error.
+    Complaint,
+    /// The command has succeeded.
+    Done,
+    /// It is one of the errors that the tool ends on.
+    Fatal,
+}
+
+/// How a line points at a command, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Attribution {
+    /// It is the wording of a tool that the command runs.
+    Child,
+    /// It is the tool's own wording, or starts with its name.
+    Own,
+    /// It is the wording of the tool when it is called in just this way.
+    Variant,
+    /// The script spells it out.
+    Printed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Attributed {
+    pub model: usize,
+    pub attribution: Attribution,
+    pub kind: LineKind,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct LineClass {
+    pub is_error: bool,
+    /// The strongest for each command model, in their order.
+    pub attributions: Vec<Attributed>,
+    /// It is the wording of a tool that the script uses, whether or not any call of it fits.
+    pub is_known: bool,
+    pub names: Vec<NameId>,
+}
+
+/// The command models that a clue points at.
+type Owners = Rc<[(usize, Attribution)]>;
+
+struct Clue<'a> {
+    pattern: &'a Pattern,
+    kind: LineKind,
+    owners: Owners,
+}
+
+pub struct LineClassifier<'a> {
+    /// Clues that start with fixed text, by its first byte.
+    anchored: Vec<Vec<Clue<'a>>>,
+    unanchored: Vec<(Finder<'a>, Clue<'a>)>,
+    /// By the name that starts a line: `cp` in `cp: cannot stat`.
+    speakers: FxHashMap<&'a str, Vec<(usize, Attribution)>>,
+    pub names: ArgumentNames,
+}
+
+impl<'a> LineClassifier<'a> {
+    pub fn new(models: &'a [CommandModel]) -> Self {
+        let mut classifier = Self {
+            anchored: (0..256).map(|_| Vec::new()).collect(),
+            unanchored: Vec::new(),
+            speakers: FxHashMap::default(),
+            names: ArgumentNames::new(models),
+        };
+        let mut tools: Vec<&Rc<Tool>> = Vec::new();
+        for (index, model) in models.iter().enumerate() {
+            let (profile, children) = (&model.profile, &model.profile.children);
+            let own_tools = profile.patterns.iter().map(|block| &block.tool);
+            for tool in own_tools.clone().chain(children) {
+                if !tools.iter().any(|known| Rc::ptr_eq(known, tool)) {
+                    tools.push(tool);
+                }
+            }
+            let own = profile.programs.iter().map(|name| (name, Attribution::Own));
+            let related = own_tools.take(1).chain(children);
+            let related = related.flat_map(|tool| &tool.programs);
+            for (name, attribution) in own.chain(related.map(|name| (name, Attribution::Child))) {
+                let owners = classifier.speakers.entry(name).or_default();
+                owners.push((index, attribution));
+            }
+            let owners: Owners = Rc::new([(index, Attribution::Printed)]);
+            classifier.add(&model.prints, LineKind::Done, &owners);
+        }
+        for tool in tools {
+            classifier.add_tool(tool, models);
+        }
+        classifier
+    }
+
+    fn add_tool(&mut self, tool: &'a Rc<Tool>, models: &[CommandModel]) {
+        for block in [None].into_iter().chain((0..tool.when.len()).map(Some)) {
+            let entry = block.map_or(&**tool, |index| &tool.when[index]);
+            if entry.progress.is_empty() && entry.done.is_empty() && entry.errors.is_empty() {
+                continue;
+            }
+            let patterns = OutputPatterns {
+                tool: Rc::clone(tool),
+                block,
+            };
+            let attribution = |CommandModel { profile, .. }: &CommandModel| {
+                let is_child = || profile.children.iter().any(|child| Rc::ptr_eq(child, tool));
+                match profile.patterns.contains(&patterns) {
+                    true if block.is_some() => Some(Attribution::Variant),
+                    true => Some(Attribution::Own),
+                    false => is_child().then_some(Attribution::Child),
+                }
+            };
+            let owners = models.iter().enumerate();
+            let owners = owners.filter_map(|(index, model)| Some((index, attribution(model)?)));
+            let owners: Owners = owners.collect();
+            self.add(&entry.progress, LineKind::Progress, &owners);
+            self.add(&entry.done, LineKind::Done, &owners);
+            self.add(&entry.errors, LineKind::Fatal, &owners);
+        }
+    }
+
+    fn add(&mut self, patterns: &'a [Pattern], kind: LineKind, owners: &Owners) {
+        for pattern in patterns {
+            let clue = Clue {
+                pattern,
+                kind,
+                owners: Rc::clone(owners),
+            };
+            match pattern.head().bytes().next() {
+                Some(first) => self.anchored[usize::from(first)].push(clue),
+                None => self
+                    .unanchored
+                    .push((Finder::new(pattern.longest_literal()), clue)),
+            }
+        }
+    }
+
+    fn clues(&self, line: &str) -> impl Iterator<Item = &Clue<'a>> {
+        let first = line.bytes().next().into_iter();
+        let anchored = first.flat_map(|first| &self.anchored[usize::from(first)]);
+        let unanchored = self.unanchored.iter();
+        let found =
+            unanchored.filter_map(|(finder, clue)| finder.find(line.as_bytes()).and(Some(clue)));
+        anchored
+            .chain(found)
+            .filter(|clue| clue.pattern.matches(line))
+    }
+
+    pub fn classify(&self, line: &str) -> LineClass {
+        // A tool that calls itself indents what the inner call prints.
+        let is_nested = line.starts_with("    ");
+        let line = tidy(&line[..line.floor_char_boundary(MAX_BYTES_READ)]);
+        let mut class = LineClass {
+            is_error: sounds_like_error(&line),
+            names: self.names.in_line(&line),
+            ..LineClass::default()
+        };
+        for clue in self.clues(&line) {
+            class.is_known = true;
+            class.is_error |= clue.kind == LineKind::Fatal;
+            for &(model, attribution) in clue.owners.iter() {
+                // A child's end, good or bad, is not yet its parent's.
+                let kind = match (attribution, clue.kind) {
+                    (Attribution::Child, LineKind::Fatal) => LineKind::Complaint,
+                    (Attribution::Child, _) => LineKind::Progress,
+                    (Attribution::Printed, kind) => kind,
+                    (_, LineKind::Done) if is_nested => LineKind::Progress,
+                    (_, kind) => kind,
+                };
+                class.attribute(model, attribution, kind);
+            }
+        }
+        let speakers = speaker(&line).and_then(|name| self.speakers.get(name));
+        for &(model, attribution) in speakers.into_iter().flatten() {
+            class.is_known = true;
+            class.attribute(model, attribution, class.unmarked_kind());
+        }
+        class.keep_strongest();
+        class
+    }
+}
+
+impl LineClass {
+    pub fn of(&self, model: usize) -> Option<Attributed> {
+        let found = self
+            .attributions
+            .binary_search_by_key(&model, |to| to.model);
+        found.ok().map(|index| self.attributions[index])
+    }
+
+    /// Its kind where no tool's entry gives one.
+    pub fn unmarked_kind(&self) -> LineKind {
+        match self.is_error {
+            true => LineKind::Complaint,
+            false => LineKind::Plain,
+        }
+    }
+
+    fn attribute(&mut self, model: usize, attribution: Attribution, kind: LineKind) {
+        self.attributions.push(Attributed {
+            model,
+            attribution,
+            kind,
+        });
+    }
+
+    fn keep_strongest(&mut self) {
+        self.attributions
+            .sort_unstable_by_key(|to| (to.model, Reverse((to.attribution, to.kind))));
+        self.attributions.dedup_by(|weaker, best| {
+            let is_same_command = weaker.model == best.model;
+            let refines =
+                (best.attribution, weaker.attribution) == (Attribution::Variant, Attribution::Own);
+            if is_same_command && refines {
+                best.kind = best.kind.max(weaker.kind);
+            }
+            is_same_command
+        });
+    }
+}

@@ -1,0 +1,173 @@
+//! Turns the weights of the endings into a probability for each command.
+
+use std::collections::BTreeMap;
+
+use super::callee::Callee;
+use super::graph::{Ending, SiteId};
+use super::inference::{Inference, Standing};
+use crate::grammar::weights::blame::ranking as weight;
+use crate::shell::syntax::CommandId;
+
+/// A command, with the best of the endings that blame it.
+#[derive(Debug, Clone, Copy)]
+pub struct Ranked {
+    pub command: CommandId,
+    pub site: SiteId,
+    pub ending: usize,
+    pub standing: Standing,
+    pub probability: f64,
+    /// The output points at this one call of the command, and not at any of several.
+    pub is_one_call: bool,
+}
+
+/// Best first.
+pub fn rank(inference: &Inference) -> Vec<Ranked> {
+    let mut by_command: BTreeMap<CommandId, Vec<Ranked>> = BTreeMap::new();
+    for ending in weighed_endings(inference) {
+        by_command.entry(ending.command).or_default().push(ending);
+    }
+    let mut ranking: Vec<Ranked> = by_command.values().map(|endings| merged(endings)).collect();
+    let power = match inference.evidence.lines.is_empty() {
+        true => weight::SHARPENING,
+        false => weight::TEMPERING,
+    };
+    let total: f64 = ranking
+        .iter()
+        .map(|ranked| ranked.probability.powf(power))
+        .sum();
+    for ranked in &mut ranking {
+        let share = ranked.probability.powf(power) / total.max(f64::MIN_POSITIVE);
+        ranked.probability = share.min(weight::CEILING);
+    }
+    sort(&mut ranking);
+    if let Some(script) = script_in_doubt(inference, &ranking) {
+        let excess = (ranking[0].probability - weight::CEILING_AFTER_SCRIPT).max(0.0);
+        ranking[0].probability -= excess;
+        ranking[script].probability += excess;
+        sort(&mut ranking);
+    }
+    if is_misfit(inference, &ranking) {
+        let factor = (weight::CEILING_ON_MISFIT / ranking[0].probability).min(1.0);
+        ranking
+            .iter_mut()
+            .for_each(|ranked| ranked.probability *= factor);
+    }
+    ranking
+}
+
+fn sort(ranking: &mut [Ranked]) {
+    ranking.sort_by(|one, other| {
+        let by_odds = other.probability.total_cmp(&one.probability);
+        by_odds.then(other.standing.cmp(&one.standing))
+    });
+}
+
+/// There is a trace, and the best that the odds can find is a run that cannot have written it.
+pub fn is_misfit(inference: &Inference, ranking: &[Ranked]) -> bool {
+    let is_ruled_out = |best: &Ranked| best.standing == Standing::RuledOut;
+    inference.evidence.records.are_present && ranking.first().is_some_and(is_ruled_out)
+}
+
+/// The rival that could have written the last few records itself, as `./setup.sh` could in
+/// `./setup.sh; make` if it runs `make` under `set -x`.
+pub fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usize> {
+    let (evidence, best) = (inference.evidence, ranking.first()?);
+    let is_open = |rival: &Ranked| match rival.standing {
+        Standing::Possible => evidence.site(rival.site).around.stderr_rerouted,
+        standing => standing == Standing::IfChildTraced,
+    };
+    ranking[1..].iter().any(is_open).then_some(())?;
+    let run = inference.traced_run(best.command)?;
+    let mut before = run[..inference.last_visit(&run, best.command)?]
+        .iter()
+        .rev();
+    before.find_map(|visit| {
+        let next = inference.proof.lines.items.get(visit.record()? + 1)?;
+        let is_seen_tracing = evidence
+            .record_at(next.item)
+            .is_some_and(|record| !record.is_scripts_own);
+        let is_script = match evidence.callee(visit.site) {
+            Callee::Unknown => is_seen_tracing,
+            callee => callee == Callee::Script,
+        };
+        let command = evidence.site(visit.site).command;
+        let rival = ranking
+            .iter()
+            .position(|rival| rival.command == command && is_open(rival));
+        rival.filter(|&rival| rival > 0 && is_script)
+    })
+}
+
+/// Every failed ending, with its weight against the best as its `probability`.
+fn weighed_endings(inference: &Inference) -> Vec<Ranked> {
+    let evidence = inference.evidence;
+    let endings = evidence
+        .graph
+        .endings
+        .iter()
+        .enumerate()
+        .filter_map(|(index, &ending)| {
+            let Ending::Failed { culprit, code } = ending else {
+                return None;
+            };
+            let fit = inference
+                .models
+                .at(culprit)
+                .ending_weight(code, evidence.exit_code());
+            Some(Ranked {
+                command: evidence.site(culprit).blamed(),
+                site: culprit,
+                ending: index,
+                standing: inference.standing(index),
+                probability: inference.odds_runs.weight(index) * fit,
+                is_one_call: true,
+            })
+        });
+    let is_in_play =
+        |ranked: &Ranked| ranked.standing > Standing::RuledOut || ranked.probability > 0.0;
+    let mut endings: Vec<Ranked> = endings.filter(is_in_play).collect();
+    // Where nothing plainly fits, lines have probably been lost, and the proof is no guide.
+    let is_guide = endings
+        .iter()
+        .any(|ranked| ranked.standing == Standing::Possible);
+    let is_open = |ranked: &Ranked| ranked.standing > Standing::RuledOut || !is_guide;
+    let open = endings.iter().filter(|ranked| is_open(ranked));
+    let best = open
+        .map(|ranked| ranked.probability)
+        .fold(f64::MIN_POSITIVE, f64::max);
+    for ranked in &mut endings {
+        let relative = (ranked.probability / best).min(1.0);
+        ranked.probability = match ranked.standing {
+            _ if !is_open(ranked) => relative * weight::RULED_OUT,
+            Standing::Possible if evidence.records.are_present => {
+                relative + weight::ALLOWED_BY_TRACE
+            }
+            _ => relative,
+        };
+    }
+    endings
+}
+
+/// One command's endings as one.
+fn merged(endings: &[Ranked]) -> Ranked {
+    let heavier = |best: Ranked, next: &Ranked| {
+        if next.probability > best.probability {
+            *next
+        } else {
+            best
+        }
+    };
+    let best = endings.iter().fold(endings[0], heavier);
+    let at_site = endings.iter().filter(|ending| ending.site == best.site);
+    let probability: f64 = endings.iter().map(|ending| ending.probability).sum();
+    Ranked {
+        probability,
+        standing: endings
+            .iter()
+            .map(|ending| ending.standing)
+            .fold(best.standing, Ord::max),
+        is_one_call: at_site.map(|ending| ending.probability).sum::<f64>()
+            >= weight::ONE_CALL * probability,
+        ..best
+    }
+}

@@ -1,0 +1,68 @@
+//! Finds a tool's entry: a project's own, or else one that is compiled in.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::tool::{Tool, ToolFile};
+use crate::grammar::{PROGRAMS, TOOLS};
+
+#[derive(Debug, Default)]
+pub struct Knowledge {
+    project: Vec<Rc<Tool>>,
+    parsed: RefCell<FxHashMap<&'static str, Rc<Tool>>>,
+}
+
+impl Knowledge {
+    /// The project's entries win over built-in ones with the same id or program.
+    pub fn with_project(file: &str) -> Result<Self, toml::de::Error> {
+        let mut tools = toml::from_str::<ToolFile>(file)?.tool;
+        if let Some(tool) = tools.iter_mut().find(|tool| tool.id.is_empty()) {
+            let programs = tool.programs.join(", ");
+            return Err(serde::de::Error::custom(format!(
+                "the tool for [{programs}] has no `id`"
+            )));
+        }
+        Ok(Self {
+            project: tools.into_iter().map(Rc::new).collect(),
+            ..Self::default()
+        })
+    }
+
+    pub(super) fn by_id(&self, id: &str) -> Option<Rc<Tool>> {
+        if let Some(tool) = self.project.iter().find(|tool| tool.id == id) {
+            return Some(Rc::clone(tool));
+        }
+        let (id, json) = look_up(TOOLS, id)?;
+        let parse =
+            || Rc::new(serde_json::from_str(json).expect("a test parses every built-in tool"));
+        Some(Rc::clone(
+            self.parsed.borrow_mut().entry(id).or_insert_with(parse),
+        ))
+    }
+
+    pub(super) fn by_program(&self, program: &str) -> Option<Rc<Tool>> {
+        let unversioned = program.trim_end_matches(|character: char| {
+            character.is_ascii_digit() || matches!(character, '.' | '-')
+        });
+        [program, unversioned].into_iter().find_map(|name| {
+            let own = self
+                .project
+                .iter()
+                .find(|tool| tool.programs.iter().any(|listed| listed == name));
+            own.cloned()
+                .or_else(|| self.by_id(look_up(PROGRAMS, name)?.1))
+        })
+    }
+}
+
+fn look_up(
+    table: &[(&'static str, &'static str)],
+    key: &str,
+) -> Option<(&'static str, &'static str)> {
+    table
+        .binary_search_by_key(&key, |entry| entry.0)
+        .ok()
+        .map(|index| table[index])
+}

@@ -1,0 +1,223 @@
+//! Logs that tempt a wrong proof, or a wrong answer at high odds.
+
+use serde_json::Value;
+
+use super::{failure, verdict};
+use crate::common::{Sandbox, failed_step, fixture, report};
+
+fn captured(name: &str) -> Value {
+    let log = std::fs::read(fixture(&format!("traced/{name}/input.log"))).unwrap();
+    report(log)["failures"][0].take()
+}
+
+fn under_bash(script: &str, output: &str, code: i32) -> Value {
+    report(failed_step(&format!("bash -c {script}"), output, code))["failures"][0].take()
+}
+
+#[test]
+fn a_script_that_could_have_traced_the_next_command_stays_a_rival() {
+    let failure = captured("child-with-same-command");
+    assert_eq!(verdict(&failure), ("cp \"$CONFIG\" /tmp/", "likely"));
+    assert!(failure["candidates"][0]["probability"].as_f64() < Some(0.9));
+    assert_eq!(failure["candidates"][1]["command"], "/setup.sh");
+}
+
+#[test]
+fn every_way_of_calling_a_script_keeps_it_a_rival() {
+    for call in [
+        "./a",
+        "a.sh",
+        "own-tool",
+        "bash a",
+        ". ./a",
+        "sudo -u app ./a",
+        "timeout 5 ./a",
+    ] {
+        let failure = failure(
+            &format!("set -ex; {call}; cd /; make"),
+            &format!("+ {call}\n+ cd /\n+ make\nmake: *** Error 1"),
+            2,
+        );
+        assert_eq!(verdict(&failure), ("make", "likely"), "{call}");
+    }
+}
+
+#[test]
+fn a_long_run_of_the_steps_own_commands_rules_a_script_out() {
+    let commands = ["./a", "cd /", "mkdir b", "cd b", "cmake ..", "make"];
+    let trace = commands.map(|command| format!("+ {command}\n")).concat();
+    let failure = failure(&format!("set -ex; {}", commands.join("; ")), &trace, 2);
+    assert_eq!(verdict(&failure), ("make", "proven"));
+}
+
+#[test]
+fn a_tool_file_has_no_say_in_a_proof() {
+    let (sandbox, log) = (
+        Sandbox::new(),
+        failed_step(
+            "/bin/sh -c set -ex; prep; make",
+            "+ prep\n+ cd /src\n+ make",
+            2,
+        ),
+    );
+    assert_eq!(
+        verdict(&sandbox.json(&[], log.clone())["failures"][0]),
+        ("make", "likely")
+    );
+    sandbox.write(
+        ".runblame.toml",
+        "[[tool]]\nid = \"prep\"\nprograms = [\"prep\"]\ntalks = \"never\"\n",
+    );
+    assert_eq!(
+        verdict(&sandbox.json(&[], log)["failures"][0]),
+        ("make", "likely")
+    );
+}
+
+#[test]
+fn a_replayed_log_is_not_the_trace_of_the_handler() {
+    assert_eq!(verdict(&captured("replayed-log")), ("ls /nope", "likely"));
+}
+
+#[test]
+fn a_handler_that_fails_itself_leaves_the_blame_where_it_was() {
+    let failure = captured("failing-handler");
+    assert_eq!(verdict(&failure), ("./configure", "proven"));
+    assert_eq!(failure["output"][0], "/bin/sh: 1: ./configure: not found");
+    assert_eq!(failure["candidates"][0]["handled"], true);
+}
+
+#[test]
+fn a_fallback_that_fails_is_the_culprit() {
+    let failure = failure(
+        "set -ex; make || { cmake .; exit 0; }",
+        "+ make\n+ cmake .",
+        1,
+    );
+    assert_eq!(verdict(&failure), ("cmake .", "proven"));
+}
+
+#[test]
+fn a_record_at_the_end_of_a_long_line_is_found() {
+    let output = format!("+ cat a\n{}+ grep -q zz a", "1 + 2,".repeat(3000));
+    let failure = failure("set -ex; cat a; grep -q zz a; echo done", &output, 1);
+    assert_eq!(verdict(&failure), ("grep -q zz a", "likely"));
+}
+
+#[test]
+fn a_wait_whose_record_is_scattered_is_down_to_its_job() {
+    assert_eq!(
+        verdict(&captured("scattered-wait")),
+        ("cat /nope /nope2", "likely")
+    );
+}
+
+#[test]
+fn a_new_prompt_does_not_end_the_trace_at_the_command_before() {
+    let output = "+ touch a\n> PS4=> \n> touch b\n> ls /nope\nls: cannot access '/nope'";
+    let failure = failure(
+        "set -ex; touch a; PS4='> '; touch b; ls /nope; echo b",
+        output,
+        2,
+    );
+    assert_eq!(verdict(&failure), ("ls /nope", "likely"));
+}
+
+#[test]
+fn a_function_sees_the_status_of_the_command_before_its_call() {
+    assert_eq!(
+        verdict(&captured("cleanup-trap")),
+        ("grep -q zz /etc/passwd", "proven")
+    );
+    let script = "set -x; check() { [ $? -eq 0 ] || exit 1; }; ls /nope; check; echo done";
+    let failure = failure(script, "+ ls /nope\n+ check\n+ [ 2 -eq 0 ]\n+ exit 1", 1);
+    assert_eq!(verdict(&failure), ("ls /nope", "proven"));
+}
+
+#[test]
+fn every_declaration_can_save_a_status() {
+    for builtin in ["export", "readonly", "declare", "typeset"] {
+        let script = format!("set -x; ls /nope; {builtin} rc=$?; echo tidy; exit $rc");
+        let output = format!("+ ls /nope\n+ {builtin} rc=2\n+ echo tidy\n+ exit 2");
+        assert_eq!(
+            verdict(&under_bash(&script, &output, 2)),
+            ("ls /nope", "proven"),
+            "{builtin}"
+        );
+    }
+}
+
+#[test]
+fn an_error_trap_does_not_blame_a_command_that_never_ran() {
+    let script = "set -x; trap 'exit 2' ERR; ls bad && ls a; ls bad 2";
+    let failure = under_bash(
+        script,
+        "+ trap 'exit 2' ERR\n+ ls bad\n+ ls bad 2\n++ exit 2",
+        2,
+    );
+    assert_eq!(verdict(&failure), ("ls bad 2", "proven"));
+}
+
+#[test]
+fn a_comment_has_no_say() {
+    let failure = failure(
+        "set -x\n# check $? later\necho start\nexit 3\n",
+        "+ echo start\nstart\n+ exit 3",
+        3,
+    );
+    assert_eq!(verdict(&failure), ("exit 3", "proven"));
+}
+
+#[test]
+fn a_quoted_script_is_entered_behind_any_wrapper() {
+    for wrapper in ["env", "timeout 60", "nohup", "stdbuf -oL", "chroot /"] {
+        let failure = failure(
+            &format!("{wrapper} sh -c 'true && ls /nope'"),
+            "ls: cannot access '/nope'",
+            2,
+        );
+        assert_eq!(verdict(&failure).0, "ls /nope", "{wrapper}");
+    }
+}
+
+#[test]
+fn the_call_that_failed_is_named_and_not_an_earlier_one() {
+    let script = "set -e\nf() { ls /nope; }\nf 2>/dev/null || true\necho once more\nf\n";
+    let failure = failure(script, "once more\nls: cannot access '/nope'", 2);
+    assert_eq!(failure["candidates"][0]["call_chain"][0]["line"], 5);
+}
+
+#[test]
+fn a_function_that_is_passed_by_name_is_entered() {
+    let script = "set -ex; twice() { \"$@\" || \"$@\"; }; fetch() { curl -f a; }; twice fetch";
+    let once = "+ fetch\n+ curl -f a\ncurl: (22) The requested URL returned error: 404\n";
+    let failure = failure(script, &format!("+ twice fetch\n{once}{once}"), 22);
+    assert_eq!(verdict(&failure).0, "curl -f a");
+}
+
+#[test]
+fn a_trace_that_no_run_gives_makes_a_guess() {
+    let failure = failure(
+        "set -ex; mkdir a; cd a; make; make install",
+        "+ mkdir a\n+ make\nmake: *** Error 1",
+        2,
+    );
+    assert_eq!(verdict(&failure), ("make", "guess"));
+    assert!(
+        failure["candidates"][0]["evidence"]
+            .to_string()
+            .contains("no run of this script")
+    );
+}
+
+#[test]
+fn a_failure_past_the_end_of_a_shortened_script_is_not_put_on_what_is_left() {
+    let failure = captured("shortened-script");
+    assert_eq!(failure["candidates"], Value::Array(Vec::new()));
+    assert!(
+        failure["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("part of the script that is missing")
+    );
+}
