@@ -1,9 +1,9 @@
 //! The part of a report that compares a failure with earlier good runs.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Baseline {
     pub source: BaselineSource,
     /// What to call it: "2 days ago, 3f2a91c", "good.log".
@@ -16,7 +16,8 @@ pub struct Baseline {
     pub script_diff: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct OwnSide {
     /// The instructions and build arguments that the step builds on were all seen in both runs,
     /// and are the same. False whenever they copy or mount files, which are not compared.
@@ -26,7 +27,8 @@ pub struct OwnSide {
     pub not_compared: Vec<NotCompared>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum NotCompared {
     /// One run's Dockerfile is not known, or not which of its stages the step builds on.
@@ -39,7 +41,8 @@ pub enum NotCompared {
     Output,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum BaselineSource {
     File,
@@ -50,7 +53,8 @@ pub enum BaselineSource {
 }
 
 /// One fact that differs from the good run.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Change {
     pub kind: ChangeKind,
     /// What changed: a variable, a package, or a command's short name.
@@ -68,7 +72,8 @@ pub struct Change {
     pub context: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     /// Words of a command were edited, or a command was added or removed.

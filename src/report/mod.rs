@@ -3,7 +3,6 @@
 mod mask;
 mod strings;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use crate::blame::{Basis, Certainty, RowState};
@@ -13,7 +12,8 @@ pub use crate::log::{FailureKind, Finding, FindingKind, Outcome};
 /// The version of the JSON report. Adding a field does not change it.
 pub const VERSION: u32 = 1;
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Report {
     pub version: u32,
     /// How the input ended. Absent when it holds no build.
@@ -26,7 +26,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Failure {
     pub kind: FailureKind,
     /// The builder's error, when no command can be blamed.
@@ -63,14 +64,16 @@ pub struct Failure {
     pub changes: Vec<Change>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Step {
     /// `build 3/5`.
     pub label: String,
     pub platform: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Location {
     /// A path where the Dockerfile was found on disk, else the name that the log gives it.
     pub file: String,
@@ -79,13 +82,15 @@ pub struct Location {
     pub column: u32,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct SourceLine {
     pub line: u32,
     pub text: String,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Script {
     /// What the innermost shell or interpreter ran.
     pub text: String,
@@ -97,7 +102,8 @@ pub struct Script {
     pub rows: Vec<Row>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Row {
     /// The row's first byte in the script's text. A row holds no line break.
     pub offset: usize,
@@ -108,7 +114,8 @@ pub struct Row {
     pub state: Option<RowState>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Candidate {
     /// As written.
     pub command: String,
@@ -136,14 +143,16 @@ pub struct Candidate {
     pub inner_line: Option<InnerLine>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Call {
     pub command: String,
     pub line: u32,
     pub dockerfile_line: Option<u32>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct InnerLine {
     /// The line's first byte in the script's text.
     pub offset: usize,
@@ -152,7 +161,8 @@ pub struct InnerLine {
     pub dockerfile_line: Option<u32>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct EarlierFailure {
     pub command: String,
     pub line: u32,
@@ -163,7 +173,8 @@ pub struct EarlierFailure {
     pub output: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Warning {
     pub step: Step,
     pub location: Option<Location>,
