@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::error::Error;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::Value;
@@ -15,8 +15,24 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result<()> {
     let code = [tools()?, constants("lists")?, constants("weights")?].concat();
-    let generated = Path::new(&env::var("OUT_DIR")?).join("grammar.rs");
-    Ok(fs::write(generated, code)?)
+    let generated = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(generated.join("grammar.rs"), code)?;
+    Ok(fs::write(
+        generated.join("builder_errors.rs"),
+        builder_errors()?,
+    )?)
+}
+
+/// Each kind is written as a variant's name, so that a misspelt one does not compile.
+fn builder_errors() -> Result<String> {
+    const FILE: &str = "grammar/builder_errors.toml";
+    println!("cargo::rerun-if-changed={FILE}");
+    let file: Value = toml::from_str(&fs::read_to_string(FILE)?)?;
+    let rules = file["rule"].as_array().into_iter().flatten().map(|rule| {
+        let kind = rule["kind"].as_str().unwrap_or_default();
+        format!("(&{}, {kind}, {}),", rule["phrases"], rule["hint"])
+    });
+    Ok(format!("&[{}]", String::from_iter(rules)))
 }
 
 /// The TOML files of a folder in `grammar/`, by name.

@@ -83,7 +83,7 @@ pub fn explain(log: impl std::io::Read, options: &Options) -> Result<Report, Err
     let passed = builds.filter(|build| build.outcome == report::Outcome::Passed);
     let source = report::BaselineSource::File;
     let good = passed.map(|build| compare::GoodRun::of_build(build, source, "the good log".into()));
-    let baselines = compare::Baselines::new(good.collect(), explain::NoGoodRuns);
+    let baselines = compare::Baselines::new(good.collect(), None);
     let named = options.dockerfile.map(|text| dockerfile::Source {
         name: "Dockerfile".to_owned(),
         first_line: 1,
@@ -101,7 +101,7 @@ pub mod internals {
     pub use crate::dockerfile::{Dockerfile, RunForm, Source};
     pub use crate::log::input::read;
     pub use crate::log::{
-        Cause, Coverage, Exit, Invocation, Line, Log, Outcome, Output, Process, Status, Step,
+        Cause, Coverage, Exit, Invocation, Line, Log, Outcome, Output, Process, Step, StepStatus,
     };
     pub use crate::probes::Probes;
     pub use crate::script::Script;

@@ -9,12 +9,13 @@ use super::callee::{Callee, late_trace_from};
 use super::graph::{Ending, Graph, Purpose, Site, SiteId, StatusCode, Traced};
 use super::messages::{self, Message};
 use super::records::{Neighbour, Records, TraceRecord};
-use super::viterbi::{Entry, Visit};
+use super::viterbi::{EntryWeights, Visit};
 use crate::log::{Coverage, Exit, Line, Output};
 use crate::script::Script;
 use crate::shell::syntax::{Command, CommandId, Kind, Part};
 use crate::shell::xtrace::Fit;
 use crate::shell::{Builtin, Shell, is_shell};
+use crate::text::words_within;
 
 /// The search takes time and memory in proportion to sites times observations.
 const MAX_SEARCH_CELLS: usize = 3_000_000;
@@ -87,7 +88,7 @@ impl<'a> Evidence<'a> {
         let mut from_shell =
             Vec::from_iter(found.map(|(line, record)| (line, FromShell::Record(record))));
         for line in &mut lines {
-            line.text = &line.text[..line.text.floor_char_boundary(MAX_LINE_BYTES)];
+            line.text = words_within(line.text, MAX_LINE_BYTES);
         }
         let messages = messages::find(script, &graph, &lines).into_iter();
         from_shell.extend(messages.map(|(line, message)| (line, FromShell::Message(message))));
@@ -180,7 +181,7 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// The turn of its innermost loop that the last visit is in, and the observation at which that loop started.
+    /// The turn of its innermost loop that the last visit is in, and the loop's first observation.
     pub fn loop_turn(&self, run: &[Visit]) -> Option<(u32, usize)> {
         let innermost = self.site(run.last()?.site).around.loops.last()?;
         let inside = run
@@ -195,14 +196,14 @@ impl<'a> Evidence<'a> {
 
     /// `missing` and `no_trace` weigh going without a record that is due, when the log has a trace
     /// and when it has none.
-    pub fn entry(&self, site: SiteId, missing: f64, no_trace: f64) -> Entry {
+    pub fn entry(&self, site: SiteId, missing: f64, no_trace: f64) -> EntryWeights {
         let (awaiting_record, running) = match (self.site(site).traced, self.records.are_present) {
             (Traced::No, _) | (Traced::Maybe, false) => (0.0, 1.0),
             (Traced::Maybe, true) => (1.0, 1.0),
             (Traced::Yes, true) => (1.0, missing),
             (Traced::Yes, false) => (1.0, no_trace),
         };
-        Entry {
+        EntryWeights {
             awaiting_record,
             running,
         }

@@ -202,7 +202,7 @@ fn swallowed(inference: &Inference, run: &[Visit], culprit: Option<CommandId>) -
         let is_broken_test = visit.phase == Phase::Reported
             && site.purpose == Purpose::Run
             && evidence.command(visit.site).kind != Kind::Simple;
-        let tolerance = match Tolerance::at(site) {
+        let tolerance = match Tolerance::at(site, &evidence.graph) {
             _ if !is_own || !is_new => continue,
             Tolerance::Caught if is_broken_test => Tolerance::TakenForFalse,
             Tolerance::Caught if !gives_up => continue,

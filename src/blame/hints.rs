@@ -62,10 +62,9 @@ pub fn for_script(evidence: &Evidence) -> Vec<String> {
             "the builder's disk is full: `docker builder prune` frees space",
         ),
     ];
-    let holding = hints
-        .into_iter()
-        .filter_map(|(holds, hint)| holds.then(|| hint.to_owned()));
-    holding.take(MAX_HINTS).collect()
+    let holding = hints.into_iter().filter(|(holds, _)| *holds);
+    let worded = holding.map(|(_, hint)| hint.to_owned());
+    worded.take(MAX_HINTS).collect()
 }
 
 pub fn for_command(inference: &Inference, site: SiteId, output: &[usize]) -> Vec<String> {

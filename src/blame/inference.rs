@@ -5,7 +5,7 @@ use super::evidence::Evidence;
 use super::graph::Ending;
 use super::models::odds::Odds;
 use super::models::proof::{LEAST_POSSIBLE, Proof};
-use super::viterbi::{Phase, Runs, Visit, last_visit, search};
+use super::viterbi::{BestRuns, Phase, Visit, last_visit, search};
 use crate::shell::syntax::CommandId;
 
 pub struct Inference<'a> {
@@ -13,8 +13,8 @@ pub struct Inference<'a> {
     pub models: &'a CommandModels,
     pub proof: Proof<'a>,
     pub odds: Odds<'a>,
-    pub proof_runs: Runs,
-    pub odds_runs: Runs,
+    pub proof_runs: BestRuns,
+    pub odds_runs: BestRuns,
 }
 
 /// What the proof says of an ending.

@@ -29,7 +29,7 @@ pub struct Message {
 #[derive(Debug, Clone, Copy)]
 pub struct MessageFit {
     command: CommandId,
-    stage: Stage,
+    stage: FailedAt,
     naming: Naming,
     is_right_shell: bool,
     line: LineFit,
@@ -37,7 +37,7 @@ pub struct MessageFit {
 
 /// How far a command got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum FailedAt {
     /// Its words could not be expanded, which ends the shell.
     Expansion,
     Redirection,
@@ -75,8 +75,8 @@ impl Message {
             .ok()
             .filter(|_| site.purpose != Purpose::PipelineStart)?];
         match (fit.stage, phase) {
-            (Stage::Expansion, Phase::Untraced | Phase::Silent) => Some((Phase::Aborted, fit)),
-            (Stage::Expansion, _) | (Stage::Execution, Phase::Untraced) => None,
+            (FailedAt::Expansion, Phase::Untraced | Phase::Silent) => Some((Phase::Aborted, fit)),
+            (FailedAt::Expansion, _) | (FailedAt::Execution, Phase::Untraced) => None,
             _ => Some((Phase::Reported, fit)),
         }
     }
@@ -188,7 +188,7 @@ fn fit(said: &ShellLine, script: &Script, graph: &Graph) -> Option<Message> {
     Some(message).filter(|message| !message.fits.is_empty())
 }
 
-fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(Stage, Naming)> {
+fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(FailedAt, Naming)> {
     let as_program = |name| {
         let launches = matches!(
             command.builtin(),
@@ -197,13 +197,13 @@ fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(Stage
         let count = 1 + usize::from(launches || command.program() == Some("time"));
         let expanded = &site.words.words[..site.words.words.len().min(count)];
         Some((
-            Stage::Execution,
+            FailedAt::Execution,
             among(name, expanded, command.words.iter().take(count))?,
         ))
     };
     let as_file = |name| {
         Some((
-            Stage::Redirection,
+            FailedAt::Redirection,
             among(name, &site.words.files, command.files())?,
         ))
     };
@@ -216,7 +216,7 @@ fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(Stage
     let hides_expansions =
         command.heredoc().is_some() || parts().any(|part| matches!(part, Part::Unknown { .. }));
     let is_bare = command.words.is_empty() && command.assignments.is_empty();
-    let in_expansion = Some((Stage::Expansion, Naming::Exactly));
+    let in_expansion = Some((FailedAt::Expansion, Naming::Exactly));
     match complaint {
         Complaint::About(name) if requires(name) => in_expansion,
         Complaint::About(name) => {
@@ -226,11 +226,11 @@ fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(Stage
         Complaint::File(name) => as_file(name).or_else(|| as_program(name)),
         Complaint::Variable(name) if command.variables().any(|read| read == name) => in_expansion,
         Complaint::Variable(_) => {
-            (hides_expansions || is_bare).then_some((Stage::Expansion, Naming::HiddenVariable))
+            (hides_expansions || is_bare).then_some((FailedAt::Expansion, Naming::HiddenVariable))
         }
         Complaint::Substitution => in_expansion.filter(|_| hides_expansions),
         Complaint::Killed => {
-            (site.purpose == Purpose::Run).then_some((Stage::Execution, Naming::Exactly))
+            (site.purpose == Purpose::Run).then_some((FailedAt::Execution, Naming::Exactly))
         }
         Complaint::Syntax(_) => None,
     }

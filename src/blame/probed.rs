@@ -11,26 +11,30 @@ use super::reason::{Reason, Tolerance};
 use super::verdict::{Basis, Certainty, Execution, RowState, Suspect, Swallowed, Verdict};
 use super::viterbi::{Visit, last_visit, search};
 use crate::log::Exit;
-use crate::probes::{Run, Trail};
+use crate::probes::{ProbeLog, ProbedRun};
 use crate::shell::syntax::CommandId;
 use crate::text::sounds_like_error;
 
 /// The command that probes prove to have failed. `inferred` is the verdict on the same output
 /// without its probes, which has read the tools' words.
-pub fn blame_by_probes(trail: &Trail, exit: Exit, inferred: Option<&Verdict>) -> Option<Verdict> {
-    with_runs(trail, exit, |runs| {
-        let culprits: BTreeSet<CommandId> = runs.iter().map(ProbedRun::blamed).collect();
+pub fn blame_by_probes(
+    probe_log: &ProbeLog,
+    exit: Exit,
+    inferred: Option<&Verdict>,
+) -> Option<Verdict> {
+    with_runs(probe_log, exit, |runs| {
+        let culprits: BTreeSet<CommandId> = runs.iter().map(FittingRun::blamed).collect();
         let run = runs
             .first()
-            .filter(|_| culprits.len() == 1 && !trail.lost_end)?;
+            .filter(|_| culprits.len() == 1 && !probe_log.lost_end)?;
         let is_placed = runs.iter().all(|other| other.command() == run.command());
         run.is_proof().then(|| run.verdict(inferred, is_placed))?
     })
 }
 
 /// Adds the failures that probes saw to a verdict that they could not prove.
-pub fn add_probed_failures(trail: &Trail, exit: Exit, inferred: &mut Verdict) {
-    let seen = with_runs(trail, exit, |runs| {
+pub fn add_probed_failures(probe_log: &ProbeLog, exit: Exit, inferred: &mut Verdict) {
+    let seen = with_runs(probe_log, exit, |runs| {
         Some(runs.first()?.failures(runs[0].visits.len()))
     });
     let execution = &mut inferred.execution;
@@ -49,10 +53,10 @@ pub fn add_probed_failures(trail: &Trail, exit: Exit, inferred: &mut Verdict) {
 }
 
 /// Finds every failed run of the graph that gives what the probes saw.
-fn with_runs<T>(trail: &Trail, exit: Exit, conclude: impl FnOnce(&[ProbedRun]) -> T) -> T {
-    let script = trail.script();
+fn with_runs<T>(probe_log: &ProbeLog, exit: Exit, conclude: impl FnOnce(&[FittingRun]) -> T) -> T {
+    let script = probe_log.script();
     let evidence = Evidence::new(script, graph::build(script), None, Some(exit));
-    let probed = Probed::new(&evidence, trail);
+    let probed = Probed::new(&evidence, probe_log);
     let found = search(&evidence.graph, &probed);
     let runs =
         evidence
@@ -64,9 +68,9 @@ fn with_runs<T>(trail: &Trail, exit: Exit, conclude: impl FnOnce(&[ProbedRun]) -
                 Ending::Failed { culprit, code }
                     if found.weight(index) > 0.0 && evidence.allows(ending) =>
                 {
-                    Some(ProbedRun {
+                    Some(FittingRun {
                         evidence: &evidence,
-                        trail,
+                        probe_log,
                         probed: &probed,
                         visits: found.run(index),
                         ending: index,
@@ -79,9 +83,9 @@ fn with_runs<T>(trail: &Trail, exit: Exit, conclude: impl FnOnce(&[ProbedRun]) -
     conclude(&Vec::from_iter(runs))
 }
 
-struct ProbedRun<'a> {
+struct FittingRun<'a> {
     evidence: &'a Evidence<'a>,
-    trail: &'a Trail<'a>,
+    probe_log: &'a ProbeLog<'a>,
     probed: &'a Probed<'a>,
     visits: Vec<Visit>,
     ending: usize,
@@ -89,7 +93,7 @@ struct ProbedRun<'a> {
     code: StatusCode,
 }
 
-impl ProbedRun<'_> {
+impl FittingRun<'_> {
     fn command(&self) -> CommandId {
         self.evidence.site(self.culprit).command
     }
@@ -98,7 +102,7 @@ impl ProbedRun<'_> {
         self.evidence.site(self.culprit).blamed()
     }
 
-    fn seen(&self, visit: &Visit) -> Option<&Run> {
+    fn seen(&self, visit: &Visit) -> Option<&ProbedRun> {
         Some(self.probed.runs[visit.record()?])
     }
 
@@ -147,17 +151,17 @@ impl ProbedRun<'_> {
                 run.status()
                     .map_or(Reason::ProbedStart, Reason::ProbedStatus),
             ],
-            seconds: self.trail.seconds(run),
-            loop_turn: turn.filter(|&turn| turn > 1 && !self.trail.lost_start),
+            seconds: self.probe_log.seconds(run),
+            loop_turn: turn.filter(|&turn| turn > 1 && !self.probe_log.lost_start),
             handled: self.evidence.is_handled(self.ending),
-            calls: self.trail.calls(run),
+            calls: self.probe_log.calls(run),
             inner_line: inside
                 .map(|_| self.evidence.command(self.culprit).span)
                 .or(known.inner_line),
             ..known
         };
         let output: Vec<String> = self
-            .trail
+            .probe_log
             .output_of(inside.unwrap_or(run))
             .map(str::to_owned)
             .collect();
@@ -190,9 +194,10 @@ impl ProbedRun<'_> {
 
     fn states(&self) -> BTreeMap<CommandId, RowState> {
         let commands = self.evidence.script.syntax.iter().map(|(id, _)| id);
-        let probed = commands.filter(|&id| self.trail.has_probe(id) && !self.trail.lost_start);
+        let probed =
+            commands.filter(|&id| self.probe_log.has_probe(id) && !self.probe_log.lost_start);
         let mut states: BTreeMap<_, _> = probed.map(|id| (id, RowState::NeverRan)).collect();
-        for run in &self.trail.runs {
+        for run in &self.probe_log.runs {
             let command = &self.evidence.script.syntax[run.command];
             match run.status() {
                 Some(0) => states.insert(run.command, RowState::Ran),
@@ -236,7 +241,7 @@ impl ProbedRun<'_> {
                 continue;
             };
             let output = match (
-                self.trail
+                self.probe_log
                     .output_of(run)
                     .find(|line| sounds_like_error(line)),
                 run.status(),
@@ -247,7 +252,7 @@ impl ProbedRun<'_> {
             };
             found.push(Swallowed {
                 command: site.command,
-                tolerance: Tolerance::at(site),
+                tolerance: Tolerance::at(site, &self.evidence.graph),
                 output,
             });
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use super::graph::{Exemption, Site};
+use super::graph::{Exemption, Graph, Site};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reason {
@@ -124,18 +124,20 @@ pub enum Tolerance {
     Substitution,
     List,
     ErrexitSuspended,
+    ErrexitOff,
     NoErrexit,
 }
 
 impl Tolerance {
-    pub(super) fn at(site: &Site) -> Self {
+    pub(super) fn at(site: &Site, graph: &Graph) -> Self {
         match site.around.exemption {
             Some(Exemption::Tested) => Self::Caught,
             Some(Exemption::Pipe) => Self::Pipe,
             Some(Exemption::Substitution) => Self::Substitution,
             Some(Exemption::List) => Self::List,
             Some(Exemption::Inherited) if site.options.errexit => Self::ErrexitSuspended,
-            Some(Exemption::Inherited) | None => Self::NoErrexit,
+            _ if graph.sites.iter().any(|other| other.options.errexit) => Self::ErrexitOff,
+            _ => Self::NoErrexit,
         }
     }
 
@@ -153,6 +155,7 @@ impl Tolerance {
             Self::ErrexitSuspended => {
                 "`set -e` is off inside anything that is a condition, or comes before `&&` or `||`"
             }
+            Self::ErrexitOff => "`set -e` is off at that point",
             Self::NoErrexit => "the script does not use `set -e`",
         }
     }

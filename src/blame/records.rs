@@ -8,7 +8,7 @@ use crate::log::Line;
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
 use crate::shell::xtrace::{Fit, Shape, TraceLine, squeeze};
-use crate::text::{Pattern, tidy};
+use crate::text::{Pattern, tidy, words_within};
 
 /// A pattern with less fixed text than this fits too much to tell whose record a line is.
 const MIN_TELLING_BYTES: usize = 2;
@@ -204,7 +204,7 @@ impl Records {
         }
         fits.sort_unstable();
         TraceRecord {
-            command,
+            command: words_within(text, MAX_RECORD_BYTES),
             fits,
             is_scripts_own,
             is_doubtful: false,
@@ -218,10 +218,10 @@ impl Records {
     fn add_scattered<'a>(&self, lines: &[Line<'a>], record: &mut Option<TraceRecord<'a>>) {
         let first = lines[0].text;
         let start = match record {
-            Some(record) => Some(first.len() - record.command.len().min(first.len())),
+            Some(record) => first.find(record.command),
             None => inner_starts(first).find(|&start| !first[..start].ends_with("++ ")),
         };
-        let Some(start) = start.map(|start| first.floor_char_boundary(start)) else {
+        let Some(start) = start else {
             return;
         };
         let doubtful = || TraceRecord {

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use super::graph::{Completion, Destination, Edge, Graph, SiteId};
 use crate::shell::syntax::CommandId;
 
-/// Runs this much worse than the best are dropped.
+/// BestRuns this much worse than the best are dropped.
 const BEAM: f64 = 1e-24;
 const NONE: u32 = u32::MAX;
 
@@ -74,7 +74,7 @@ pub enum LineRole {
 }
 
 /// The weights of the phases that a command can start in.
-pub struct Entry {
+pub struct EntryWeights {
     pub awaiting_record: f64,
     pub running: f64,
 }
@@ -92,7 +92,7 @@ pub trait Scorer {
     fn observations(&self) -> usize;
     /// If lines can be missing before this observation (or before the end), how likely that is.
     fn gap(&self, observation: usize) -> Option<f64>;
-    fn enter(&self, site: SiteId) -> Entry;
+    fn enter(&self, site: SiteId) -> EntryWeights;
     fn observe(&self, observation: usize, running: Running, step: impl FnMut(Phase, f64, LineRole));
     fn leave(&self, site: SiteId, phase: Phase, edge: &Edge) -> f64;
 }
@@ -139,7 +139,7 @@ impl Visit {
     }
 }
 
-pub struct Runs {
+pub struct BestRuns {
     visits: Vec<Visit>,
     /// For each of the graph's endings: its weight, and its run's last visit.
     endings: Vec<(f64, u32)>,
@@ -147,7 +147,7 @@ pub struct Runs {
     scale: f64,
 }
 
-impl Runs {
+impl BestRuns {
     /// Against the other endings.
     pub fn weight(&self, ending: usize) -> f64 {
         let (weight, _) = self.endings[ending];
@@ -191,9 +191,9 @@ struct Cell {
     marks: Marks,
 }
 
-type Row = [Cell; PHASES.len()];
+type PhaseCells = [Cell; PHASES.len()];
 
-const EMPTY: Row = [Cell {
+const EMPTY: PhaseCells = [Cell {
     weight: 0.0,
     marks: Marks {
         previous: NONE,
@@ -207,17 +207,17 @@ const EMPTY: Row = [Cell {
 struct Search<'a, M> {
     graph: &'a Graph,
     scorer: &'a M,
-    rows: Vec<Row>,
+    rows: Vec<PhaseCells>,
     active: Vec<SiteId>,
     is_active: Vec<bool>,
     /// Lowest first, since most edges lead to later sites.
     queue: BinaryHeap<Reverse<SiteId>>,
-    runs: Runs,
+    runs: BestRuns,
     now: usize,
 }
 
-pub fn search(graph: &Graph, scorer: &impl Scorer) -> Runs {
-    let runs = Runs {
+pub fn search(graph: &Graph, scorer: &impl Scorer) -> BestRuns {
+    let runs = BestRuns {
         visits: Vec::new(),
         endings: vec![(0.0, NONE); graph.endings.len()],
         scale: 1.0,

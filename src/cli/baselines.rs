@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 
 use super::streams::say;
 use super::{history, read};
-use crate::compare::{Baselines, GoodBuild, GoodRun};
+use crate::compare::{Baselines, GoodRun};
 use crate::log::{Build, Log, Outcome};
 use crate::sources::baselines::{self, Request};
 use crate::sources::history::History;
@@ -29,13 +29,8 @@ pub struct Options {
 
 impl Options {
     /// `found` are the good builds that the calling command has found, newest first.
-    pub fn load<'a>(
-        &'a self,
-        context: &'a Context,
-        found: Vec<GoodBuild>,
-    ) -> Result<Baselines<'a>> {
+    pub fn load<'a>(&'a self, context: &'a Context, found: Vec<GoodRun>) -> Result<Baselines<'a>> {
         let (project, keeps_history) = (&context.project, !self.no_history);
-        let run = |good: GoodBuild| GoodRun::of_build(good.build, good.source, good.label);
         let history = keeps_history.then(|| History::of_project(&project.root, say));
         let request = Request {
             project,
@@ -45,7 +40,7 @@ impl Options {
             read_log: read::log,
             warn: say,
         };
-        baselines::load(request, found.into_iter().map(run).collect())
+        baselines::load(request, found)
     }
 
     /// Keeps the builds of this log that passed, unless `--no-history` is given.

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, anyhow};
 use super::read::{self, cannot_read};
 use super::streams::{NOTHING_RECOGNISED, say};
 use super::{baselines, output};
-use crate::compare::GoodBuild;
+use crate::compare::GoodRun;
 use crate::log::Log;
 use crate::report::Report;
 use crate::secrets::Masker;
@@ -82,14 +82,9 @@ impl Options {
         Ok(context)
     }
 
-    /// `good_builds` are baselines that the calling command has found, newest first.
-    pub fn report(
-        &self,
-        context: &Context,
-        log: &Log,
-        good_builds: Vec<GoodBuild>,
-    ) -> Result<Report> {
-        let baselines = self.baselines.load(context, good_builds)?;
+    /// `good_runs` are baselines that the calling command has found, newest first.
+    pub fn report(&self, context: &Context, log: &Log, good_runs: Vec<GoodRun>) -> Result<Report> {
+        let baselines = self.baselines.load(context, good_runs)?;
         Ok(context.report(log, &context.diagnose(log, &baselines)))
     }
 }

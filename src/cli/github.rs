@@ -53,7 +53,7 @@ impl Arguments {
         }
         let mut reports = Vec::new();
         for job in jobs {
-            let report = self.options.report(&context, &job.log, job.good_builds)?;
+            let report = self.options.report(&context, &job.log, job.good_runs)?;
             reports.push((job.name, report));
         }
         let report = github::merge(reports);

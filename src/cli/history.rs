@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::streams::{print, say};
+use crate::compare::ArgumentValue;
 use crate::compare::GoodRun;
-use crate::compare::Recorded::ArgumentValue;
-use crate::log::{Coverage, Status, Step};
+use crate::log::{Coverage, Step, StepStatus};
 use crate::render::defuse;
 use crate::sources::history::{Entry, History, count_runs};
 use crate::sources::project::Project;
@@ -217,7 +217,7 @@ fn id(entry: &Entry) -> String {
 }
 
 fn is_cached(step: &Step) -> bool {
-    step.status == Status::Cached
+    step.status == StepStatus::Cached
 }
 
 fn steps_that_ran(run: &GoodRun) -> usize {

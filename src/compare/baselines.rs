@@ -1,6 +1,5 @@
 //! A good run, and the good runs on offer.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use ring::digest::{SHA256, digest};
@@ -8,9 +7,6 @@ use ring::digest::{SHA256, digest};
 use super::change::BaselineSource;
 use crate::dockerfile::Dockerfile;
 use crate::log::{Build, Step};
-
-/// Failures past this many in one log are not compared.
-const MAX_COMPARED: usize = 50;
 
 /// What is known of one good run: its log, its Dockerfile, or both.
 pub struct GoodRun {
@@ -28,12 +24,12 @@ pub struct GoodRun {
 pub enum ArgumentValue {
     /// The value itself, which may still need masking.
     Shown(String),
-    Digest(Digest),
+    Digest(ValueDigest),
 }
 
 /// A salt and then 16 bits of a value's hash, in hex. That tells a change, and is too little to
 /// pick the value out of a long list of guesses.
-pub struct Digest(pub String);
+pub struct ValueDigest(pub String);
 
 /// The good runs that cost something to read, so that a failure asks for them one by one.
 pub trait GoodRuns {
@@ -52,27 +48,12 @@ pub struct Baselines<'a> {
     /// Those that the user named or the command found, newest first.
     pub(super) given: Vec<Rc<GoodRun>>,
     pub(super) others: Option<Box<dyn GoodRuns + 'a>>,
-    compared: Cell<usize>,
 }
 
 impl<'a> Baselines<'a> {
-    pub fn new(given: Vec<GoodRun>, others: impl GoodRuns + 'a) -> Self {
-        Self {
-            given: given.into_iter().map(Rc::new).collect(),
-            others: Some(Box::new(others)),
-            compared: Cell::new(0),
-        }
-    }
-
-    pub(super) fn admits_another_failure(&self) -> bool {
-        self.compared.replace(self.compared.get() + 1) < MAX_COMPARED
-    }
-}
-
-impl Build {
-    /// `None` for a log alone, which does not say what they were.
-    pub fn known_arguments(&self) -> Option<&[(String, String)]> {
-        (self.dockerfile.is_some() || !self.arguments.is_empty()).then_some(&self.arguments)
+    pub fn new(given: Vec<GoodRun>, others: Option<Box<dyn GoodRuns + 'a>>) -> Self {
+        let given = given.into_iter().map(Rc::new).collect();
+        Self { given, others }
     }
 }
 
@@ -102,7 +83,7 @@ impl GoodRun {
             let now = today.into_iter().flatten().rfind(|(own, _)| own == name);
             let value = match (stored, now) {
                 (ArgumentValue::Digest(digest), Some((_, now))) if digest.fits(name, now) => now,
-                (ArgumentValue::Shown(text) | ArgumentValue::Digest(Digest(text)), _) => text,
+                (ArgumentValue::Shown(text) | ArgumentValue::Digest(ValueDigest(text)), _) => text,
             };
             (name.clone(), value.clone())
         };
@@ -118,7 +99,7 @@ impl GoodRun {
     }
 }
 
-impl Digest {
+impl ValueDigest {
     /// Histories hold its results, so it can never change.
     pub fn of(salt: &str, name: &str, value: &str) -> Self {
         let hash = digest(&SHA256, format!("{salt}\0{name}\0{value}").as_bytes());
@@ -133,18 +114,4 @@ impl Digest {
     fn fits(&self, name: &str, value: &str) -> bool {
         (self.salt()).is_some_and(|salt| Self::of(salt, name, value).0 == self.0)
     }
-}
-
-// Older entry points.
-
-/// The arguments of [`GoodRun::of_build`].
-pub struct GoodBuild {
-    pub build: Build,
-    pub source: BaselineSource,
-    pub label: String,
-}
-
-#[allow(non_snake_case)]
-pub mod Recorded {
-    pub use crate::compare::baselines::{ArgumentValue, Digest, GoodRuns};
 }

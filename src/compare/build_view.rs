@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use crate::dockerfile::{Configured, Dockerfile, Instruction};
-use crate::log::{Status, Step};
+use crate::log::{Step, StepStatus};
 
 /// An instruction, with the Dockerfile around it.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ impl std::ops::Deref for InstructionRef {
 }
 
 pub fn ran(step: &Step) -> bool {
-    matches!(step.status, Status::Done | Status::Failed)
+    matches!(step.status, StepStatus::Done | StepStatus::Failed)
 }
 
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ pub struct Baseline {
     /// False for a commit that is only the previous version.
     pub known_good: bool,
     #[serde(flatten)]
-    pub own_side_unchanged: OwnSide,
+    pub own_side: OwnSide,
     /// A unified diff of the failed step's script, one command to a line.
     pub script_diff: Option<String>,
 }

@@ -22,15 +22,16 @@ type Distances = [Option<usize>; 5];
 
 /// The run that changes are measured against comes first. Empty when no run has the step.
 pub fn good_runs(wanted: &Wanted, baselines: &Baselines) -> Vec<Counterpart> {
-    let (given, Some(others)) = (&baselines.given, &baselines.others) else {
-        return Vec::new();
-    };
+    let given = &baselines.given;
     let dockerfile = wanted.side.place.map(|place| &*place.dockerfile);
     let logs = given.iter().map(|run| &**run).enumerate();
     let logs = fitting(wanted, logs).into_iter().map(|at| &given[at]);
     let files = given.iter().filter(|run| run.steps.is_empty());
     let given = files.chain(logs.filter(|run| !run.steps.is_empty()));
     let mut runs = enough(given.filter_map(|run| wanted.find_in(run)));
+    let Some(others) = &baselines.others else {
+        return runs;
+    };
     let named = others.named_version(dockerfile);
     match (named.and_then(|run| wanted.find_in(&run)), runs.first_mut()) {
         (Some(named), Some(log)) if log.place.is_none() && !named.is_new => log.place = named.place,

@@ -8,7 +8,7 @@ use super::dependencies::Dependencies;
 use super::difference::{Difference, MAX_CHANGES};
 use super::edits::ScriptDiff;
 use super::failed::Failed;
-use super::quote::Censor;
+use super::maskable_span::Censor;
 use super::rank::{Blamed, FailureContext};
 use super::{choice, inputs, layers, output, packages, steps, suspicion, trace, variables};
 use crate::blame::{Suspicion, Verdict};
@@ -32,7 +32,6 @@ pub struct Comparison {
 impl Comparison {
     /// `None` when no good run has anything to compare with.
     pub fn new(failed: &Failed, baselines: &Baselines) -> Option<Self> {
-        baselines.admits_another_failure().then_some(())?;
         let place = failed.place();
         let wanted = Wanted::new(failed, place.as_ref())?;
         let goods = choice::good_runs(&wanted, baselines);
@@ -80,7 +79,7 @@ impl Comparison {
             source: run.source,
             label: run.label.clone(),
             known_good: run.known_good,
-            own_side_unchanged: self.own_side(&own, blamed.as_ref()),
+            own_side: self.own_side(&own, blamed.as_ref()),
             script_diff: (self.diff.as_ref()).and_then(|diff| diff.unified(&mut censor)),
         };
         let ranked = FailureContext::new(failed, blamed).rank(self.inputs.iter().chain(&results));

@@ -9,7 +9,7 @@ use super::baselines::GoodRun;
 use super::build_view::{BuildView, InstructionRef};
 use super::change::BaselineSource;
 use super::failed::Failed;
-use super::quote::flat;
+use super::maskable_span::flat;
 use crate::dockerfile::{Dockerfile, Instruction, Keyword};
 use crate::grammar::weights::baselines as weights;
 use crate::log::Step;

@@ -3,7 +3,7 @@
 use super::change::ChangeKind;
 use super::dependencies::Dependencies;
 use super::effects::Effects;
-use super::quote::Quote;
+use super::maskable_span::Quote;
 use crate::shell::syntax::CommandId;
 use crate::shell::xtrace::squeeze;
 

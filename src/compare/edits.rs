@@ -7,9 +7,9 @@ use std::rc::Rc;
 use similar::TextDiff;
 
 use super::align::{Pair, align};
-use super::quote::{Censor, Quote, differences, flat};
+use super::maskable_span::{Censor, Quote, differences, flat};
 use crate::script::Script;
-use crate::shell::syntax::{CommandId, Kind, Target};
+use crate::shell::syntax::{CommandId, Kind, RedirectTarget};
 
 const OPERATORS: [&str; 4] = ["&&", "||", "|", "&"];
 
@@ -207,7 +207,7 @@ fn owners(script: &Script) -> Vec<ByteOwner> {
     let mut stretches: Vec<(Range<usize>, ByteOwner)> = Vec::new();
     for (id, command) in script.syntax.iter() {
         for redirect in &command.redirects {
-            if let Target::Text(body) = &redirect.target {
+            if let RedirectTarget::Text(body) = &redirect.target {
                 stretches.push((body.range(), ByteOwner::Heredoc(id)));
             }
         }

@@ -10,7 +10,7 @@ use super::change::ChangeKind;
 use super::difference::{Difference, MAX_CHANGES};
 use super::edits::{Edit, ScriptDiff};
 use super::effects::Effects;
-use super::quote::{self, Quote, flat};
+use super::maskable_span::{self, Quote, flat};
 use super::script::{line_of, of_edit};
 use crate::dockerfile::{Dockerfile, Keyword, Source};
 use crate::grammar::weights::changes::instruction as weights;
@@ -157,7 +157,7 @@ fn by_word(old: &InstructionRef, new: &InstructionRef) -> Vec<Difference> {
 
 fn words(before: &str, after: &str, at: &InstructionRef) -> Vec<Difference> {
     let (old, new) = (Quote::of(before), Quote::of(after));
-    let hunks = quote::differences(&old.words(), &new.words()).into_iter();
+    let hunks = maskable_span::differences(&old.words(), &new.words()).into_iter();
     let products = vec![Effects::of_text(before), Effects::of_text(after)];
     let difference = |(old_words, new_words)| Difference {
         context: Some(new.clone()),

@@ -5,9 +5,9 @@ use super::dependencies::{Dependencies, Direction};
 use super::difference::Difference;
 use super::effects::Effects;
 use super::failed::Failed;
+use super::maskable_span::{Censor, Quote};
 use super::mentions::{Mentions, holds_term, terms};
 use super::output::is_trace;
-use super::quote::{Censor, Quote};
 use super::script::line_of;
 use crate::blame::{RowState, Verdict};
 use crate::grammar::lists::changes::errors::MISSING;
@@ -23,13 +23,13 @@ const MAX_ERROR_LINES: usize = 12;
 const MAX_ERROR_LINE_BYTES: usize = 400;
 const MAX_TERMS: usize = 100;
 
-pub struct Ranked<'a> {
+pub struct RankedDifference<'a> {
     difference: &'a Difference,
     score: f64,
     connection: Option<String>,
 }
 
-impl Ranked<'_> {
+impl RankedDifference<'_> {
     pub fn worded(self, censor: &mut Censor) -> Change {
         let mut show = |quote: &Option<Quote>| Some(censor.show(quote.as_ref()?));
         Change {
@@ -75,13 +75,16 @@ impl<'a> FailureContext<'a> {
         }
     }
 
-    pub fn rank<'d>(&self, differences: impl Iterator<Item = &'d Difference>) -> Vec<Ranked<'d>> {
-        let mut ranked: Vec<Ranked> = differences.map(|it| self.weigh(it)).collect();
+    pub fn rank<'d>(
+        &self,
+        differences: impl Iterator<Item = &'d Difference>,
+    ) -> Vec<RankedDifference<'d>> {
+        let mut ranked: Vec<RankedDifference> = differences.map(|it| self.weigh(it)).collect();
         ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
         ranked
     }
 
-    fn weigh<'d>(&self, difference: &'d Difference) -> Ranked<'d> {
+    fn weigh<'d>(&self, difference: &'d Difference) -> RankedDifference<'d> {
         let (blamed, remark) = (self.blamed.as_ref(), difference.remark.clone());
         let (tie, link) = match blamed {
             Some(blamed) => blamed.tie(difference),
@@ -119,7 +122,7 @@ impl<'a> FailureContext<'a> {
             }
             _ => None,
         };
-        Ranked {
+        RankedDifference {
             difference,
             score,
             connection,

@@ -5,7 +5,7 @@ use super::dependencies::Dependencies;
 use super::difference::Difference;
 use super::edits::{Edit, EditKind, ScriptDiff};
 use super::effects::Effects;
-use super::quote::Quote;
+use super::maskable_span::Quote;
 use crate::grammar::weights::changes::script::{ADDED, ADDED_WEIGHT, EDITED, MESSAGE, STRICTNESS};
 use crate::script::Script;
 use crate::shell::syntax::{CommandId, Kind};

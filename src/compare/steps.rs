@@ -4,10 +4,10 @@ use super::align::{Pair, align, same};
 use super::build_view::{BuildView, ran};
 use super::change::ChangeKind;
 use super::difference::Difference;
-use super::quote::Quote;
+use super::maskable_span::Quote;
 use crate::dockerfile::Keyword;
 use crate::grammar::weights::changes::step::{COPY_RAN, PLATFORM, RUN_RAN};
-use crate::log::{Status, Step};
+use crate::log::{Step, StepStatus};
 
 pub fn platform(old: &BuildView, new: &BuildView) -> Option<Difference> {
     let before = old.step?.name.platform.as_ref()?;
@@ -28,7 +28,7 @@ pub fn pairs<'a>(old: &BuildView<'a>, new: &BuildView<'a>) -> Vec<(&'a Step, &'a
 /// The first step that was cached then and ran now. Those after it only follow.
 pub fn cache_miss(pairs: &[(&Step, &Step)]) -> Option<Difference> {
     let (old, new) = pairs.iter().find(|(old, new)| {
-        old.status == Status::Cached && ran(new) && new.name.keyword().writes_files()
+        old.status == StepStatus::Cached && ran(new) && new.name.keyword().writes_files()
     })?;
     let (base_score, remark) = match new.name.keyword() {
         Keyword::Run => (RUN_RAN, "the good run reused an older result"),

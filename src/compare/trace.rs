@@ -9,9 +9,9 @@ use super::change::ChangeKind;
 use super::counterpart::best;
 use super::difference::Difference;
 use super::effects::Effects;
+use super::maskable_span::{self, Quote, flat};
 use super::noise::fingerprint;
 use super::output::{cut_lines, is_whole};
-use super::quote::{self, Quote, flat};
 use super::rank::Blamed;
 use super::script::line_of;
 use crate::grammar::weights::changes::{branch, value};
@@ -40,14 +40,14 @@ struct Unpaired<'a> {
 }
 
 /// The records of one run's output.
-struct Records<'a> {
+struct GoodRecords<'a> {
     /// Each once, in the order in which it first came.
     all: Vec<&'a str>,
     /// Those whose end is not known.
     cut: FxHashSet<&'a str>,
 }
 
-impl<'a> Records<'a> {
+impl<'a> GoodRecords<'a> {
     fn of(output: &'a Output) -> Self {
         let record = |line| Some(TraceLine::parse(line)?.command.trim());
         let mut seen = FxHashSet::default();
@@ -71,7 +71,7 @@ impl<'a> Records<'a> {
 
 /// The variables that the failed run traced, each time as the good run did.
 pub fn shown_alike(blamed: &Blamed, good: &Output) -> FxHashSet<String> {
-    let Records { all, cut } = Records::of(good);
+    let GoodRecords { all, cut } = GoodRecords::of(good);
     let (whole, mut is_alike) = (&FxHashSet::from_iter(all) - &cut, FxHashMap::default());
     for (id, record) in &blamed.verdict.execution.records {
         for name in blamed.script.syntax[*id].variables() {
@@ -107,10 +107,14 @@ impl Traces<'_> {
         else {
             return Vec::new();
         };
-        let (then, now) = (Records::of(good), Records::of(own));
+        let (then, now) = (GoodRecords::of(good), GoodRecords::of(own));
         let (olds, news) = (&then.all, &now.all);
         let (old_prints, new_prints) = (then.fingerprints(&now), now.fingerprints(&then));
-        let others = Vec::from_iter(others.iter().map(|it| Records::of(it).fingerprints(&then)));
+        let others = Vec::from_iter(
+            others
+                .iter()
+                .map(|it| GoodRecords::of(it).fingerprints(&then)),
+        );
         let varies =
             |record| (others.iter()).any(|it| !it.is_empty() && !it.contains(&fingerprint(record)));
         let mut unexplained: FxHashMap<u64, CommandId> = (execution.records.iter().rev())
@@ -248,7 +252,7 @@ impl Traces<'_> {
                 pairs.filter(|(old, new)| fingerprint(old.text()) != fingerprint(new.text()));
             pairs.map(|(old, new)| (Some(old), Some(new))).collect()
         };
-        let hunks = quote::differences(&old.words(), &new.words()).into_iter();
+        let hunks = maskable_span::differences(&old.words(), &new.words()).into_iter();
         hunks.flat_map(by_word).map(difference).collect()
     }
 

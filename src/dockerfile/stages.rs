@@ -34,16 +34,20 @@ impl Dockerfile {
         ancestry.iter().map(|&at| &self.instructions[at]).collect()
     }
 
-    /// The variables in scope at an instruction, and the global ones that name its base image.
     pub fn variables_at(&self, index: usize, arguments: &[(String, String)]) -> Variables {
+        self.with_arguments(arguments).evaluate(index).visible
+    }
+
+    /// What an instruction's stage and those that it extends start from.
+    pub fn base_images(&self, index: usize, arguments: &[(String, String)]) -> Vec<String> {
         let configured = self.with_arguments(arguments);
-        let images = self.ancestry(index).into_iter();
-        let images = images.filter_map(Instruction::base_image);
-        let mut variables: Variables = (images.flat_map(crate::shell::references::names))
-            .filter_map(|name| Some((name.to_owned(), configured.globals().get(name)?.clone())))
-            .collect();
-        variables.extend(configured.evaluate(index).visible);
-        variables
+        let images = self
+            .ancestry(index)
+            .into_iter()
+            .filter_map(Instruction::base_image);
+        images
+            .map(|image| substitute(image, configured.globals()))
+            .collect()
     }
 
     /// The variable is an `ARG` before the first `FROM` or in another stage, but not in this one.

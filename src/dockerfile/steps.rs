@@ -47,8 +47,7 @@ impl Dockerfile {
             fitting.extend((0..count).filter(fits));
         }
         if let Some(position) = step.position.filter(|_| fitting.len() > 1) {
-            let counted = (0..count).filter(|&at| self.instructions[at].keyword.is_numbered());
-            let counted: Vec<usize> = counted.collect();
+            let counted = self.numbered();
             fitting.retain(|&at| self.positions(at, &counted).contains(&position));
         }
         fitting.first().copied().filter(|_| fitting.len() == 1)
@@ -57,6 +56,17 @@ impl Dockerfile {
     pub fn is_in_stage(&self, index: usize, step: &StepName) -> bool {
         let stage = self.instructions[index].stage;
         stage.is_some_and(|stage| step.scope.contains(&self.stages[stage].label))
+    }
+
+    pub fn is_at_position(&self, index: usize, step: &StepName) -> bool {
+        step.position
+            .is_some_and(|position| self.positions(index, &self.numbered()).contains(&position))
+    }
+
+    fn numbered(&self) -> Vec<usize> {
+        let all = 0..self.instructions.len();
+        all.filter(|&at| self.instructions[at].keyword.is_numbered())
+            .collect()
     }
 
     /// `i/n` as BuildKit counts it, with and without the `FROM`, and as the legacy builder does.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::dockerfile::{Dockerfile, Instruction, Keyword, StepName};
+use crate::dockerfile::{Dockerfile, Keyword, StepName};
 use crate::log::{Build, Failure, Snippet, Step};
 use crate::script::{FailedProcess, Script};
 use crate::text::{CI_MASK, base_name};
@@ -123,7 +123,7 @@ impl<'a> Clues<'a> {
             self.shows_snippet(file),
             self.is_on_marked_lines(holder),
             placed.is_some_and(|(index, step)| file.is_in_stage(index, step)),
-            placed.is_some_and(|(index, step)| is_at_position(file, index, step)),
+            placed.is_some_and(|(index, step)| file.is_at_position(index, step)),
             placed.is_some_and(|(index, step)| self.has_logged_base(file, index, step)),
         ];
         let names = self.build.steps.iter().rev().map(|step| &step.name);
@@ -195,16 +195,4 @@ pub fn holds_a_stage<'a>(file: &Dockerfile, steps: impl IntoIterator<Item = &'a 
     runs.sort_by_key(|name| &name.scope);
     let mut stages = runs.chunk_by(|one, other| one.scope == other.scope);
     stages.any(|stage| stage.iter().all(|name| file.instruction_of(name).is_some()))
-}
-
-/// BuildKit numbers the instructions of a stage that make layers, with or without the `FROM`. The
-/// legacy builder numbers all of the file's.
-fn is_at_position(dockerfile: &Dockerfile, index: usize, step: &StepName) -> bool {
-    let all = &dockerfile.instructions;
-    let is_layer = |it: &&Instruction| it.stage == all[index].stage && it.keyword.is_numbered();
-    let [own, last] = [&all[..=index], all].map(|part| part.iter().filter(is_layer).count());
-    let positions = [(own + 1, last + 1), (own, last), (index + 1, all.len())];
-    positions
-        .into_iter()
-        .any(|(own, last)| step.position == Some((own as u32, last as u32)))
 }

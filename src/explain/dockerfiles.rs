@@ -6,7 +6,6 @@ use std::rc::Rc;
 use super::clues::{Clues, Holder};
 use super::context::{Context, ProjectFiles};
 use crate::dockerfile::{Dockerfile, Source};
-use crate::log::Build;
 use crate::script::Script;
 use crate::text::base_name;
 
@@ -131,15 +130,5 @@ impl<Files: ProjectFiles> Context<Files> {
         }
         self.tried_bytes.set(tried);
         likely
-    }
-
-    /// Every Dockerfile that a build may have used, each parsed as it is reached.
-    pub fn dockerfiles<'a>(&'a self, build: &'a Build) -> impl Iterator<Item = Rc<Dockerfile>> {
-        let texts = match &build.dockerfile {
-            Some(recorded) => std::slice::from_ref(recorded),
-            None => self.project.dockerfile_texts(),
-        };
-        let parsed = texts.iter().cloned().map(Dockerfile::parse).map(Rc::new);
-        self.dockerfile.clone().into_iter().chain(parsed)
     }
 }

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use super::diagnosis::Diagnosis;
 use crate::blame::{Reason, Suspect, Swallowed, Verdict};
 use crate::dockerfile::Dockerfile;
-use crate::log::{self, Cause, Exit, Trouble};
+use crate::log::{self, BuilderError, Cause, Exit};
 use crate::report::{self, Call, Candidate, EarlierFailure, Failure, FailureKind};
 use crate::report::{InnerLine, Location, Row, RowState, SourceLine};
-use crate::script::{Extent, Script, marked_lines};
+use crate::script::{Extent, Script};
 use crate::shell::{Interpreter, Span};
 use crate::text::tidy;
 
@@ -37,13 +37,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         },
         Cause::Other(trouble) => (trouble.kind, None, Some(trouble)),
     };
-    let snippet = logged.snippet.iter().filter(|_| script.is_none());
-    let instruction = snippet
-        .flat_map(marked_lines)
-        .map(|(line, text)| SourceLine {
-            line,
-            text: text.lines().collect(),
-        });
+    let snippet = logged.snippet.as_ref().filter(|_| script.is_none());
     let mut failure = Failure {
         kind,
         message: trouble.map(|trouble| trouble.message.clone()),
@@ -55,7 +49,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         probed: diagnosis.probed,
         step: diagnosis.step().and_then(step),
         location: instruction_location(diagnosis, trouble),
-        instruction: instruction.collect(),
+        instruction: snippet.map(marked_lines).unwrap_or_default(),
         script: script.map(|script| shown_script(script, verdict)),
         candidates: Vec::new(),
         output: verdict.map_or_else(
@@ -106,7 +100,15 @@ pub fn location(script: &Script, span: Span) -> Option<Location> {
     Some(Location { file, line, column })
 }
 
-fn instruction_location(diagnosis: &Diagnosis, trouble: Option<&Trouble>) -> Option<Location> {
+fn marked_lines(snippet: &log::Snippet) -> Vec<SourceLine> {
+    let source = snippet.marked_lines().source;
+    let numbered = (source.first_line..=u32::MAX).zip(source.text.lines().map(str::to_owned));
+    numbered
+        .map(|(line, text)| SourceLine { line, text })
+        .collect()
+}
+
+fn instruction_location(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -> Option<Location> {
     let snippet = diagnosis.failure.snippet.as_ref();
     let marked = snippet.map(|snippet| *snippet.marked.start());
     let found = diagnosis.dockerfile.as_ref().map(|file| &file.source);
@@ -121,7 +123,7 @@ fn instruction_location(diagnosis: &Diagnosis, trouble: Option<&Trouble>) -> Opt
 }
 
 /// A runtime's error is both the message and a line of output, and is shown once.
-fn last_output(diagnosis: &Diagnosis, trouble: Option<&Trouble>) -> Vec<String> {
+fn last_output(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -> Vec<String> {
     let message = trouble.map_or("", |trouble| &trouble.message);
     let lines = diagnosis
         .step()

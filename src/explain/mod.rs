@@ -6,18 +6,15 @@ mod context;
 mod diagnosis;
 mod dockerfiles;
 mod failure;
-mod no_good_runs;
 mod warnings;
 
 pub use clues::{Clues, holds_a_stage};
 pub use confirm::{Confirmation, ProbedBuild};
 pub use context::{Context, ProjectFiles};
 pub use diagnosis::Diagnosis;
-pub use no_good_runs::NoGoodRuns;
 
 use crate::blame::{self, BlameInput, Verdict};
 use crate::compare::{Baselines, Comparison};
-use crate::dockerfile::substitute;
 use crate::log::{Build, Cause, Failure, Log, Outcome};
 use crate::report::{self, Report};
 use crate::script::Script;
@@ -26,6 +23,7 @@ use crate::secrets::Masker;
 /// Failures past this many, or past about two seconds' work, are listed with no command blamed.
 const MAX_BLAMED: usize = 500;
 const MAX_EFFORT: usize = 8_000_000;
+const MAX_COMPARED: usize = 50;
 
 impl<Files: ProjectFiles> Context<Files> {
     /// The script of a failure in which a process ran.
@@ -41,7 +39,10 @@ impl<Files: ProjectFiles> Context<Files> {
                 return Diagnosis::unblamed(build, failure, clues.script(None));
             }
             let mut diagnosis = Diagnosis::new(build, failure, self.locate(&clues));
-            diagnosis.comparison = Comparison::new(&diagnosis.failed(&self.knowledge), baselines);
+            if index < MAX_COMPARED {
+                diagnosis.comparison =
+                    Comparison::new(&diagnosis.failed(&self.knowledge), baselines);
+            }
             diagnosis.verdict = self.blame(&diagnosis);
             effort += diagnosis
                 .verdict
@@ -103,10 +104,11 @@ impl<Files: ProjectFiles> Context<Files> {
 
 /// The images that a step's container is made from, as far as the Dockerfile or the log tells.
 fn base_images(diagnosis: &Diagnosis, script: &Script) -> Vec<String> {
-    let origin = script.origin().into_iter();
-    let ancestry = origin.flat_map(|origin| origin.dockerfile.ancestry(origin.instruction));
-    let written = ancestry
-        .filter_map(|instruction| Some(substitute(instruction.base_image()?, &script.variables)));
+    let written = script.origin().into_iter().flat_map(|origin| {
+        origin
+            .dockerfile
+            .base_images(origin.instruction, &diagnosis.build.arguments)
+    });
     let logged = clues::logged_bases(diagnosis.build, diagnosis.step().map(|step| &step.name));
     written
         .chain(logged.into_iter().map(str::to_owned))

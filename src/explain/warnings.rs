@@ -4,7 +4,7 @@ use super::clues::Clues;
 use super::context::{Context, ProjectFiles};
 use super::failure;
 use crate::blame::{self, BlameInput};
-use crate::log::{Log, Outcome, Status, Step};
+use crate::log::{Log, Outcome, Step, StepStatus};
 use crate::report::Warning;
 use crate::secrets::Masker;
 use crate::text::sounds_like_error;
@@ -27,7 +27,7 @@ impl<Files: ProjectFiles> Context<Files> {
                 .inspect(|_| lines_left -= 1)
                 .any(|line| sounds_like_error(line.text))
         };
-        let suspect = steps.filter(|(_, step)| step.status == Status::Done && complains(step));
+        let suspect = steps.filter(|(_, step)| step.status == StepStatus::Done && complains(step));
         let mut warnings = Vec::new();
         for (build, step) in suspect.take(MAX_STEPS) {
             let located = self.locate(&Clues::of_passed(build, &step.name));

@@ -7,8 +7,8 @@ use super::squeezed::Squeezed;
 use super::syntax::error::BuildError;
 use super::syntax::name::is_run;
 use super::{
-    Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Snippet, Status, Step,
-    builder_errors,
+    Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Snippet, Step,
+    StepStatus, builder_errors,
 };
 use crate::dockerfile::{Instruction, Keyword};
 
@@ -30,7 +30,7 @@ pub fn assemble_all(mut drafts: Vec<Draft>) -> Vec<Build> {
     let last_with_steps = drafts.iter().rposition(|draft| !draft.steps.is_empty());
     for (at, draft) in drafts.iter_mut().enumerate() {
         let has_failed =
-            |step: &DraftStep| step.status == Status::Failed && step.name.position.is_some();
+            |step: &DraftStep| step.status == StepStatus::Failed && step.name.position.is_some();
         // An error that may be another command's counts only where nothing else explains the log.
         if has_passed(draft)
             || draft.has_final_error()
@@ -60,8 +60,8 @@ fn assemble(mut draft: Draft) -> Build {
     }
     let mut steps = Vec::with_capacity(draft.steps.len());
     for mut step in std::mem::take(&mut draft.steps) {
-        if passed && step.status == Status::Running {
-            step.status = Status::Done;
+        if passed && step.status == StepStatus::Running {
+            step.status = StepStatus::Done;
         }
         steps.push(step.finish(&draft));
     }
@@ -90,7 +90,7 @@ fn assemble(mut draft: Draft) -> Build {
 
 fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
     let mut open: Vec<_> = (0..draft.steps.len())
-        .filter(|&at| draft.steps[at].status == Status::Failed)
+        .filter(|&at| draft.steps[at].status == StepStatus::Failed)
         .collect();
     let mut snippets: Vec<_> = std::mem::take(&mut draft.snippets)
         .into_iter()
@@ -106,7 +106,7 @@ fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
         open.retain(|at| Some(*at) != step);
         let mut mention = final_error.mention.clone();
         if let Some(step) = step.map(|at| &mut draft.steps[at]) {
-            step.status = Status::Failed;
+            step.status = StepStatus::Failed;
             if let Some(own) = step.error.take() {
                 mention = fuller(own, mention);
             }
@@ -160,7 +160,7 @@ fn add_snippets(failures: &mut Vec<DraftFailure>, mut snippets: Vec<Snippet>, dr
         let running = draft
             .steps
             .iter()
-            .rposition(|step| step.status == Status::Running && step.closed);
+            .rposition(|step| step.status == StepStatus::Running && step.closed);
         failures.extend(snippets.pop().map(|snippet| DraftFailure {
             step: running,
             snippet: Some(snippet),
@@ -219,8 +219,8 @@ fn step_of(final_error: &FinalError, failed: &[usize], steps: &[DraftStep]) -> O
         .step
         .filter(may_fit)
         .filter(|&at| match steps[at].status {
-            Status::Failed => true,
-            Status::Running => is_process || steps[at].closed,
+            StepStatus::Failed => true,
+            StepStatus::Running => is_process || steps[at].closed,
             _ => false,
         });
     by_name.or(last_printed).or_else(|| rivals().find(may_fit))

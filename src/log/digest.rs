@@ -27,7 +27,7 @@ pub struct Digest {
 /// What follows a full head.
 #[derive(Debug, Default)]
 struct Rest {
-    traces: Traces,
+    traces: KeptTraces,
     older: Vec<u8>,
     newer: Vec<u8>,
 }
@@ -133,7 +133,7 @@ impl Digest {
         };
         let head_end = memrchr(b'\n', &all[..room.min(all.len())]).map_or(0, |end| end + 1);
         let tail_start = after_line(all.len().saturating_sub(room)).max(head_end);
-        let mut traces = Traces::default();
+        let mut traces = KeptTraces::default();
         traces.sift(&all[head_end..tail_start], room);
         self.room = room;
         self.head = [&all[..head_end], &traces.into_records(), &all[tail_start..]].concat();
@@ -201,7 +201,7 @@ impl Digest {
 
 /// The records worth keeping from the dropped middle, each with its offset there.
 #[derive(Debug, Default)]
-struct Traces {
+struct KeptTraces {
     dropped: usize,
     size: usize,
     seen: FxHashSet<u64>,
@@ -209,7 +209,7 @@ struct Traces {
     latest: VecDeque<(usize, Box<[u8]>)>,
 }
 
-impl Traces {
+impl KeptTraces {
     #[cold]
     fn sift(&mut self, records: &[u8], room: usize) {
         let quota = (room / 2048).min(256);

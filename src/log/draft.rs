@@ -6,7 +6,7 @@ use super::digest::{Clipping, Digest};
 use super::streams::Streams;
 use super::syntax::error::BuildError;
 use super::syntax::name;
-use super::{Build, Coverage, Invocation, Line, Output, Snippet, Status, Step};
+use super::{Build, Coverage, Invocation, Line, Output, Snippet, Step, StepStatus};
 use crate::dockerfile::{Keyword, StepName};
 
 /// BuildKit's plain summary block holds this many lines at most.
@@ -63,7 +63,7 @@ pub struct TtyFrame {
 #[derive(Debug, Default)]
 pub struct DraftStep {
     pub name: StepName,
-    pub status: Status,
+    pub status: StepStatus,
     pub seconds: Option<f32>,
     pub image_digest: Option<String>,
     pub digest: Digest,
@@ -165,7 +165,7 @@ impl DraftStep {
         self.name.position.is_none() && self.name.instruction.starts_with("exporting ")
     }
 
-    pub fn end(&mut self, status: Status) {
+    pub fn end(&mut self, status: StepStatus) {
         self.status = status;
         self.closed = true;
     }
@@ -183,7 +183,7 @@ impl DraftStep {
             .is_none_or(|line| line.seconds.is_some_and(|seconds| seconds < 2.0));
         let from_start = match self.shown {
             Shown::Nowhere => Coverage::Absent,
-            _ if self.status == Status::Cached && count == 0 => Coverage::Absent,
+            _ if self.status == StepStatus::Cached && count == 0 => Coverage::Absent,
             Shown::FromStart => Coverage::Whole,
             Shown::FromName if starts_early => Coverage::ProbablyWhole,
             // The terminal display repeats all of a failed step's output.
@@ -198,7 +198,7 @@ impl DraftStep {
         // BuildKit replays the end of clipped output only when the step fails.
         let end_lost = !self.closed
             || clipping == Clipping::ToTheEnd
-            || (clipping == Clipping::Resumed && self.status != Status::Failed);
+            || (clipping == Clipping::Resumed && self.status != StepStatus::Failed);
         output.coverage = from_start;
         if end_lost && from_start != Coverage::Absent {
             let lines = output.lines().enumerate().map(|(at, line)| Line {

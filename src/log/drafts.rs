@@ -1,6 +1,6 @@
 //! The builds read so far, in bounded memory however many steps they have.
 
-use super::Status;
+use super::StepStatus;
 use super::draft::{Draft, DraftStep};
 use super::syntax::error::BuildError;
 
@@ -85,7 +85,8 @@ impl Drafts {
                     return;
                 }
                 if step.digest.size() > 2 * room
-                    && !(passed_only && matches!(step.status, Status::Running | Status::Failed))
+                    && !(passed_only
+                        && matches!(step.status, StepStatus::Running | StepStatus::Failed))
                 {
                     total -= step.digest.size();
                     step.digest.shrink(room);

@@ -38,6 +38,11 @@ pub struct Build {
 }
 
 impl Build {
+    /// `None` for a log alone, which does not say what they were.
+    pub fn known_arguments(&self) -> Option<&[(String, String)]> {
+        (self.dockerfile.is_some() || !self.arguments.is_empty()).then_some(&self.arguments)
+    }
+
     pub fn step_of(&self, failure: &Failure) -> Option<&Step> {
         self.steps.get(failure.step?)
     }
@@ -58,7 +63,7 @@ pub enum Outcome {
 #[derive(Debug, Clone, Default)]
 pub struct Step {
     pub name: StepName,
-    pub status: Status,
+    pub status: StepStatus,
     pub seconds: Option<f32>,
     pub output: Output,
     /// For a `FROM` step: the image digest or id that it resolved to.
@@ -66,7 +71,7 @@ pub struct Step {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Status {
+pub enum StepStatus {
     #[default]
     Running,
     Done,
@@ -91,7 +96,7 @@ pub struct Failure {
 pub enum Cause {
     /// A process ran and failed, so a command can be blamed.
     Process(Process),
-    Other(Trouble),
+    Other(BuilderError),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -122,7 +127,7 @@ pub enum Exit {
 
 /// A failure that no command can be blamed for.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Trouble {
+pub struct BuilderError {
     pub kind: FailureKind,
     /// The error without its outer prefixes.
     pub message: String,

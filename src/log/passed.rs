@@ -2,17 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Status;
+use super::StepStatus;
 use super::draft::{Draft, DraftStep, Shown};
 
 pub fn has_passed(draft: &Draft) -> bool {
     let settled = |step: &DraftStep| match step.status {
-        Status::Done | Status::Cached => true,
+        StepStatus::Done | StepStatus::Cached => true,
         // A tty row does not say whether its step is done.
-        Status::Running => {
+        StepStatus::Running => {
             step.shown == Shown::Nowhere && draft.tty.is_some_and(|frame| frame.finished)
         }
-        Status::Failed | Status::Cancelled => is_cache_import(step),
+        StepStatus::Failed | StepStatus::Cancelled => is_cache_import(step),
     };
     draft.reached_end
         && !draft.has_final_error()

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::squeezed::Squeezed;
-use super::{Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Status, Step};
+use super::{
+    Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Step, StepStatus,
+};
 
 /// A failure that was cut short or lost its error is compared with only so many earlier ones.
 const MAX_RIVALS: usize = 32;
@@ -175,7 +177,7 @@ fn note_later_passes(held: &mut [Held], builds: &[Build]) {
         let passed = build
             .steps
             .iter()
-            .filter(|step| matches!(step.status, Status::Done | Status::Cached));
+            .filter(|step| matches!(step.status, StepStatus::Done | StepStatus::Cached));
         last_pass.extend(passed.map(|step| (identity(step), at)));
     }
     let last_good = builds

@@ -7,14 +7,14 @@
 mod host;
 mod order;
 mod placement;
+mod probe_log;
 mod sites;
 mod stop;
 mod stopping;
 mod text;
-mod trail;
 
 pub use host::Unprobeable;
 pub use placement::Probes;
+pub use probe_log::{ProbeLog, ProbedRun};
 pub use stop::{Stop, opening_script};
 pub use text::PREFIX;
-pub use trail::{Run, Trail};

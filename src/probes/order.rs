@@ -3,21 +3,21 @@
 
 use rustc_hash::FxHashMap;
 
+use super::probe_log::{ProbeLog, ProbedRun};
 use super::sites::{Member, Owner};
-use super::trail::{Run, Trail};
 use crate::shell::syntax::CommandId;
 
 struct Order<'a, F> {
-    trail: &'a Trail<'a>,
+    probe_log: &'a ProbeLog<'a>,
     /// The runs directly inside each run.
     parts: Vec<Vec<usize>>,
     is_entered: F,
-    runs: Vec<&'a Run>,
+    runs: Vec<&'a ProbedRun>,
 }
 
-impl<'a> Trail<'a> {
+impl<'a> ProbeLog<'a> {
     /// Leaves out what ran inside a call unless `is_entered` says that the call is followed.
-    pub fn in_script_order(&'a self, is_entered: impl Fn(CommandId) -> bool) -> Vec<&'a Run> {
+    pub fn in_script_order(&'a self, is_entered: impl Fn(CommandId) -> bool) -> Vec<&'a ProbedRun> {
         let (mut parts, mut top) = (vec![Vec::new(); self.runs.len()], Vec::new());
         for (index, run) in self.runs.iter().enumerate() {
             run.parent
@@ -25,7 +25,7 @@ impl<'a> Trail<'a> {
                 .push(index);
         }
         let mut order = Order {
-            trail: self,
+            probe_log: self,
             parts,
             is_entered,
             runs: Vec::new(),
@@ -37,8 +37,8 @@ impl<'a> Trail<'a> {
 
 impl<F: Fn(CommandId) -> bool> Order<'_, F> {
     fn member(&self, run: usize, depth: usize) -> Option<Member> {
-        self.trail
-            .site(&self.trail.runs[run])
+        self.probe_log
+            .site(&self.probe_log.runs[run])
             .pipelines
             .get(depth)
             .copied()
@@ -78,7 +78,7 @@ impl<F: Fn(CommandId) -> bool> Order<'_, F> {
             else {
                 return at;
             };
-            let run = &self.trail.runs[index];
+            let run = &self.probe_log.runs[index];
             if run.start.order >= busy_until {
                 last_idle = at;
             }
@@ -96,12 +96,12 @@ impl<F: Fn(CommandId) -> bool> Order<'_, F> {
     }
 
     fn add(&mut self, index: usize) {
-        let (trail, parts) = (self.trail, std::mem::take(&mut self.parts[index]));
-        let owner = |part: &usize| trail.site(&trail.runs[*part]).owner;
+        let (probe_log, parts) = (self.probe_log, std::mem::take(&mut self.parts[index]));
+        let owner = |part: &usize| probe_log.site(&probe_log.runs[*part]).owner;
         let (before, mut after): (Vec<usize>, Vec<usize>) = parts
             .into_iter()
             .partition(|part| owner(part) == Owner::Substitution);
-        let run = &trail.runs[index];
+        let run = &probe_log.runs[index];
         after.retain(|part| owner(part) == Owner::Trap || (self.is_entered)(run.command));
         self.list(&before, 0);
         // A call whose start was clipped lies in the gap, with the first of its commands.

@@ -7,7 +7,7 @@ use super::host::{Host, Unprobeable};
 use super::text::Layer;
 use crate::script::Script;
 use crate::shell::syntax::{Command, CommandId, InnerScript, Kind, Node, Part};
-use crate::shell::{Builtin, Feed};
+use crate::shell::{Builtin, Feed, Options};
 
 /// The code that a command is a direct part of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -75,6 +75,10 @@ impl Sites {
         let mut walk = Walk {
             host,
             sites: Self::default(),
+            options: script
+                .shell()
+                .map(|shell| shell.options)
+                .unwrap_or_default(),
             functions_travel: commands.any(|command| {
                 command.builtin().is_some_and(Builtin::declares)
                     && has_word(command, &|word| word.starts_with('-') && word.contains('f'))
@@ -94,6 +98,8 @@ struct Walk<'a> {
     sites: Sites,
     /// `export -f` hands functions to shells that have no probe to call.
     functions_travel: bool,
+    /// As written so far. `set -a` exports each function that is defined under it.
+    options: Options,
 }
 
 impl ProbeSite {
@@ -128,7 +134,7 @@ impl Walk<'_> {
             Node::Command(id) => self.command(*id, place),
             // Braces would put a subshell's process id in `$!`.
             Node::Background(_) => {}
-            Node::Function { .. } if self.functions_travel => {}
+            Node::Function { .. } if self.functions_travel || self.options.allexport => {}
             Node::Function { body, .. } => self.node(body, &place.owned_by(Owner::Function, None)),
             Node::Pipeline(members) => {
                 for (index, member) in members.iter().enumerate() {
@@ -157,6 +163,10 @@ impl Walk<'_> {
     fn command(&mut self, id: CommandId, place: &ProbeSite) {
         let script = self.host.script;
         let command = &script.syntax[id];
+        if command.is(Builtin::Set) {
+            let words = command.words[1..].iter().map_while(|word| word.literal());
+            self.options.apply(&Vec::from_iter(words));
+        }
         // `$(<file)` is not a command.
         let only_redirects = command.words.is_empty() && !command.redirects.is_empty();
         if command.span.is_empty() || only_redirects && place.owner == Owner::Substitution {
@@ -219,7 +229,9 @@ impl Walk<'_> {
             return;
         }
         let inside = place.owned_by(Owner::Shell, layer);
+        let outer = std::mem::replace(&mut self.options, inner.shell.options);
         self.shell(Some(id), inner.source.origin(0), &inner.root, &inside);
+        self.options = outer;
     }
 }
 

@@ -1,17 +1,17 @@
 //! Chooses the run of a command to stop at.
 
 use super::placement::Probes;
+use super::probe_log::{ProbeLog, ProbedRun};
 use super::sites::Member;
 use super::stop::Stop;
-use super::trail::{Run, Trail};
 use crate::shell::Span;
 use crate::shell::syntax::CommandId;
 
-impl Trail<'_> {
+impl ProbeLog<'_> {
     /// Before the last run in which a command failed or, if it never did, before its last run.
     pub fn stop(&self, command: CommandId) -> Option<Stop> {
         let runs = self.runs.iter().filter(|run| run.command == command);
-        let statuses: Vec<Option<i32>> = runs.map(Run::status).collect();
+        let statuses: Vec<Option<i32>> = runs.map(ProbedRun::status).collect();
         let failed = statuses.iter().rposition(|&status| status != Some(0));
         let skipped = failed.or(statuses.len().checked_sub(1))?;
         self.probes

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::wording::{self, Comparison};
+use super::wording::{self, ChangeList};
 use super::{clip, style::Style};
 use crate::report::{Failure, Finding, Location, Report, Warning};
 
@@ -70,7 +70,7 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
     for (label, remark) in wording::remarks(failure, &BRIEF) {
         remarks.push(format!("{label}: {remark}"));
     }
-    let comparison = Comparison::new(failure, &BRIEF);
+    let comparison = ChangeList::new(failure, &BRIEF);
     if let Some(comparison) = comparison.filter(|found| !found.differences.is_empty()) {
         remarks.push(comparison.heading);
         for change in comparison.differences {

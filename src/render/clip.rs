@@ -84,15 +84,6 @@ fn last_words(text: &str, columns: usize) -> &str {
     with_space.split_once(' ').map_or("", |(_, words)| words)
 }
 
-/// The whole words in the first `max` bytes.
-pub fn words_within(text: &str, max: usize) -> &str {
-    if text.len() <= max {
-        return text;
-    }
-    let end = text[..text.floor_char_boundary(max)].rfind([' ', '\n']);
-    &text[..end.unwrap_or(0)]
-}
-
 /// Combining marks take no column, so bytes are bounded as well.
 fn bytes_within(characters: impl Iterator<Item = char>, columns: usize) -> usize {
     let (mut width, mut bytes) = (0, 0);

@@ -45,7 +45,7 @@ fn command(annotation: &Annotation) -> String {
     });
     let (title, body) = (&annotation.title, break_ci_commands(&annotation.body()));
     let body = if body.is_empty() { title } else { &body };
-    let message = data(clip::words_within(body, MAX_MESSAGE_BYTES));
+    let message = data(crate::text::words_within(body, MAX_MESSAGE_BYTES));
     format!("::{name} {place}title={}::{message}\n", property(title))
 }
 

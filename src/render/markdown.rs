@@ -3,7 +3,7 @@
 use super::defuse::break_ci_commands;
 use super::markup::{block, code, prose};
 use super::style::Style;
-use super::wording::{self, Comparison};
+use super::wording::{self, ChangeList};
 use super::{clip, text};
 use crate::report::{Failure, Finding, Outcome, Report, Warning};
 
@@ -89,7 +89,7 @@ fn failure_blocks(blocks: &mut Vec<String>, failure: &Failure, style: &Style) {
     let mut remarks = wording::remarks(failure, style);
     remarks.extend(wording::way_to_proof(failure).map(|way| ("to be sure", way.join(" "))));
     blocks.extend(remarks.iter().map(|(label, text)| labelled(label, text)));
-    if let Some(comparison) = Comparison::new(failure, style) {
+    if let Some(comparison) = ChangeList::new(failure, style) {
         comparison_blocks(blocks, &comparison);
     }
 }
@@ -113,7 +113,7 @@ fn suspects(failure: &Failure, style: &Style) -> Vec<String> {
     }
 }
 
-fn comparison_blocks(blocks: &mut Vec<String>, comparison: &Comparison) {
+fn comparison_blocks(blocks: &mut Vec<String>, comparison: &ChangeList) {
     let heading = capitalised(comparison.heading.trim_end_matches(':'));
     blocks.push(format!("#### {}", prose(&heading)));
     blocks.push(list(comparison.differences.iter().map(|difference| {

@@ -58,7 +58,7 @@ strings! {
     Call { text: command; other: line, dockerfile_line }
     InnerLine { text: text; other: offset, line, dockerfile_line }
     EarlierFailure { text: command, reason, output; other: line, dockerfile_line }
-    Baseline { text: label, script_diff; other: source, known_good, own_side_unchanged }
+    Baseline { text: label, script_diff; other: source, known_good, own_side }
     Change {
         text: subject, before, after, connection, context;
         other: kind, related, dockerfile_line

@@ -6,4 +6,4 @@ mod rebuild;
 mod rows;
 
 pub use model::{Extent, Origin, Script};
-pub use process::{FailedProcess, marked_lines};
+pub use process::FailedProcess;

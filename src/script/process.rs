@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::model::{Extent, Script};
 use super::rebuild::{declared_shell, one_instruction};
-use crate::dockerfile::{Dockerfile, Instruction, RunForm, Source, StepName, from_step_name};
+use crate::dockerfile::{Dockerfile, Instruction, RunForm, StepName, from_step_name};
 use crate::log::{Build, Cause, Failure, Invocation, Snippet};
 use crate::shell::invocation;
 use crate::shell::{Interpreter, Shell};
@@ -24,13 +24,6 @@ pub struct FailedProcess<'a> {
     is_cut: bool,
     /// Only the instruction's first line is known, so a heredoc's body is not.
     lacks_body: bool,
-}
-
-/// The lines marked `>>>`, with their numbers and their line ends.
-pub fn marked_lines(snippet: &Snippet) -> impl Iterator<Item = (u32, &str)> {
-    let Snippet { source, marked } = snippet;
-    let numbered = (source.first_line..=u32::MAX).zip(source.text.split_inclusive('\n'));
-    numbered.filter(|(number, _)| marked.contains(number))
 }
 
 impl<'a> FailedProcess<'a> {
@@ -58,16 +51,15 @@ impl<'a> FailedProcess<'a> {
         if process.truncated {
             command.truncate(before_ellipsis(&command).len());
         }
-        let excerpt = failure.snippet.as_ref().map(|snippet| Source {
-            name: snippet.source.name.clone(),
-            first_line: *snippet.marked.start(),
-            text: marked_lines(snippet).map(|(_, line)| line).collect(),
-        });
         Some(Self {
             build,
             step: build.step_of(failure).map(|step| &step.name),
             invocation: &process.invocation,
-            excerpt: excerpt.map(Dockerfile::parse).map(Rc::new),
+            excerpt: failure
+                .snippet
+                .as_ref()
+                .map(Snippet::marked_lines)
+                .map(Rc::new),
             interpreter,
             command,
             is_cut: process.truncated,

@@ -7,7 +7,7 @@ use crate::dockerfile::{Dockerfile, Instruction, Keyword, RunForm, Source};
 use crate::dockerfile::{StepName, Variables, from_step_name, quoted_words};
 use crate::shell::parse::{self, Condition};
 use crate::shell::syntax::{
-    Command, CommandId, Kind, Node, Part, Redirect, Stream, Syntax, Target, Word,
+    Command, CommandId, Kind, Node, Part, Redirect, RedirectTarget, Stream, Syntax, Word,
 };
 use crate::shell::{Feed, Interpreter, Shell, Span, invocation};
 use crate::text::Mapped;
@@ -194,7 +194,7 @@ fn foreign_call(program: &str, text: &str) -> Command {
             call.words.iter_mut().for_each(|word| word.span = call.span);
             call.redirects.push(Redirect {
                 stream: Stream::Stdin,
-                target: Target::Text(whole),
+                target: RedirectTarget::Text(whole),
             });
         }
     }

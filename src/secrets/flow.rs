@@ -8,7 +8,7 @@ use crate::grammar::lists::secrets::commands::{COPIERS, PRINTERS};
 use crate::grammar::lists::secrets::names::USUAL_VARIABLES;
 use crate::grammar::lists::secrets::values::USUAL_FOLDERS;
 use crate::script::Script;
-use crate::shell::syntax::{Command, CommandId, Kind, Node, Part, Stream, Target};
+use crate::shell::syntax::{Command, CommandId, Kind, Node, Part, RedirectTarget, Stream};
 use crate::shell::{Builtin, references};
 
 const MOUNT_FOLDER: &str = "/run/secrets";
@@ -221,7 +221,7 @@ impl SecretFlow {
 
     fn add_files_of(&mut self, script: &Script, command: &Command) {
         for redirect in &command.redirects {
-            if let (Target::File(file), Stream::Stdout | Stream::Both) =
+            if let (RedirectTarget::File(file), Stream::Stdout | Stream::Both) =
                 (&redirect.target, redirect.stream)
             {
                 self.add_path(script.slice(file.span).trim_start_matches(['"', '\'']));

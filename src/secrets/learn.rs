@@ -11,7 +11,7 @@ use super::flow::SecretFlow;
 use super::masker::Masker;
 use super::names::is_secret_name;
 use super::sourced_files::OutputWalk;
-use super::trace::{Expansion, TracedScript};
+use super::trace::{ExpandedValue, TracedScript};
 use crate::blame::{self, BlameInput, Execution, Verdict};
 use crate::dockerfile::{Dockerfile, Keyword, Mount, from_step_name};
 use crate::log::{Build, Step};
@@ -104,7 +104,7 @@ impl Masker {
         self.learn_execution(step, trace.as_ref());
     }
 
-    pub fn learn_dockerfile(&mut self, dockerfile: &Dockerfile) {
+    fn learn_dockerfile(&mut self, dockerfile: &Dockerfile) {
         self.learn(&dockerfile.source.text);
         self.learn_dummies(&dockerfile.source.text);
         let instructions = dockerfile.instructions.iter();
@@ -115,7 +115,7 @@ impl Masker {
 
     /// BuildKit fills variables into a step's name. A value with a line break cuts the name short,
     /// so a name that fits no instruction to its end is tried against each.
-    pub fn learn_filled_in(&mut self, dockerfile: &Dockerfile, steps: &[Step]) {
+    fn learn_filled_in(&mut self, dockerfile: &Dockerfile, steps: &[Step]) {
         for (index, instruction) in dockerfile.instructions.iter().enumerate() {
             let heading = instruction.heading();
             if instruction.keyword != Keyword::Run
@@ -193,7 +193,7 @@ fn mounts_of(step: &Step) -> impl Iterator<Item = Mount> {
 fn traced<'a>(script: &'a Script, execution: Option<&'a Execution>) -> TracedScript<'a> {
     let records = execution.iter().flat_map(|execution| &execution.records);
     let values = execution.iter().flat_map(|execution| &execution.values);
-    let expansions = values.map(|value| Expansion {
+    let expansions = values.map(|value| ExpandedValue {
         command: value.command,
         variable: value.variable.as_deref(),
         text: &value.text,

@@ -18,12 +18,12 @@ const MAX_WEIGHED: usize = 200;
 pub struct TracedScript<'a> {
     pub script: &'a Script,
     pub records: Vec<(CommandId, &'a str)>,
-    pub expansions: Vec<Expansion<'a>>,
+    pub expansions: Vec<ExpandedValue<'a>>,
 }
 
 /// The text that a variable, or else a `$(...)`, stood for in a command.
 #[derive(Clone, Copy)]
-pub struct Expansion<'a> {
+pub struct ExpandedValue<'a> {
     pub command: CommandId,
     pub variable: Option<&'a str>,
     pub text: &'a str,
@@ -49,11 +49,11 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn is_secret(
         &self,
-        Expansion {
+        ExpandedValue {
             command,
             variable,
             text,
-        }: Expansion,
+        }: ExpandedValue,
     ) -> bool {
         let comes_from = |flow: &SecretFlow| flow.reaches(self.trace.script, command, variable);
         // A token is often used only to fetch something public, such as the latest version.
@@ -72,7 +72,7 @@ impl Judge<'_> {
     }
 
     /// Nothing shows where `$A` ends in `$A$B`, so a value may belong to either.
-    fn may_be_secret(&self, expansion: Expansion) -> bool {
+    fn may_be_secret(&self, expansion: ExpandedValue) -> bool {
         let words = self.trace.script.syntax[expansion.command].all_words();
         let runs = words.flat_map(|word| word.parts.split(|part| matches!(part, Part::Text(_))));
         let beside = runs.filter(|run| run.iter().any(|it| it.variable() == expansion.variable));
@@ -81,7 +81,7 @@ impl Judge<'_> {
             .map(Part::variable)
             .chain([expansion.variable]);
         variables.any(|variable| {
-            self.is_secret(Expansion {
+            self.is_secret(ExpandedValue {
                 variable,
                 ..expansion
             })
@@ -144,7 +144,7 @@ impl Masker {
             for text in words.filter(|word| !written.contains(word)) {
                 let mut variables = references::names(written).map(Some).chain([None]);
                 if variables.any(|variable| {
-                    judge.is_secret(Expansion {
+                    judge.is_secret(ExpandedValue {
                         command,
                         variable,
                         text,

@@ -16,6 +16,7 @@ pub struct Options {
     pub nounset: bool,
     pub xtrace: bool,
     pub pipefail: bool,
+    pub allexport: bool,
     /// bash keeps `set -e` inside `$(...)`.
     pub inherit_errexit: bool,
 }
@@ -73,6 +74,7 @@ impl Options {
             let on = word.starts_with('-');
             for letter in word.chars().skip(1) {
                 let name = match letter {
+                    'a' => "allexport",
                     'e' => "errexit",
                     'u' => "nounset",
                     'x' => "xtrace",
@@ -83,6 +85,7 @@ impl Options {
                     _ => "",
                 };
                 match name {
+                    "allexport" => self.allexport = on,
                     "errexit" => self.errexit = on,
                     "nounset" => self.nounset = on,
                     "xtrace" => self.xtrace = on,

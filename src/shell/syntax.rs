@@ -134,7 +134,7 @@ pub enum Part {
 #[derive(Debug, Clone)]
 pub struct Redirect {
     pub stream: Stream,
-    pub target: Target,
+    pub target: RedirectTarget,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -148,7 +148,7 @@ pub enum Stream {
 }
 
 #[derive(Debug, Clone)]
-pub enum Target {
+pub enum RedirectTarget {
     File(Word),
     /// `>&2`. `None` stands for any descriptor but 1 and 2.
     Descriptor(Option<Stream>),
@@ -331,7 +331,7 @@ impl Command {
         self.redirects
             .iter()
             .filter_map(|redirect| match &redirect.target {
-                Target::File(word) => Some(word),
+                RedirectTarget::File(word) => Some(word),
                 _ => None,
             })
     }
@@ -351,13 +351,13 @@ impl Command {
             .rfind(|redirect| redirect.stream == Stream::Stdin)?
             .target
         {
-            Target::Text(body) => Some(*body),
+            RedirectTarget::Text(body) => Some(*body),
             _ => None,
         }
     }
 }
 
-impl Target {
+impl RedirectTarget {
     /// The standard stream that it names, as `&2` or as `/dev/stderr`.
     pub fn stream(&self) -> Option<Stream> {
         match self {

@@ -4,8 +4,10 @@ mod error_lines;
 mod mapped;
 mod path;
 mod pattern;
+mod words;
 
 pub use error_lines::{sounds_like_error, speaker};
 pub use mapped::{CI_MASK, Mapped};
 pub use path::base_name;
 pub use pattern::{ByteSet, Pattern, UNKNOWN, tidy};
+pub use words::words_within;

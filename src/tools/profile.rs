@@ -76,7 +76,7 @@ impl Knowledge {
         if only_asks {
             (profile.risk, profile.talks) = (unknown_program::QUESTION_RISK, Talks::Always);
         }
-        // A project's own `./test` or `./service` is not the system's, but its `./configure` is like any other.
+        // A project's `./test` is not the system's, but its `./configure` is like any other.
         let is_system_tool = |tool: &Tool| {
             tool.missing
                 .is_some_and(|missing| missing.0 < tool::SYSTEM_MISSING)

@@ -101,7 +101,7 @@ pub fn baseline() -> Baseline {
         source: BaselineSource::History,
         label: "2 days ago, 3f2a91c".into(),
         known_good: true,
-        own_side_unchanged: Default::default(),
+        own_side: Default::default(),
         script_diff: None,
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::common::{error_line, failed_step, fixture, report};
 use crate::reading::{gzip, outline, read, sample, zip};
-use runblame::internals::{Cause, Coverage, Exit, Invocation, Outcome, Process, Status};
+use runblame::internals::{Cause, Coverage, Exit, Invocation, Outcome, Process, StepStatus};
 
 #[test]
 fn every_sample_is_read_as_its_expected_file_says() {
@@ -282,7 +282,7 @@ fn the_step_in_the_final_error_comes_first() {
             .collect::<Vec<_>>(),
         [Some(1), Some(0)]
     );
-    assert_eq!(build.steps[2].status, Status::Cancelled);
+    assert_eq!(build.steps[2].status, StepStatus::Cancelled);
 }
 
 #[test]

@@ -259,7 +259,7 @@ impl Shell {
     fn probe(&self, text: &str, chosen: &str) -> (Option<i32>, Option<String>) {
         let dockerfile = parse(format!("FROM base\nRUN <<END\n{text}\nEND\n"));
         let script = Script::from_instruction(&dockerfile, 1, &[]).unwrap();
-        let probes = Probes::new(&script).unwrap_or_else(|reason| panic!("{reason}: {text}"));
+        let probes = Probes::new(&script, 0).unwrap_or_else(|reason| panic!("{reason}: {text}"));
         let (plain, _) = self.run(&dockerfile, chosen);
         let (probed, stderr) = self.run(&parse(probes.dockerfile()), chosen);
         // A writer can lose the race with its reader and die of SIGPIPE.
@@ -276,12 +276,19 @@ impl Shell {
             seconds: None,
             after_gap: false,
         });
-        let trail = probes.read(&Output::from_lines(Coverage::Whole, lines));
+        let probe_log = probes.read(&Output::from_lines(Coverage::Whole, lines));
         assert!(
-            trail.output.lines().all(|line| !line.text.contains("__rb")),
+            probe_log
+                .output
+                .lines()
+                .all(|line| !line.text.contains("__rb")),
             "{stderr}"
         );
-        let verdict = blame_by_probes(&trail, probed.code.map_or(Exit::Unknown, Exit::Code), None);
+        let verdict = blame_by_probes(
+            &probe_log,
+            probed.code.map_or(Exit::Unknown, Exit::Code),
+            None,
+        );
         let blamed = verdict.map(|verdict| {
             let suspect = &verdict.suspects[0];
             let inside = suspect.inner_line.map(|span| script.slice(span));

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::build::{Builder, by_status, derived, exempt, zeroed};
+use super::build::{GraphBuilder, by_status, derived, exempt, zeroed};
 use super::model::{Exemption, Surroundings};
 use super::sites::Arrival;
 use super::state::Flow;
 use crate::shell::syntax::{Arm, CommandId, Node, Operator};
 
-impl<'a> Builder<'a> {
+impl<'a> GraphBuilder<'a> {
     pub(super) fn list(
         &mut self,
         first: &'a Node,

@@ -28,7 +28,7 @@ type SiteKey = (
     Option<LastStatus>,
 );
 
-pub(super) struct Builder<'a> {
+pub(super) struct GraphBuilder<'a> {
     pub script: &'a Script,
     pub graph: Graph,
     pub sites: FxHashMap<SiteKey, SiteId>,
@@ -55,7 +55,7 @@ pub fn build(script: &Script) -> Graph {
     let options = script.shell().map(|shell| shell.options);
     let (mut variables, mut effort) = (status_variables(&script.syntax), 0);
     loop {
-        let mut builder = Builder::new(script);
+        let mut builder = GraphBuilder::new(script);
         builder.status_variables.clone_from(&variables);
         builder.run(&script.syntax.root, options.unwrap_or_default());
         effort += builder.graph.sites.len() + builder.steps / 10;
@@ -97,7 +97,7 @@ pub fn flat(script: &Script) -> Graph {
             .map(|(id, _)| Node::Command(id))
             .collect(),
     );
-    let mut builder = Builder::new(script);
+    let mut builder = GraphBuilder::new(script);
     builder.is_flat = true;
     builder.run(
         &list,
@@ -112,7 +112,7 @@ pub fn flat(script: &Script) -> Graph {
     }
 }
 
-impl<'a> Builder<'a> {
+impl<'a> GraphBuilder<'a> {
     fn new(script: &'a Script) -> Self {
         let mut words = script
             .syntax

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::build::Builder;
+use super::build::GraphBuilder;
 use super::model::{Completion, Purpose, StatusCode, Surroundings};
 use super::saved::Assigned;
 use super::sites::{Arrival, redirected};
@@ -15,7 +15,7 @@ const MAX_JOBS: usize = 20;
 /// Stands for an argument that the shell fills in.
 const EXPANDED: &str = "$";
 
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     /// The flows that go on from a command which is neither a function nor a shell.
     pub(super) fn simple(
         &mut self,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::build::{Builder, derived};
+use super::build::{GraphBuilder, derived};
 use super::model::{Completion, Purpose, Surroundings};
 use super::sites::{Arrival, redirected};
 use super::state::Flow;
@@ -12,7 +12,7 @@ use crate::shell::syntax::{CommandId, InnerScript, Kind, Node};
 /// How far calls are followed to see what a function does first or last.
 pub const MAX_CALLS_FOLLOWED: u8 = 8;
 
-impl<'a> Builder<'a> {
+impl<'a> GraphBuilder<'a> {
     pub(super) fn command(
         &mut self,
         id: CommandId,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::build::Builder;
+use super::build::GraphBuilder;
 use super::command::MAX_CALLS_FOLLOWED;
 use super::model::Surroundings;
 use super::state::{Flow, LastStatus};
@@ -11,8 +11,8 @@ use crate::shell::syntax::{Command, Kind, Node, Operator, Word};
 
 const NUMERIC_COMPARISONS: [&str; 6] = ["-lt", "-le", "-gt", "-ge", "-eq", "-ne"];
 
-impl<'a> Builder<'a> {
-    /// Runs a node that is reached because of the last status.
+impl<'a> GraphBuilder<'a> {
+    /// BestRuns a node that is reached because of the last status.
     pub(super) fn handler(
         &mut self,
         node: &'a Node,

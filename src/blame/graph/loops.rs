@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::build::{Builder, by_status, carrying, derived, exempt, zeroed};
+use super::build::{GraphBuilder, by_status, carrying, derived, exempt, zeroed};
 use super::model::{Exemption, Purpose, SiteId, Surroundings};
 use super::state::{Flow, LastStatus};
 use crate::shell::syntax::{CommandId, Node, Part};
 
-impl<'a> Builder<'a> {
+impl<'a> GraphBuilder<'a> {
     pub(super) fn each(
         &mut self,
         header: CommandId,
@@ -75,7 +75,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Runs turns until one adds no site. A turn returns the flows that go round again, and those that leave.
+    /// BestRuns turns until one adds no site. A turn returns the flows that go round again, and those that leave.
     fn turns(
         &mut self,
         first: CommandId,

@@ -14,7 +14,7 @@ pub struct Graph {
     pub sites: Vec<Site>,
     pub starts: Vec<Edge>,
     pub endings: Vec<Ending>,
-    /// The commands of each pipeline, whose traces race each other.
+    /// The commands of each pipeline, whose records can come in any order.
     pub pipelines: Vec<Vec<CommandId>>,
     /// Commands in background jobs, whose traces can turn up anywhere.
     pub background_commands: Vec<CommandId>,
@@ -39,7 +39,7 @@ pub struct Site {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Purpose {
-    /// Runs a program or a builtin.
+    /// BestRuns a program or a builtin.
     Run,
     /// Starts another shell, whose commands have their own sites.
     Launch,

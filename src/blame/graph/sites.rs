@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::build::{Builder, derived};
+use super::build::{GraphBuilder, derived};
 use super::model::{
     Completion, Destination, Purpose, Sink, Site, SiteId, StatusCode, Surroundings, Traced,
 };
 use super::state::{Flow, LastStatus, State};
-use crate::shell::syntax::{Command, CommandId, Kind, Part, Stream, Target};
+use crate::shell::syntax::{Command, CommandId, Kind, Part, RedirectTarget, Stream};
 
 /// A site, with the state and the status that it was entered with.
 pub(super) struct Arrival {
@@ -59,7 +59,7 @@ impl Arrival {
     }
 }
 
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     /// Leads the flows through a site that cannot fail.
     pub(super) fn pass(
         &mut self,
@@ -209,7 +209,7 @@ pub(super) fn redirected(around: &Rc<Surroundings>, command: &Command) -> Rc<Sur
                 (Some(Stream::Stdout), _) => around.stdout_discarded,
                 (Some(Stream::Stderr), _) => around.stderr_discarded,
                 (_, target) => {
-                    matches!(target, Target::File(file) if file.literal() == Some("/dev/null"))
+                    matches!(target, RedirectTarget::File(file) if file.literal() == Some("/dev/null"))
                 }
             };
             if matches!(redirect.stream, Stream::Stdout | Stream::Both) {

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use super::build::{Builder, by_status, carrying, derived, exempt, zeroed};
+use super::build::{GraphBuilder, by_status, carrying, derived, exempt, zeroed};
 use super::model::{Completion, Exemption, Purpose, Sink, Surroundings};
 use super::sites::Arrival;
 use super::state::{Flow, LastStatus, State};
 use crate::shell::syntax::{CommandId, Kind, Node};
 
-impl<'a> Builder<'a> {
-    /// Runs a whole shell, with its EXIT trap, and returns every way in which it ends.
+impl<'a> GraphBuilder<'a> {
+    /// BestRuns a whole shell, with its EXIT trap, and returns every way in which it ends.
     pub(super) fn shell(
         &mut self,
         body: &'a Node,
@@ -74,7 +74,7 @@ impl<'a> Builder<'a> {
             .collect()
     }
 
-    /// Runs the trap that `which` picks, and puts the status back afterwards.
+    /// BestRuns the trap that `which` picks, and puts the status back afterwards.
     fn trap(
         &mut self,
         flows: Vec<Flow>,
@@ -211,7 +211,7 @@ impl<'a> Builder<'a> {
         self.check_errexit(flows.into_iter().map(unnest).collect(), around)
     }
 
-    /// Runs a command's `$(...)`. The flows come out with the status of the last one.
+    /// BestRuns a command's `$(...)`. The flows come out with the status of the last one.
     pub(super) fn substitutions(
         &mut self,
         id: CommandId,

@@ -9,7 +9,7 @@ use crate::blame::evidence::{Evidence, Observations};
 use crate::blame::graph::{Completion, Edge, Sink, SiteId, Traced};
 use crate::blame::output::classify::{Attribution, LineClassifier, LineKind};
 use crate::blame::output::groups::{self, LineGroup};
-use crate::blame::viterbi::{Entry, LineRole, Phase, Running, Scorer};
+use crate::blame::viterbi::{EntryWeights, LineRole, Phase, Running, Scorer};
 use crate::grammar::weights::blame::{failure, message, order, record, risk, success};
 use crate::log::Coverage;
 use crate::shell::Builtin;
@@ -61,7 +61,7 @@ impl Scorer for Odds<'_> {
         self.groups.gap(observation)
     }
 
-    fn enter(&self, site: SiteId) -> Entry {
+    fn enter(&self, site: SiteId) -> EntryWeights {
         self.evidence.entry(site, record::MISSING, record::NO_TRACE)
     }
 

@@ -5,42 +5,44 @@ use rustc_hash::FxHashSet;
 
 use crate::blame::evidence::Evidence;
 use crate::blame::graph::{Completion, Edge, Purpose, Site, SiteId};
-use crate::blame::viterbi::{Entry, LineRole, Phase, Running, Scorer};
-use crate::probes::{Run, Trail};
+use crate::blame::viterbi::{EntryWeights, LineRole, Phase, Running, Scorer};
+use crate::probes::{ProbeLog, ProbedRun};
 use crate::shell::Builtin;
 use crate::shell::syntax::{CommandId, Kind};
 
 pub struct Probed<'a> {
     evidence: &'a Evidence<'a>,
-    trail: &'a Trail<'a>,
+    probe_log: &'a ProbeLog<'a>,
     /// In the order in which the graph has them.
-    pub runs: Vec<&'a Run>,
+    pub runs: Vec<&'a ProbedRun>,
     /// Shells whose probes were heard. `sudo` closes the descriptor that they write to.
     heard_shells: FxHashSet<CommandId>,
 }
 
 impl<'a> Probed<'a> {
-    pub fn new(evidence: &'a Evidence<'a>, trail: &'a Trail<'a>) -> Self {
+    pub fn new(evidence: &'a Evidence<'a>, probe_log: &'a ProbeLog<'a>) -> Self {
         let graph = &evidence.graph;
         let entered = graph
             .sites
             .iter()
             .filter(|site| site.purpose != Purpose::Run && site.is_command());
         let entered: FxHashSet<CommandId> = entered.map(|site| site.command).collect();
-        let mut runs = trail.in_script_order(|call| entered.contains(&call));
+        let mut runs = probe_log.in_script_order(|call| entered.contains(&call));
         runs.retain(|run| !graph.background_commands.contains(&run.command));
-        let callers = trail.runs.iter().filter_map(|run| run.parent);
+        let callers = probe_log.runs.iter().filter_map(|run| run.parent);
         Self {
             evidence,
-            trail,
+            probe_log,
             runs,
-            heard_shells: callers.map(|caller| trail.runs[caller].command).collect(),
+            heard_shells: callers
+                .map(|caller| probe_log.runs[caller].command)
+                .collect(),
         }
     }
 
     fn has_probe(&self, site: &Site) -> bool {
         site.is_command()
-            && self.trail.has_probe(site.command)
+            && self.probe_log.has_probe(site.command)
             && !self
                 .evidence
                 .graph
@@ -59,12 +61,12 @@ impl Scorer for Probed<'_> {
     }
 
     fn gap(&self, observation: usize) -> Option<f64> {
-        (observation == 0 && self.trail.lost_start).then_some(1.0)
+        (observation == 0 && self.probe_log.lost_start).then_some(1.0)
     }
 
-    fn enter(&self, site: SiteId) -> Entry {
+    fn enter(&self, site: SiteId) -> EntryWeights {
         let awaiting_record = f64::from(u8::from(self.has_probe(self.evidence.site(site))));
-        Entry {
+        EntryWeights {
             awaiting_record,
             running: 1.0 - awaiting_record,
         }
@@ -82,7 +84,7 @@ impl Scorer for Probed<'_> {
             let next = match run.status() {
                 Some(0) => Phase::Finished,
                 Some(_) => Phase::Fatal,
-                None if self.trail.shell_complained_since(run) => Phase::Reported,
+                None if self.probe_log.shell_complained_since(run) => Phase::Reported,
                 None => Phase::Talking,
             };
             step(next, 1.0, LineRole::Record);
@@ -102,7 +104,7 @@ impl Scorer for Probed<'_> {
             (Phase::Silent, completion) if !runs && command.kind != Kind::Simple => {
                 let can_fail =
                     completion == Completion::Failure || command.variables().next().is_some();
-                can_fail && (site.around.stderr_hidden || self.trail.shell_complained())
+                can_fail && (site.around.stderr_hidden || self.probe_log.shell_complained())
             }
             (Phase::Silent, _) => true,
             (Phase::Finished, completion) => completion == Completion::Success,

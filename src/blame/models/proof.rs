@@ -8,7 +8,7 @@ use crate::blame::evidence::{Evidence, FromShell, Observations};
 use crate::blame::graph::{Completion, Edge, Purpose, SiteId, Traced};
 use crate::blame::messages::Message;
 use crate::blame::records::TraceRecord;
-use crate::blame::viterbi::{Entry, LineRole, Phase, Running, Scorer};
+use crate::blame::viterbi::{EntryWeights, LineRole, Phase, Running, Scorer};
 use crate::log::Coverage;
 use crate::shell::xtrace::Fit;
 
@@ -145,7 +145,7 @@ impl Scorer for Proof<'_> {
         self.lines.gap(observation)
     }
 
-    fn enter(&self, site: SiteId) -> Entry {
+    fn enter(&self, site: SiteId) -> EntryWeights {
         self.evidence.entry(site, IMPOSSIBLE, 1.0)
     }
 

@@ -55,8 +55,8 @@ impl Arguments {
         };
         let stopped = |record: &&BuildRecord| record.status == RecordStatus::Stopped;
         let failed: Vec<&BuildRecord> = records.into_iter().filter(stopped).collect();
-        let good_builds = builder.good_builds(&failed);
-        let report = self.options.report(&context, &log, good_builds)?;
+        let good_runs = builder.good_runs(&failed);
+        let report = self.options.report(&context, &log, good_runs)?;
         self.options.output.print(&report)?;
         if self.record && (log.builds.iter()).any(|build| build.outcome == Outcome::Passed) {
             self.options.baselines.record(&context, &log)?;

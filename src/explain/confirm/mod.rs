@@ -7,12 +7,12 @@ use super::diagnosis::Diagnosis;
 use crate::blame::{self, Certainty, Verdict};
 use crate::compare::Baselines;
 use crate::log::{Cause, Exit, Log, Outcome, Output};
-use crate::probes::{PREFIX, Probes, Stop, Trail, Unprobeable};
+use crate::probes::{PREFIX, ProbeLog, Probes, Stop, Unprobeable};
 use crate::report::Report;
 use crate::script::Script;
 use crate::shell::Builtin;
 use crate::shell::syntax::CommandId;
-use outputs::Difference;
+use outputs::Mismatch;
 
 const NOTABLE_SECONDS: f32 = 0.5;
 const MAX_SLOWEST: usize = 5;
@@ -45,8 +45,8 @@ enum Rerun<'a> {
     Passed,
     CutOff,
     OtherExit,
-    OtherOutput(Difference),
-    Repeated(Box<Trail<'a>>, Exit),
+    OtherOutput(Mismatch),
+    Repeated(Box<ProbeLog<'a>>, Exit),
 }
 
 impl ProbedBuild {
@@ -77,9 +77,7 @@ impl<Files: ProjectFiles> Context<Files> {
         let first = original.failures().next();
         let script = first.and_then(|(build, failure)| self.script(build, failure));
         let mark = probed.map_or(0, |probed| probed.mark);
-        let probes = script
-            .as_ref()
-            .map(|script| Probes::with_mark(script, mark));
+        let probes = script.as_ref().map(|script| Probes::new(script, mark));
         let rerun = match (&script, &probes, probed) {
             (_, Some(Err(reason)), _) => Rerun::Unprobeable(*reason),
             (Some(script), Some(Ok(probes)), Some(probed)) => {
@@ -87,8 +85,8 @@ impl<Files: ProjectFiles> Context<Files> {
             }
             _ => Rerun::NotReached,
         };
-        if let Rerun::Repeated(trail, exit) = &rerun {
-            adopt_output(&mut original, trail, *exit);
+        if let Rerun::Repeated(probe_log, exit) = &rerun {
+            adopt_output(&mut original, probe_log, *exit);
         }
         let mut diagnoses = self.diagnose(&original, baselines);
         let suspect = diagnoses
@@ -145,23 +143,23 @@ fn judge<'a>(
 
 /// Makes the log tell of the probed run, if that settles the matter. Its trace lacks the records that
 /// quoted probes, so it is no ground for an inference.
-fn adopt_output(original: &mut Log, trail: &Trail, exit: Exit) {
+fn adopt_output(original: &mut Log, probe_log: &ProbeLog, exit: Exit) {
     let build = &mut original.builds[0];
     if let Some(step) = build.failures[0]
         .step
-        .filter(|_| blame::blame_by_probes(trail, exit, None).is_some())
+        .filter(|_| blame::blame_by_probes(probe_log, exit, None).is_some())
     {
-        build.steps[step].output = trail.output.clone();
+        build.steps[step].output = probe_log.output.clone();
     }
 }
 
 /// Replaces the inference with a proof, or else adds the failures that the probes saw to it.
-fn prove(verdict: &mut Option<Verdict>, trail: &Trail, exit: Exit) {
+fn prove(verdict: &mut Option<Verdict>, probe_log: &ProbeLog, exit: Exit) {
     match (
-        blame::blame_by_probes(trail, exit, verdict.as_ref()),
+        blame::blame_by_probes(probe_log, exit, verdict.as_ref()),
         verdict.as_mut(),
     ) {
-        (None, Some(inferred)) => blame::add_probed_failures(trail, exit, inferred),
+        (None, Some(inferred)) => blame::add_probed_failures(probe_log, exit, inferred),
         (proof, _) => *verdict = proof,
     }
 }
@@ -170,9 +168,9 @@ impl Rerun<'_> {
     /// Gives the diagnosis its verdict and notes, and returns the command that it then blames.
     fn conclude(&self, diagnosis: &mut Diagnosis) -> Option<CommandId> {
         let mut times = None;
-        if let (Self::Repeated(trail, exit), Some(script)) = (self, &diagnosis.script) {
-            prove(&mut diagnosis.verdict, trail, *exit);
-            times = slowest(trail, script);
+        if let (Self::Repeated(probe_log, exit), Some(script)) = (self, &diagnosis.script) {
+            prove(&mut diagnosis.verdict, probe_log, *exit);
+            times = slowest(probe_log, script);
         }
         let verdict = diagnosis.verdict.as_ref();
         diagnosis
@@ -193,18 +191,18 @@ impl Rerun<'_> {
         Some(match self {
             Self::Passed => FLAKY.to_owned(),
             Self::OtherExit => format!("the rebuild failed with another exit code, {NO_PROOF}"),
-            Self::OtherOutput(Difference::Lacks(line)) => {
+            Self::OtherOutput(Mismatch::Lacks(line)) => {
                 format!("the rebuild failed without printing `{line}`, {NO_PROOF}")
             }
             // The masker has learned the secrets of the original run only, so nothing is quoted.
-            Self::OtherOutput(Difference::Adds) => {
+            Self::OtherOutput(Mismatch::Adds) => {
                 format!("the rebuild ended with output that the failed build lacks, {NO_PROOF}")
             }
             _ if verdict?.certainty == Certainty::Proven => return None,
             Self::Unprobeable(reason) => format!("this step cannot be probed: {reason}"),
             Self::CutOff => format!("this step cannot be probed: {CUT_OFF}"),
             Self::NotReached => "the rebuild ended before any probe ran".to_owned(),
-            Self::Repeated(trail, _) if trail.is_whole() => UNDECIDED.to_owned(),
+            Self::Repeated(probe_log, _) if probe_log.is_whole() => UNDECIDED.to_owned(),
             Self::Repeated(..) => {
                 "the builder clipped the output that held the deciding probes".to_owned()
             }
@@ -213,14 +211,14 @@ impl Rerun<'_> {
 
     fn failing_run(&self, suspect: CommandId) -> Option<Stop> {
         match self {
-            Self::Repeated(trail, _) => trail.stop(suspect),
+            Self::Repeated(probe_log, _) => probe_log.stop(suspect),
             _ => None,
         }
     }
 }
 
-fn slowest(trail: &Trail, script: &Script) -> Option<String> {
-    let mut times = Vec::from_iter(trail.times());
+fn slowest(probe_log: &ProbeLog, script: &Script) -> Option<String> {
+    let mut times = Vec::from_iter(probe_log.times());
     times.retain(|&(_, seconds)| seconds >= NOTABLE_SECONDS);
     times.sort_by(|(_, one), (_, other)| other.total_cmp(one));
     let worded = times.iter().filter_map(|&(id, seconds)| {

@@ -16,7 +16,7 @@ const MAX_LINES_BACK: usize = 20;
 const MAX_STEADY_DIGITS: usize = 3;
 
 /// How the end of the rebuild's output differs from the original's.
-pub enum Difference {
+pub enum Mismatch {
     Lacks(String),
     Adds,
 }
@@ -31,16 +31,16 @@ struct LastLines<'a> {
 }
 
 /// `rebuilt` is without the lines that probes print.
-pub fn difference(script: &Script, original: &Output, rebuilt: &Output) -> Option<Difference> {
+pub fn difference(script: &Script, original: &Output, rebuilt: &Output) -> Option<Mismatch> {
     let (original, rebuilt) = (LastLines::of(original)?, LastLines::of(rebuilt)?);
     let is_torn = original.may_be_torn(script) || rebuilt.may_be_torn(script);
     let counts = |line: &&str| !is_torn || sounds_like_error(line) && !line.contains("+ ");
     match original.missing_from(&rebuilt).find(counts) {
-        Some(line) => Some(Difference::Lacks(line.trim().to_owned())),
+        Some(line) => Some(Mismatch::Lacks(line.trim().to_owned())),
         None => rebuilt
             .missing_from(&original)
             .find(counts)
-            .map(|_| Difference::Adds),
+            .map(|_| Mismatch::Adds),
     }
 }
 
@@ -69,7 +69,7 @@ impl<'a> LastLines<'a> {
     }
 
     /// Of the last errors, the last trace record and the last line, those that `other` lacks. Order
-    /// is ignored, since stdout and stderr race.
+    /// is ignored, since stdout and stderr overtake each other.
     fn missing_from(&self, other: &Self) -> impl Iterator<Item = &'a str> {
         // The older half of a tail may lie beyond the start of the other.
         let reach = match other.is_whole {

@@ -1,4 +1,4 @@
-//! Trouble around the build, grouped and counted.
+//! BuilderError around the build, grouped and counted.
 
 mod exec;
 mod phrases;
@@ -6,7 +6,7 @@ mod progress;
 
 use super::cuts::shortened;
 use super::syntax::cue::{self, Cue};
-use super::{Build, Finding, FindingKind, Outcome, Status, Step};
+use super::{Build, Finding, FindingKind, Outcome, Step, StepStatus};
 use FindingKind::*;
 use phrases::{RULES, sentence};
 use progress::ToolProgress;
@@ -127,7 +127,7 @@ impl Findings {
     fn add_unfinished(&mut self, build: Option<&Build>) {
         let steps = build.map_or(&[][..], |build| &build.steps);
         let running = steps.iter().rfind(|step| {
-            matches!(step.status, Status::Running | Status::Cancelled)
+            matches!(step.status, StepStatus::Running | StepStatus::Cancelled)
                 && step.name.position.is_some()
         });
         let step = running.or(steps.last());
@@ -135,8 +135,10 @@ impl Findings {
             .flat_map(|step| step.output.lines())
             .for_each(|line| self.progress.observe(line.text));
         let places = Vec::from_iter(step.map(place_of).into_iter().chain(self.progress.places()));
-        let interrupted =
-            self.interrupted || steps.iter().any(|step| step.status == Status::Cancelled);
+        let interrupted = self.interrupted
+            || steps
+                .iter()
+                .any(|step| step.status == StepStatus::Cancelled);
         if interrupted && self.count(&[Timeout, Cancelled]) == 0 {
             let place = places.first().map(|place| format!(" {place}"));
             let place = place.unwrap_or_default();
@@ -159,7 +161,7 @@ impl Findings {
 }
 
 fn place_of(step: &Step) -> String {
-    let is_over = matches!(step.status, Status::Done | Status::Cached);
+    let is_over = matches!(step.status, StepStatus::Done | StepStatus::Cached);
     let place = if is_over { "after" } else { "in" };
     match step.name.instruction.as_str() {
         "" => format!("{place} a build step"),

@@ -13,7 +13,7 @@ use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::syntax::error;
 use crate::log::syntax::line::{self, BuilderLine};
 use crate::log::syntax::starts_with_any;
-use crate::log::{Status, findings};
+use crate::log::{StepStatus, findings};
 
 #[derive(Debug)]
 pub struct Appended {
@@ -35,7 +35,7 @@ impl Appended {
         let error = drafts.build.final_errors.last()?;
         let has_step = error
             .step
-            .is_some_and(|at| drafts.build.steps[at].status != Status::Running);
+            .is_some_and(|at| drafts.build.steps[at].status != StepStatus::Running);
         if has_step
             || !is_heading(text.as_bytes())
             || !gathered.unclaimed.is_blank(&gathered.prefix)

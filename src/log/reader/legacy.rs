@@ -11,7 +11,7 @@ use crate::log::syntax::legacy::{Legacy, StepLine};
 use crate::log::syntax::line::{self, BuilderLine};
 use crate::log::syntax::paste::is_elision;
 use crate::log::syntax::{cue, error, name, starts_with_any};
-use crate::log::{Invocation, Status};
+use crate::log::{Invocation, StepStatus};
 
 /// The lines under a step.
 #[derive(Debug, Clone, Copy)]
@@ -32,22 +32,22 @@ pub fn read(line: Legacy<'_>, drafts: &mut Drafts) -> Option<UnlabelledOutput> {
             }
             return drafts.build.current.map(|step| UnlabelledOutput { step });
         }
-        Legacy::Cached => end_step(Status::Cached, build),
-        Legacy::Removed => end_step(Status::Running, build),
+        Legacy::Cached => end_step(StepStatus::Cached, build),
+        Legacy::Removed => end_step(StepStatus::Running, build),
         Legacy::Layer(id) => {
             if let Some(step) = build.current_step()
                 && name::keyword(&step.name.instruction) == Keyword::From
             {
                 step.image_digest.get_or_insert_with(|| id.to_owned());
             }
-            end_step(Status::Done, build);
+            end_step(StepStatus::Done, build);
         }
         Legacy::Commit => {
-            end_step(Status::Done, build);
+            end_step(StepStatus::Done, build);
             build.legacy.awaits_image_id = build.legacy.is_active();
         }
         Legacy::Built => {
-            end_step(Status::Done, build);
+            end_step(StepStatus::Done, build);
             build.reached_end |= build.legacy.is_active();
         }
     }
@@ -79,16 +79,16 @@ fn read_step(line: StepLine<'_>, drafts: &mut Drafts) -> Option<UnlabelledOutput
 }
 
 fn begin_step(name: StepName, drafts: &mut Drafts) -> Option<UnlabelledOutput> {
-    end_step(Status::Done, &mut drafts.build);
+    end_step(StepStatus::Done, &mut drafts.build);
     let runs = name::is_run(&name.instruction);
     let at = drafts.add_step(None, DraftStep::named(name, Shown::FromStart));
     runs.then_some(UnlabelledOutput { step: at })
 }
 
-fn end_step(status: Status, build: &mut Draft) {
+fn end_step(status: StepStatus, build: &mut Draft) {
     if build.legacy.is_active()
         && let Some(step) = build.current_step()
-        && step.status == Status::Running
+        && step.status == StepStatus::Running
     {
         step.end(status);
     }
@@ -112,7 +112,7 @@ fn read_kaniko(message: &str, drafts: &mut Drafts) -> Option<UnlabelledOutput> {
         build.legacy.is_kaniko = true;
         let current = build
             .current
-            .filter(|&at| build.steps[at].status == Status::Running);
+            .filter(|&at| build.steps[at].status == StepStatus::Running);
         let at =
             current.unwrap_or_else(|| drafts.add_step(None, DraftStep::nameless(Shown::FromStart)));
         if let Some(joined) = running {

@@ -7,7 +7,7 @@ use super::prefix::Prefixed;
 use crate::grammar::lists::log::{
     FINAL_ERROR_STARTS, MID_SENTENCE_CUES, SCRIPT_OPENINGS, UNLABELLED_ERROR_STARTS,
 };
-use crate::log::Status;
+use crate::log::StepStatus;
 use crate::log::syntax::error::{self, BuildError};
 use crate::log::syntax::line::{self, BuilderLine};
 use crate::log::syntax::starts_with_any;
@@ -99,7 +99,7 @@ impl OpenError {
         let drafts = &mut gathered.drafts;
         match self.owner {
             Owner::Step(at) if mention.error == BuildError::Cancelled => {
-                drafts.build.steps[at].status = Status::Cancelled;
+                drafts.build.steps[at].status = StepStatus::Cancelled;
             }
             Owner::Step(at) => {
                 drafts.charge_error(&mention.error);

@@ -1,7 +1,7 @@
 //! Makes a step of output whose heading was not pasted.
 
 use super::screen::Screen;
-use crate::log::Status;
+use crate::log::StepStatus;
 use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::syntax::line;
@@ -27,7 +27,7 @@ pub fn are_wanted(build: &Draft) -> bool {
 fn silent_failure(build: &Draft) -> Option<usize> {
     let mut latest = (0..build.steps.len()).rev().take(MAX_SEARCHED);
     latest.find(|&at| {
-        (build.steps[at].status, build.steps[at].shown) == (Status::Failed, Shown::Nowhere)
+        (build.steps[at].status, build.steps[at].shown) == (StepStatus::Failed, Shown::Nowhere)
     })
 }
 

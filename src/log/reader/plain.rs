@@ -3,7 +3,7 @@
 use super::gathered::Gathered;
 use super::open_error::{OpenError, Owner};
 use crate::dockerfile::StepName;
-use crate::log::Status;
+use crate::log::StepStatus;
 use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::squeezed::Squeezed;
@@ -43,15 +43,15 @@ impl Plain {
             }
             (Entry::Error(error), _) => {
                 let at = running_step(number, known, drafts);
-                drafts.build.steps[at].end(Status::Failed);
+                drafts.build.steps[at].end(StepStatus::Failed);
                 return Some(OpenError::new(Owner::Step(at), whole, error, gathered));
             }
             (Entry::End(status, seconds), Some(at)) => {
                 let step = &mut drafts.build.steps[at];
-                if step.status != Status::Failed {
+                if step.status != StepStatus::Failed {
                     step.end(status);
                     step.seconds = seconds;
-                    drafts.build.reached_end |= status == Status::Done && step.is_export();
+                    drafts.build.reached_end |= status == StepStatus::Done && step.is_export();
                 }
             }
             (Entry::Other(text), Some(at)) => drafts.build.steps[at].note_detail(text),
@@ -106,7 +106,7 @@ fn starts_new_build(number: u32, known: Option<usize>, name: &StepName, build: &
     let renamed = step.name != *name
         && Squeezed::of(&step.name.instruction) != Squeezed::of(&name.instruction);
     let cannot_reopen = build.has_final_error()
-        || step.status == Status::Failed && name::is_run(&name.instruction)
+        || step.status == StepStatus::Failed && name::is_run(&name.instruction)
         || (number == 1 && build.reached_end);
     renamed || (step.closed && cannot_reopen) || (number == 1 && build.greeted_again)
 }
@@ -122,8 +122,8 @@ fn add_output(number: u32, known: Option<usize>, record: &str, drafts: &mut Draf
     if let Some((time, text)) = line::split_time(record) {
         step.digest.push(time.as_bytes(), text.as_bytes());
     }
-    if step.status != Status::Failed {
-        (step.status, step.closed) = (Status::Running, false);
+    if step.status != StepStatus::Failed {
+        (step.status, step.closed) = (StepStatus::Running, false);
     }
     at
 }

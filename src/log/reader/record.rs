@@ -7,7 +7,7 @@ use super::gathered::Gathered;
 use crate::dockerfile::Source;
 use crate::log::draft::{Mention, Shown};
 use crate::log::syntax::error;
-use crate::log::{Build, Invocation, Snippet, Status};
+use crate::log::{Build, Invocation, Snippet, StepStatus};
 
 #[derive(Debug)]
 pub struct RecordEnd {
@@ -37,13 +37,13 @@ impl RecordEnd {
             .failed_vertex
             .and_then(|digest| build.keys.get(&digest).copied());
         if let Some(step) = build.current_step() {
-            step.end(Status::Failed);
+            step.end(StepStatus::Failed);
             step.invocation = self.arguments.map(Invocation::Arguments);
         }
         build.reached_end = self.completed && self.error.is_none();
         for step in &mut build.steps {
-            if build.reached_end && step.status == Status::Running {
-                (step.status, step.shown) = (Status::Done, Shown::Nowhere);
+            if build.reached_end && step.status == StepStatus::Running {
+                (step.status, step.shown) = (StepStatus::Done, Shown::Nowhere);
             }
         }
         build.recorded = self.recorded;

@@ -1,7 +1,7 @@
 //! Follows the status updates that `--progress=rawjson` prints and build records store.
 
 use crate::grammar::lists::log::FIRST_STEPS;
-use crate::log::Status;
+use crate::log::StepStatus;
 use crate::log::draft::{DraftStep, Mention, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::syntax::error::{self, BuildError};
@@ -84,15 +84,15 @@ fn end(vertex: &Vertex, drafts: &mut Drafts) {
         .started
         .map(|start| completed.since(start).as_secs_f32());
     match (!vertex.error.is_empty()).then(|| error::parse(&vertex.error)) {
-        Some(BuildError::Cancelled) => step.end(Status::Cancelled),
+        Some(BuildError::Cancelled) => step.end(StepStatus::Cancelled),
         Some(error) => {
-            step.end(Status::Failed);
+            step.end(StepStatus::Failed);
             drafts.charge_error(&error);
             return drafts.build.steps[at].error = Some(Mention { error, exact: true });
         }
-        None if step.status == Status::Failed => {}
-        None if vertex.cached => step.end(Status::Cached),
-        None => step.end(Status::Done),
+        None if step.status == StepStatus::Failed => {}
+        None if vertex.cached => step.end(StepStatus::Cached),
+        None => step.end(StepStatus::Done),
     }
-    build.reached_end |= step.status == Status::Done && step.is_export();
+    build.reached_end |= step.status == StepStatus::Done && step.is_export();
 }

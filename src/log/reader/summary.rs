@@ -5,7 +5,7 @@ use super::orphans::{self, Author};
 use super::prefix::Prefixed;
 use super::screen::Screen;
 use crate::dockerfile::StepName;
-use crate::log::Status;
+use crate::log::StepStatus;
 use crate::log::digest::Digest;
 use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::drafts::Drafts;
@@ -32,7 +32,7 @@ pub fn read_rule(gathered: &mut Gathered) {
     let lines = gathered.unclaimed.take(&gathered.prefix);
     let build = &mut gathered.drafts.build;
     if let Some(step) = build.current_step()
-        && (step.status, step.shown) == (Status::Running, Shown::FromMiddle)
+        && (step.status, step.shown) == (StepStatus::Running, Shown::FromMiddle)
     {
         step.closed = true;
     } else if orphans::are_wanted(build) && lines.iter().any(|line| is_sign_of_step(line)) {
@@ -65,7 +65,7 @@ impl Summary {
         if name.instruction.len() >= step.name.instruction.len() {
             (step.name, step.name_cut) = (name, in_name);
         }
-        (step.status, step.summarised) = (Status::Failed, true);
+        (step.status, step.summarised) = (StepStatus::Failed, true);
         Self {
             step: at,
             wanted,
@@ -124,7 +124,7 @@ fn summarised_step(name: &StepName, build: &Draft) -> Option<usize> {
         (0..build.steps.len()).rev().take(MAX_SEARCHED).find(|&at| {
             let step = &build.steps[at];
             !step.summarised
-                && matches!(step.status, Status::Failed | Status::Running)
+                && matches!(step.status, StepStatus::Failed | StepStatus::Running)
                 && fits(step)
         })
     };
@@ -135,7 +135,7 @@ fn summarised_step(name: &StepName, build: &Draft) -> Option<usize> {
                 || Squeezed::of(&step.name.instruction).begins(&instruction))
     };
     let is_nameless = |step: &DraftStep| {
-        step.name.instruction.is_empty() && (step.status == Status::Failed || !step.closed)
+        step.name.instruction.is_empty() && (step.status == StepStatus::Failed || !step.closed)
     };
     find(&has_name).or_else(|| find(&is_nameless))
 }

@@ -1,6 +1,6 @@
 //! The terminal display, pasted once or captured with every redraw.
 
-use crate::log::Status;
+use crate::log::StepStatus;
 use crate::log::draft::{DraftStep, Shown, TtyFrame};
 use crate::log::drafts::Drafts;
 use crate::log::syntax::line::Tty;
@@ -31,7 +31,7 @@ pub fn read(row: Tty<'_>, drafts: &mut Drafts) {
     }
 }
 
-fn read_step(status: Status, text: &str, seconds: Option<f32>, drafts: &mut Drafts) {
+fn read_step(status: StepStatus, text: &str, seconds: Option<f32>, drafts: &mut Drafts) {
     if drafts.build.has_final_error() {
         drafts.next_build();
     }

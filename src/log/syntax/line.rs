@@ -10,7 +10,7 @@ use nom::sequence::{delimited, preceded, terminated};
 use super::cue::{self, Cue};
 use super::legacy::{Legacy, legacy, stage_start};
 use super::{Parsed, error, line_end, name};
-use crate::log::Status;
+use crate::log::StepStatus;
 
 /// Far past any real file, and low enough that counting on from it cannot overflow.
 const MAX_LINE_NUMBER: u32 = 1 << 30;
@@ -38,7 +38,7 @@ pub enum Entry<'a> {
     /// The time, then the text.
     Output(&'a str),
     /// `DONE 1.2s`, `CACHED` or `CANCELED`.
-    End(Status, Option<f32>),
+    End(StepStatus, Option<f32>),
     Error(&'a str),
     Name(&'a str),
     /// `building with "default" instance ...`
@@ -53,7 +53,7 @@ pub enum Tty<'a> {
         width: usize,
     },
     Step {
-        status: Status,
+        status: StepStatus,
         name: &'a str,
         seconds: Option<f32>,
     },
@@ -187,10 +187,13 @@ fn seconds(text: &str) -> Parsed<'_, Option<f32>> {
 fn entry(text: &str) -> Parsed<'_, Entry<'_>> {
     alt((
         verify(rest, |text: &str| split_time(text).is_some()).map(Entry::Output),
-        preceded(tag("DONE "), seconds).map(|time| Entry::End(Status::Done, time)),
-        value(Entry::End(Status::Cached, None), (tag("CACHED"), line_end)),
+        preceded(tag("DONE "), seconds).map(|time| Entry::End(StepStatus::Done, time)),
         value(
-            Entry::End(Status::Cancelled, None),
+            Entry::End(StepStatus::Cached, None),
+            (tag("CACHED"), line_end),
+        ),
+        value(
+            Entry::End(StepStatus::Cancelled, None),
             (tag("CANCELED"), line_end),
         ),
         preceded(tag("ERROR:"), rest).map(|error: &str| Entry::Error(error.trim_start())),
@@ -219,10 +222,10 @@ fn without_time(row: &str) -> (&str, Option<f32>) {
 
 fn tty(text: &str) -> Parsed<'_, Tty<'_>> {
     let status = alt((
-        value(Status::Cached, tag("CACHED ")),
-        value(Status::Failed, tag("ERROR ")),
-        value(Status::Cancelled, tag("CANCELED ")),
-        success(Status::Running),
+        value(StepStatus::Cached, tag("CACHED ")),
+        value(StepStatus::Failed, tag("ERROR ")),
+        value(StepStatus::Cancelled, tag("CANCELED ")),
+        success(StepStatus::Running),
     ));
     let step = (status, verify(rest, name::is_step_name)).map(|(status, row): (_, &str)| {
         let (name, seconds) = without_time(row);

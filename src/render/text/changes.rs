@@ -5,14 +5,14 @@ use unicode_width::UnicodeWidthStr;
 use super::page::{Page, Tone, padded};
 use crate::render::clip;
 use crate::render::style::Style;
-use crate::render::wording::{Comparison, Difference};
+use crate::render::wording::{ChangeLine, ChangeList};
 
 const INDENT: &str = "  ";
 const ARROW: &str = " → ";
 /// A longer subject does not push the other rows' values aside.
 const MAX_SUBJECT_WIDTH: usize = 22;
 
-pub fn draw(page: &mut Page, comparison: &Comparison, style: &Style) {
+pub fn draw(page: &mut Page, comparison: &ChangeList, style: &Style) {
     page.gap();
     page.wrapped(&[], (Tone::Strong, &comparison.heading));
     let rows = &comparison.differences;
@@ -46,7 +46,7 @@ fn widest(widths: impl Iterator<Item = usize>) -> usize {
     widths.max().unwrap_or(0)
 }
 
-fn draw_difference(page: &mut Page, difference: &Difference, subjects: usize, values: usize) {
+fn draw_difference(page: &mut Page, difference: &ChangeLine, subjects: usize, values: usize) {
     let subject = format!("{INDENT}{}  ", padded(&label(difference), subjects));
     let under = " ".repeat(INDENT.len() + subjects + "  ".len());
     let joined = difference.values.join(ARROW);
@@ -82,6 +82,6 @@ fn draw_difference(page: &mut Page, difference: &Difference, subjects: usize, va
     }
 }
 
-fn label(difference: &Difference) -> String {
+fn label(difference: &ChangeLine) -> String {
     format!("{}{}", difference.subject, difference.fate)
 }

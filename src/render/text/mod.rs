@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::defuse::break_ci_commands;
 use super::style::Style;
-use super::wording::{self, Comparison};
+use super::wording::{self, ChangeList};
 use crate::report::{Candidate, Failure, Finding, Outcome, Report, Warning};
 
 pub fn render(report: &Report, style: &Style) -> String {
@@ -74,7 +74,7 @@ fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
         page.wrapped(&[(Tone::Strong, label)], (Tone::Plain, first));
         page.indented(label.len(), (Tone::Plain, second));
     }
-    if let Some(comparison) = Comparison::new(failure, style) {
+    if let Some(comparison) = ChangeList::new(failure, style) {
         changes::draw(page, &comparison, style);
     }
 }

@@ -11,16 +11,16 @@ const MAX_LISTED: usize = 5;
 const DIGEST_DIGITS: usize = 12;
 const MAX_VALUE_BYTES: usize = 140;
 
-pub struct Comparison<'a> {
+pub struct ChangeList<'a> {
     /// Ends in a colon when differences follow.
     pub heading: String,
-    pub differences: Vec<Difference>,
+    pub differences: Vec<ChangeLine>,
     /// What was folded away, and what was not compared.
     pub closing: Vec<String>,
     pub script_diff: Option<&'a str>,
 }
 
-pub struct Difference {
+pub struct ChangeLine {
     pub subject: String,
     /// False for a phrase such as "no longer runs".
     pub is_name: bool,
@@ -31,7 +31,7 @@ pub struct Difference {
     pub connection: String,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> ChangeList<'a> {
     pub fn new(failure: &'a Failure, style: &Style) -> Option<Self> {
         let baseline = failure.baseline.as_ref()?;
         let label = clip::one_line(&baseline.label, 80);
@@ -51,14 +51,14 @@ impl<'a> Comparison<'a> {
         let folded = folded(unlisted, changes.len() - wanted.len());
         let mut closing = Vec::from_iter(folded.map(|it| format!("{lead} {it} (`--verbose`)")));
         closing.extend(extent(baseline, listed, style));
-        let heading = match (&*changes, &*baseline.own_side_unchanged.not_compared) {
+        let heading = match (&*changes, &*baseline.own_side.not_compared) {
             ([], []) => format!("no change found since {since}"),
             ([], _) => format!("no change in what could be compared with {since}"),
             _ => format!("changed since {since}:"),
         };
         Some(Self {
             heading,
-            differences: listed.iter().map(|it| Difference::new(it, style)).collect(),
+            differences: listed.iter().map(|it| ChangeLine::new(it, style)).collect(),
             closing,
             script_diff: baseline.script_diff.as_deref(),
         })
@@ -79,7 +79,7 @@ fn folded(related: usize, unrelated: usize) -> Option<String> {
 /// How far the comparison went, for a reader who has not been shown an edit of their own.
 fn extent(baseline: &Baseline, listed: &[&Change], style: &Style) -> Option<String> {
     use ChangeKind::{Argument, Environment, Instruction, Output, Script, Shell};
-    let own_side = &baseline.own_side_unchanged;
+    let own_side = &baseline.own_side;
     if own_side.is_unchanged && listed.iter().all(|change| change.kind == Output) {
         return Some("the instructions and build arguments behind this step are the same".into());
     }
@@ -95,7 +95,7 @@ fn extent(baseline: &Baseline, listed: &[&Change], style: &Style) -> Option<Stri
         .then(|| format!("not compared: {}", parts.join(", ")))
 }
 
-impl Difference {
+impl ChangeLine {
     fn new(change: &Change, style: &Style) -> Self {
         let values = change.before.iter().chain(&change.after);
         let mut values = Vec::from_iter(values.map(|value| clip::one_line(value, usize::MAX)));
@@ -161,7 +161,8 @@ fn shorten(values: &mut [String]) {
     };
     let is_long = values.iter().any(|value| value.len() > MAX_VALUE_BYTES);
     for value in values.iter_mut().filter(|_| is_long) {
-        let (same, different) = value.split_at(shared);
+        let word_start = value[..shared].rfind(' ').map_or(0, |space| space + 1);
+        let (same, different) = value.split_at(word_start);
         *value = clip::tail(same, 30) + &clip::middle(different, MAX_VALUE_BYTES - 30);
     }
 }

@@ -3,7 +3,7 @@
 mod comparison;
 mod phrases;
 
-pub use comparison::{Comparison, Difference};
+pub use comparison::{ChangeLine, ChangeList};
 pub use phrases::{count, sentence};
 
 use super::{clip, style::Style};

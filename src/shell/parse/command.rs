@@ -13,7 +13,7 @@ use crate::shell::heredoc::ends_heredoc;
 use crate::shell::options::{Feed, Shell, is_shell};
 use crate::shell::references::split_name;
 use crate::shell::syntax::{
-    Assignment, Command, CommandId, InnerScript, Kind, Part, Redirect, Stream, Target, Word,
+    Assignment, Command, CommandId, InnerScript, Kind, Part, Redirect, RedirectTarget, Stream, Word,
 };
 use crate::text::{Mapped, base_name};
 
@@ -210,7 +210,7 @@ impl Converter<'_> {
                     let body = self.heredoc_body(heredoc);
                     command.hides_commands |=
                         heredoc.delimiter.expands_body && runs_commands(&self.text[body.clone()]);
-                    Target::Text(self.outermost(body))
+                    RedirectTarget::Text(self.outermost(body))
                 }
                 ast::RedirectTarget::Word(source) => {
                     let known = command.substitutions.len();
@@ -219,11 +219,11 @@ impl Converter<'_> {
                         .iter_mut()
                         .for_each(|substitution| substitution.unordered = true);
                     match redirect.kind {
-                        Way::HereString => Target::Text(word.span),
-                        Way::DupOutput | Way::DupInput => Target::Descriptor(
+                        Way::HereString => RedirectTarget::Text(word.span),
+                        Way::DupOutput | Way::DupInput => RedirectTarget::Descriptor(
                             word.literal().and_then(|text| numbered(text.parse().ok()?)),
                         ),
-                        _ => Target::File(word),
+                        _ => RedirectTarget::File(word),
                     }
                 }
             };

@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::compare::{BaselineSource, GoodRun};
 use crate::dockerfile::{Dockerfile, Keyword};
-use crate::log::{Build, Log, Outcome, Status, Step};
+use crate::log::{Build, Log, Outcome, Step, StepStatus};
 use crate::sources::project::Project;
 
 /// Reads a log, and shows its progress.
@@ -81,7 +81,7 @@ fn logged_runs(path: &Path, log: Log, warn: fn(String)) -> Result<Vec<GoodRun>> 
         _ => "stops before the build ends",
     };
     for build in &mut builds {
-        let is_good = |step: &Step| matches!(step.status, Status::Done | Status::Cached);
+        let is_good = |step: &Step| matches!(step.status, StepStatus::Done | StepStatus::Cached);
         let is_kept = |step: &Step| step.name.position.is_some() && (has_passed || is_good(step));
         build.steps.retain(is_kept);
         // It would vouch for the instruction that failed.

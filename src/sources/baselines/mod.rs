@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::git::Commit;
 use super::history::{Entry, History};
 use super::project::Project;
-use crate::compare::Recorded::GoodRuns;
+use crate::compare::GoodRuns;
 use crate::compare::{BaselineSource, Baselines, GoodRun};
 use crate::dockerfile::{Dockerfile, Source};
 
@@ -52,7 +52,7 @@ pub fn load(request: Request<'_>, found: Vec<GoodRun>) -> Result<Baselines<'_>> 
         recorded: OnceCell::new(),
         versions: RefCell::default(),
     };
-    Ok(Baselines::new(given, on_disk))
+    Ok(Baselines::new(given, Some(Box::new(on_disk))))
 }
 
 impl GoodRuns for OnDisk<'_> {
@@ -61,7 +61,8 @@ impl GoodRuns for OnDisk<'_> {
         let find = || {
             // A Dockerfile that has been edited since the build is still the one to ask git about.
             let nearest = project.dockerfiles().next();
-            let there = dockerfile.filter(|file| project.path_of(file).is_file());
+            let there =
+                dockerfile.filter(|file| project.own_file(&project.path_of(file)).is_some());
             let missing = "no Dockerfile was found here; name it with --dockerfile";
             self.version(there.or(nearest.as_deref()).context(missing)?, commit)
         };

@@ -13,7 +13,7 @@ use super::error::Error;
 use super::local_state;
 use super::rebuild::is_probed;
 use super::target::BuildTarget;
-use crate::compare::{BaselineSource, GoodBuild};
+use crate::compare::{BaselineSource, GoodRun};
 use crate::log::{Build, Log, Outcome, input};
 use crate::sources::project::Project;
 
@@ -189,7 +189,7 @@ impl<'p> Builder<'p> {
     }
 
     /// The builds of the same targets that passed before these, newest first.
-    pub fn good_builds(&self, failed: &[&BuildRecord]) -> Vec<GoodBuild> {
+    pub fn good_runs(&self, failed: &[&BuildRecord]) -> Vec<GoodRun> {
         let is_baseline = |good: &&BuildRecord| {
             good.status == RecordStatus::Completed
                 && failed.iter().any(|failed| {
@@ -208,10 +208,9 @@ impl<'p> Builder<'p> {
         let builds = log.unwrap_or_default().builds.into_iter().rev().zip(good);
         builds
             .filter(|(build, _)| build.outcome == Outcome::Passed && !is_probed(build))
-            .map(|(build, record)| GoodBuild {
-                build,
-                source: BaselineSource::Builder,
-                label: record.created_at.strftime("%F %R UTC").to_string(),
+            .map(|(build, record)| {
+                let label = record.created_at.strftime("%F %R UTC").to_string();
+                GoodRun::of_build(build, BaselineSource::Builder, label)
             })
             .collect()
     }

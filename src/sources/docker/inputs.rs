@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::target::Target;
+use super::target::BuildTarget;
 use crate::log::{Build, Log, Step};
 use crate::sources::git::Commit;
 use crate::sources::project::Project;
@@ -14,14 +14,14 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(targets: &[Target], project: &Project) -> Self {
-        let read = |target: &Target| Build {
+    pub fn read(targets: &[BuildTarget], project: &Project) -> Self {
+        let read = |target: &BuildTarget| Build {
             dockerfile: target.source(project).ok().flatten(),
             arguments: target.arguments.clone(),
             revision: revision(&target.context),
             ..Build::default()
         };
-        let named = |target: &Target| (target.name.clone(), read(target));
+        let named = |target: &BuildTarget| (target.name.clone(), read(target));
         let targets = targets.iter().map(named).collect();
         Self { targets }
     }

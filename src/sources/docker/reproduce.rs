@@ -133,7 +133,7 @@ impl Rebuilder {
         let Some(Ok(probes)) = failing
             .script
             .as_ref()
-            .map(|script| Probes::with_mark(script, mark))
+            .map(|script| Probes::new(script, mark))
         else {
             return Ok(());
         };

@@ -54,7 +54,7 @@ impl Rebuilder {
             .instruction()
             .mounts()
             .any(|mount| mount.may_lend_secret());
-        let probes = Probes::with_mark(script, fastrand::u32(..))
+        let probes = Probes::new(script, fastrand::u32(..))
             .ok()
             .filter(|_| !has_secret);
         let is_inside = probes.is_some() && stop.is_some();
@@ -148,7 +148,7 @@ fn before_instruction(origin: &Origin) -> Option<String> {
         ..source.clone()
     }));
     let script = Script::from_instruction(&dockerfile, origin.instruction, &[])?;
-    let probes = Probes::with_mark(&script, fastrand::u32(..)).ok()?;
+    let probes = Probes::new(&script, fastrand::u32(..)).ok()?;
     Some(probes.stopping_dockerfile(&probes.stop(CommandId(0), 0)?))
 }
 

@@ -14,8 +14,6 @@ use super::piped::Piped;
 use crate::dockerfile::Source;
 use crate::sources::project::Project;
 
-pub(super) use BuildTarget as Target;
-
 pub struct BuildTarget {
     /// The bake target or Compose service.
     pub(super) name: Option<String>,

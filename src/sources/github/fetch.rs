@@ -6,8 +6,8 @@ use super::dockerfiles::Dockerfiles;
 use super::error::Error;
 use super::gaps::Gaps;
 use super::good_runs::EarlierRuns;
-use crate::compare::{BaselineSource, GoodBuild};
-use crate::log::{Build, Log, Outcome, Status};
+use crate::compare::{BaselineSource, GoodRun};
+use crate::log::{Build, Log, Outcome, StepStatus};
 use crate::secrets::Masker;
 use crate::sources::project::Context;
 
@@ -21,7 +21,7 @@ pub struct FailedJob {
     pub name: String,
     pub log: Log,
     /// Newest first.
-    pub good_builds: Vec<GoodBuild>,
+    pub good_runs: Vec<GoodRun>,
 }
 
 pub struct Fetched {
@@ -79,7 +79,7 @@ pub fn fetch(api: &Api, context: &Context, run: &Run, jobs: &[Job]) -> Fetched {
         fetcher.add_dockerfiles(job, &mut log);
         FailedJob {
             name: mask(&job.name),
-            good_builds: fetcher.good_builds(job, &log),
+            good_runs: fetcher.good_runs(job, &log),
             log,
         }
     };
@@ -114,10 +114,10 @@ impl Fetcher<'_> {
         }
     }
 
-    fn good_builds(&mut self, job: &Job, failed: &Log) -> Vec<GoodBuild> {
-        let mut good_builds = Vec::new();
+    fn good_runs(&mut self, job: &Job, failed: &Log) -> Vec<GoodRun> {
+        let mut good_runs = Vec::new();
         if failed.failures().next().is_none() {
-            return good_builds;
+            return good_runs;
         }
         let mut reason = "it passed in no recent run of this branch or its base".to_owned();
         for found in self.good_runs.of_job(&job.name).take(MAX_GOOD_LOGS) {
@@ -142,21 +142,21 @@ impl Fetcher<'_> {
                     Err(error) => self.gaps.add(NO_DOCKERFILE, job, error),
                 }
                 build.revision = Some(run.head_sha.clone());
-                good_builds.push(GoodBuild {
+                good_runs.push(GoodRun::of_build(
                     build,
-                    source: BaselineSource::Github,
-                    label: run.label(),
-                });
+                    BaselineSource::Github,
+                    run.label(),
+                ));
             }
             if is_enough {
                 break;
             }
         }
-        if good_builds.is_empty() {
+        if good_runs.is_empty() {
             self.gaps
                 .add("no good run to compare with for", job, reason);
         }
-        good_builds
+        good_runs
     }
 }
 
@@ -166,5 +166,5 @@ fn skipped_a_failed_step(good: &[Build], failed: &Log) -> bool {
         .filter_map(|(build, failure)| build.step_of(failure));
     let failed = Vec::from_iter(steps.map(|step| &step.name.instruction));
     let mut steps = good.iter().flat_map(|build| &build.steps);
-    steps.any(|step| step.status == Status::Cached && failed.contains(&&step.name.instruction))
+    steps.any(|step| step.status == StepStatus::Cached && failed.contains(&&step.name.instruction))
 }

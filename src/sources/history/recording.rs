@@ -6,16 +6,16 @@ use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::stored::{Details, Outline, StoredDockerfile, StoredStep, StoredValue, VERSION};
-use crate::compare::Recorded::Digest;
+use crate::compare::ValueDigest;
 use crate::compare::names_a_version;
 use crate::dockerfile::{Dockerfile, Keyword};
 use crate::explain::{ProjectFiles, holds_a_stage};
-use crate::log::{Build, Coverage, Line, Output, Status, Step};
+use crate::log::{Build, Coverage, Line, Output, Step, StepStatus};
 use crate::script::Script;
 use crate::secrets::{Disclosed, Masker};
 use crate::shell::xtrace::TraceLine;
 use crate::sources::project::Context;
-use crate::text::CI_MASK;
+use crate::text::{CI_MASK, words_within};
 
 /// Shared among the steps of a run.
 const MAX_OUTPUT_BYTES: usize = 400 << 10;
@@ -48,7 +48,7 @@ impl Recording {
             let value = if disclosed.allows(name, value) && masker.mask_value(&written) == written {
                 StoredValue::Shown(value.clone())
             } else {
-                let Digest(digest) = Digest::of(salt, name, value);
+                let ValueDigest(digest) = ValueDigest::of(salt, name, value);
                 StoredValue::Digest { digest }
             };
             (name.clone(), value)
@@ -58,7 +58,7 @@ impl Recording {
             platform: step.name.platform.clone(),
             position: step.name.position,
             instruction: hide(&step.name.instruction),
-            cached: step.status == Status::Cached,
+            cached: step.status == StepStatus::Cached,
             seconds: step.seconds,
             image_digest: step.image_digest.clone(),
         };
@@ -68,7 +68,7 @@ impl Recording {
         };
         let room = room_per_step(&steps);
         let stored_output = |step: &&Step| {
-            (step.status != Status::Cached && step.output.coverage() != Coverage::Absent)
+            (step.status != StepStatus::Cached && step.output.coverage() != Coverage::Absent)
                 .then(|| kept_lines(&step.output, room, &masker))
         };
         let names = dockerfiles.iter().map(|file| file.source.name.clone());
@@ -249,7 +249,7 @@ fn kept_lines(output: &Output, mut room: usize, masker: &Masker) -> Vec<Option<S
         if is_kept {
             let mut text = hidden(line.text, &masked[at..at + line.text.len()]);
             if text.len() > MAX_LINE_BYTES {
-                text.replace_range(text.floor_char_boundary(MAX_LINE_BYTES).., CI_MASK);
+                text.replace_range(words_within(&text, MAX_LINE_BYTES).len().., CI_MASK);
             }
             stored.push(Some(text));
         }

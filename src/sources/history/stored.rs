@@ -8,10 +8,10 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compare::Recorded::{ArgumentValue, Digest};
+use crate::compare::{ArgumentValue, ValueDigest};
 use crate::compare::{BaselineSource, GoodRun};
 use crate::dockerfile::{Dockerfile, Source, StepName};
-use crate::log::{Coverage, Line, Output, Status, Step};
+use crate::log::{Coverage, Line, Output, Step, StepStatus};
 use crate::secrets::Disclosed;
 use crate::text::CI_MASK;
 
@@ -92,7 +92,7 @@ impl Outline {
         let disclosed = Disclosed::of(&steps, &dockerfiles);
         let restore_value = |(name, value): (String, StoredValue)| {
             let value = match value {
-                StoredValue::Digest { digest } => ArgumentValue::Digest(Digest(digest)),
+                StoredValue::Digest { digest } => ArgumentValue::Digest(ValueDigest(digest)),
                 // Format 1 kept every value that did not look like a secret, and masked the rest.
                 StoredValue::Shown(value)
                     if self.version > 1 || disclosed.allows(&name, &value) =>
@@ -103,7 +103,7 @@ impl Outline {
                     ArgumentValue::Shown(CI_MASK.to_owned())
                 }
                 StoredValue::Shown(value) => {
-                    ArgumentValue::Digest(Digest::of(FORMAT_1_SALT, &name, &value))
+                    ArgumentValue::Digest(ValueDigest::of(FORMAT_1_SALT, &name, &value))
                 }
             };
             (name, value)
@@ -130,8 +130,8 @@ impl StoredStep {
                 instruction: self.instruction,
             },
             status: match self.cached {
-                true => Status::Cached,
-                false => Status::Done,
+                true => StepStatus::Cached,
+                false => StepStatus::Done,
             },
             seconds: self.seconds,
             output: lines.as_deref().map(restore_output).unwrap_or_default(),

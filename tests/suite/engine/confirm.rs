@@ -144,7 +144,7 @@ fn the_reason_that_a_script_went_on_is_given() {
         ),
         (
             "ls /gone || bad=yes; x=1; test -z \"$bad\" || exit 1",
-            "handles that failure",
+            "the script caught it",
         ),
     ] {
         project

@@ -3,7 +3,7 @@ use serde_json::Value;
 use super::project::{BUILD, Project, assert_has, changes, culprit};
 use super::support::Engine;
 
-const BREAKS_BY_ARGUMENT: &str = "ARG FOLDER=/etc\nRUN set -x; echo one && ls -d $FOLDER";
+const BREAKS_BY_ARGUMENT: &str = "ARG FOLDER=/etc\nRUN set -x; echo one >&2 && ls -d $FOLDER";
 const BROKEN: &str = "docker build --network=host --build-arg FOLDER=/missing .";
 
 #[test]

@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::project::{BUILD, Project, assert_has, changes, culprit};
 use super::support;
 
-const FAILS: &str = "RUN set -x; echo one && ls /missing && echo two";
+/// On stdout, `one` could land in the middle of the next trace record.
+const FAILS: &str = "RUN set -x; echo one >&2 && ls /missing && echo two";
 const HEADLINE: &str = "error: `ls` failed with exit code 2";
 
 #[test]
@@ -18,7 +19,7 @@ fn a_failure_keeps_its_output_and_status_and_gains_a_report() {
     assert_eq!((done.code, done.stdout.as_str()), (Some(1), ""));
     let (build, report) = done.stderr.split_once(HEADLINE).unwrap();
     assert_has(build, "did not complete successfully");
-    assert_has(report, "Dockerfile:3:25");
+    assert_has(report, "Dockerfile:3:29");
 }
 
 #[test]

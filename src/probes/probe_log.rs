@@ -25,7 +25,7 @@ pub struct Moment {
 
 /// One run of one command.
 #[derive(Debug)]
-pub struct Run {
+pub struct ProbedRun {
     pub command: CommandId,
     /// The run that it is a part of: a function call, a command with a `$(...)`, a shell.
     pub parent: Option<usize>,
@@ -36,10 +36,10 @@ pub struct Run {
     pub end: Option<(Moment, i32)>,
 }
 
-pub struct Trail<'a> {
+pub struct ProbeLog<'a> {
     pub(super) probes: &'a Probes<'a>,
     /// In the order of their starts. Only those since output was last lost.
-    pub runs: Vec<Run>,
+    pub runs: Vec<ProbedRun>,
     /// Where the shell wrote a message of its own.
     complaints: Vec<usize>,
     pub lost_start: bool,
@@ -51,21 +51,21 @@ pub struct Trail<'a> {
     open: FxHashMap<String, usize>,
 }
 
-impl Run {
+impl ProbedRun {
     pub fn status(&self) -> Option<i32> {
         self.end.map(|(_, status)| status)
     }
 }
 
 impl Probes<'_> {
-    pub fn read(&self, output: &Output) -> Trail<'_> {
-        Trail::read(self, output)
+    pub fn read(&self, output: &Output) -> ProbeLog<'_> {
+        ProbeLog::read(self, output)
     }
 }
 
-impl<'a> Trail<'a> {
+impl<'a> ProbeLog<'a> {
     fn read(probes: &'a Probes<'a>, output: &Output) -> Self {
-        let mut trail = Self {
+        let mut probe_log = Self {
             probes,
             runs: Vec::new(),
             complaints: Vec::new(),
@@ -83,16 +83,18 @@ impl<'a> Trail<'a> {
         let mut after_gap = false;
         for (order, line) in output.lines().enumerate() {
             if line.after_gap {
-                trail.forget();
+                probe_log.forget();
             }
             after_gap |= line.after_gap;
             // A probe's line follows directly on output that has no line break.
-            let split = (line.text.split_once(&probes.wording.mark))
+            let split = (line.text.split_once(&probes.code.mark))
                 .filter(|(_, event)| !event.starts_with(" $") && !event.starts_with(" \\"));
             let text = split.map_or(line.text, |(text, _)| text);
             // The trace of `trap '...'` or `sh -c '...'` quotes the probes in it.
             if (split.is_none() || !text.is_empty()) && !text.contains(PREFIX) {
-                trail.complaints.extend(message::parse(text).map(|_| order));
+                probe_log
+                    .complaints
+                    .extend(message::parse(text).map(|_| order));
                 let after_gap = std::mem::take(&mut after_gap);
                 own.push(Line {
                     text,
@@ -100,17 +102,17 @@ impl<'a> Trail<'a> {
                     ..line
                 });
             }
-            trail.last = Moment {
+            probe_log.last = Moment {
                 order,
                 line: own.len(),
                 seconds: line.seconds,
             };
-            if split.is_some_and(|(_, event)| trail.event(event).is_none()) {
-                trail.forget();
+            if split.is_some_and(|(_, event)| probe_log.event(event).is_none()) {
+                probe_log.forget();
             }
         }
-        trail.output = Output::from_lines(output.coverage(), own);
-        trail
+        probe_log.output = Output::from_lines(output.coverage(), own);
+        probe_log
     }
 
     fn forget(&mut self) {
@@ -152,7 +154,7 @@ impl<'a> Trail<'a> {
             _ => Some(self.find(inside)?),
         };
         let run = self.runs.len();
-        self.runs.push(Run {
+        self.runs.push(ProbedRun {
             command,
             parent,
             start: self.last,
@@ -184,13 +186,13 @@ impl<'a> Trail<'a> {
         self.probes.sites.commands.contains_key(&command)
     }
 
-    pub(super) fn site(&self, run: &Run) -> &'a ProbeSite {
+    pub(super) fn site(&self, run: &ProbedRun) -> &'a ProbeSite {
         &self.probes.sites.commands[&run.command]
     }
 
     /// The function calls that led to a run, outermost first.
-    pub fn calls(&self, run: &Run) -> Vec<CommandId> {
-        let parent = |run: &&Run| Some(&self.runs[run.parent?]);
+    pub fn calls(&self, run: &ProbedRun) -> Vec<CommandId> {
+        let parent = |run: &&ProbedRun| Some(&self.runs[run.parent?]);
         let parts = std::iter::successors(Some(run), parent)
             .filter(|part| self.site(part).owner == Owner::Function);
         let mut calls: Vec<CommandId> = parts
@@ -209,23 +211,23 @@ impl<'a> Trail<'a> {
         !self.complaints.is_empty()
     }
 
-    pub fn shell_complained_since(&self, run: &Run) -> bool {
+    pub fn shell_complained_since(&self, run: &ProbedRun) -> bool {
         self.complaints
             .last()
             .is_some_and(|&at| at > run.start.order)
     }
 
-    fn end_of(&self, run: &Run) -> Moment {
+    fn end_of(&self, run: &ProbedRun) -> Moment {
         run.end.map_or(self.last, |(end, _)| end)
     }
 
-    pub fn seconds(&self, run: &Run) -> Option<f32> {
+    pub fn seconds(&self, run: &ProbedRun) -> Option<f32> {
         run.status_before?;
         Some(self.end_of(run).seconds? - run.start.seconds?)
     }
 
     /// What was printed during a run, less the trace.
-    pub fn output_of(&self, run: &Run) -> impl Iterator<Item = &str> {
+    pub fn output_of(&self, run: &ProbedRun) -> impl Iterator<Item = &str> {
         let start = run.status_before.map_or(0, |_| run.start.line);
         let lines = self.output.lines().take(self.end_of(run).line).skip(start);
         let texts = lines.map(|line| line.text);

@@ -1,13 +1,14 @@
 //! Names the failures that no command can be blamed for, and says what usually fixes them.
 
-mod rules;
-
 use super::syntax::{name, starts_with_any};
-use super::{FailureKind, Output, Trouble};
+use super::{BuilderError, FailureKind, Output};
 use crate::dockerfile::Keyword;
 use crate::grammar::lists::log::{EXEC_ERROR_ENDS, RUNTIME_ERROR_STARTS, UNMISTAKABLE_FAILURES};
 use FailureKind::*;
-use rules::RULES;
+
+/// The phrases, the kind and the hint of each rule in `grammar/builder_errors.toml`.
+const RULES: &[(&[&str], FailureKind, &str)] =
+    include!(concat!(env!("OUT_DIR"), "/builder_errors.rs"));
 
 fn rule(message: &str) -> Option<(FailureKind, &'static str)> {
     let message = message[..message.floor_char_boundary(4096)].to_ascii_lowercase();
@@ -45,7 +46,7 @@ pub fn is_unmistakable(before: &str, text: &str) -> bool {
 }
 
 /// `instruction` is that of the failed step, which settles what the words leave open.
-pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> Trouble {
+pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> BuilderError {
     let by_step = || match name::keyword(instruction) {
         Keyword::From => rule("load metadata for"),
         Keyword::Copy | Keyword::Add
@@ -79,7 +80,7 @@ pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> Trou
         )),
         found => found,
     };
-    Trouble {
+    BuilderError {
         kind: found.map_or(fallback, |(kind, _)| kind),
         message: message.to_owned(),
         line: named_line(message),
@@ -96,7 +97,7 @@ fn named_line(message: &str) -> Option<u32> {
 }
 
 /// The runtime's complaint, if that is all the step printed: then no shell ever ran.
-pub fn never_started(output: &Output) -> Option<Trouble> {
+pub fn never_started(output: &Output) -> Option<BuilderError> {
     let lines: Vec<_> = output
         .lines()
         .map(|line| line.text.trim())
