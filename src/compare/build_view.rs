@@ -55,9 +55,8 @@ impl<'a> BuildView<'a> {
             index,
             ..own.clone()
         };
-        Some(Vec::from_iter(
-            self.dockerfile()?.lineage(own.index).into_iter().map(at),
-        ))
+        let indices = self.dockerfile()?.lineage(own.index);
+        Some(indices.into_iter().map(at).collect())
     }
 
     /// Its Dockerfile is known, and `test` fits neither its instruction nor what that builds on.
@@ -65,10 +64,7 @@ impl<'a> BuildView<'a> {
         let Some((dockerfile, lineage)) = self.dockerfile().zip(self.lineage()) else {
             return false;
         };
-        !lineage
-            .iter()
-            .chain(self.place)
-            .any(|it| test(&dockerfile, it))
+        !(lineage.iter().chain(self.place)).any(|it| test(&dockerfile, it))
     }
 
     /// The steps that this one builds on, as far as the log shows them: other stages first.

@@ -26,7 +26,7 @@ pub struct Comparison {
     dependencies: Option<Dependencies>,
     diff: Option<ScriptDiff>,
     inputs: Vec<Difference>,
-    suspicions: Vec<Suspicion>,
+    pub suspicions: Vec<Suspicion>,
 }
 
 impl Comparison {
@@ -56,10 +56,6 @@ impl Comparison {
         })
     }
 
-    pub fn suspicions(&self) -> Vec<Suspicion> {
-        self.suspicions.clone()
-    }
-
     /// Teaches `masker` the secrets of the good run, whose values the changes can quote.
     pub fn changes(
         &self,
@@ -82,18 +78,14 @@ impl Comparison {
             own_side: self.own_side(&own, blamed.as_ref()),
             script_diff: (self.diff.as_ref()).and_then(|diff| diff.unified(&mut censor)),
         };
-        let ranked = FailureContext::new(failed, blamed).rank(self.inputs.iter().chain(&results));
-        let changes = ranked.into_iter().take(MAX_CHANGES);
-        (baseline, changes.map(|it| it.worded(&mut censor)).collect())
+        let context = FailureContext::new(failed, blamed);
+        let changes = context.rank(self.inputs.iter().chain(&results), &mut censor);
+        (baseline, changes)
     }
 
     /// What differs in what came out of the build, less what the inputs account for.
     fn results(&self, own: &BuildView, blamed: Option<&Blamed>) -> Vec<Difference> {
-        let pairs = self
-            .goods
-            .iter()
-            .map(|good| steps::pairs(&good.side(), own));
-        let pairs: Vec<_> = pairs.collect();
+        let pairs = Vec::from_iter(self.goods.iter().map(|it| steps::pairs(&it.side(), own)));
         let mut results = packages::differences(&pairs, own.step, self.dependencies.as_ref());
         if let Some((step, blamed)) = own.step.zip(blamed) {
             let goods: Vec<&Output> = self.steps_that_ran().map(|(_, it)| &it.output).collect();
@@ -118,12 +110,9 @@ impl Comparison {
     fn own_side(&self, own: &BuildView, blamed: Option<&Blamed>) -> OwnSide {
         let (good, old) = (&self.goods[0], self.goods[0].side());
         let output = self.steps_that_ran().next().map(|(_, step)| &step.output);
-        let traced = blamed
-            .zip(output)
-            .map(|(own, good)| trace::shown_alike(own, good));
-        let saw_dockerfiles = [old, *own]
-            .iter()
-            .all(|view| view.is_free_of(Configured::hides_parent));
+        let traced = (blamed.zip(output)).map(|(own, good)| trace::shown_alike(own, good));
+        let saw_dockerfiles =
+            old.is_free_of(Configured::hides_parent) && own.is_free_of(Configured::hides_parent);
         let saw_arguments = old.arguments.is_some() && own.arguments.is_some()
             || variables::are_arguments_shown(&old, own, traced.unwrap_or_default()) == Some(true);
         let uses_no_files = own.is_free_of(Configured::takes_outside_files);

@@ -43,12 +43,10 @@ impl<'a> Wanted<'a> {
         let script = failed.script.map(|script| format!("RUN {}", script.text()));
         let written = place.map(|place| place.whole_text());
         let written = written.or(script).or(name.clone())?;
-        let keyword = place.map(|place| place.keyword);
+        let logged = step.map_or(Keyword::Run, |step| step.name.keyword());
         Some(Self {
             side: failed.side(place),
-            keyword: keyword
-                .or(step.map(|step| step.name.keyword()))
-                .unwrap_or(Keyword::Run),
+            keyword: place.map_or(logged, |place| place.keyword),
             named: Bag::of(name.as_ref().unwrap_or(&written)),
             written: Bag::of(&written),
             dockerfile: place.map(|place| Bag::of(&place.dockerfile.source.text)),
@@ -56,11 +54,8 @@ impl<'a> Wanted<'a> {
     }
 
     pub fn find_in(&self, run: &Rc<GoodRun>) -> Option<Counterpart> {
-        let found = best(
-            run.dockerfiles
-                .iter()
-                .filter_map(|file| self.find_instruction(run, file)),
-        );
+        let files = run.dockerfiles.iter();
+        let found = best(files.filter_map(|file| self.find_instruction(run, file)));
         let (place, is_new) = found.map_or((None, false), |(place, is_new)| (Some(place), is_new));
         let of_place = |step: &Step| {
             place.as_ref().is_some_and(|place| {
@@ -123,11 +118,10 @@ impl<'a> Wanted<'a> {
             dockerfile: Rc::clone(dockerfile),
             index,
         };
-        let texts: Vec<String> = dockerfile
-            .instructions
-            .iter()
-            .map(Instruction::whole_text)
-            .collect();
+        let texts_of = |file: &Dockerfile| {
+            Vec::from_iter(file.instructions.iter().map(Instruction::whole_text))
+        };
+        let texts = texts_of(dockerfile);
         let of_kind =
             (0..texts.len()).filter(|&at| dockerfile.instructions[at].keyword == self.keyword);
         let likeness = |at: usize| self.written.likeness(&Bag::of(&texts[at]));
@@ -140,12 +134,7 @@ impl<'a> Wanted<'a> {
         let is_namesake = own.dockerfile.source.name == dockerfile.source.name;
         let fit = words.likeness(&Bag::of(&dockerfile.source.text))
             + weights::dockerfile::SAME_NAME * f64::from(is_namesake);
-        let own_texts = Vec::from_iter(
-            own.dockerfile
-                .instructions
-                .iter()
-                .map(Instruction::whole_text),
-        );
+        let own_texts = texts_of(&own.dockerfile);
         let pairs = align(&texts, &own_texts);
         let at = (pairs.iter()).position(|pair| pair.sides().1 == Some(own.index))?;
         let own_stage = own.stage.map(|stage| own.dockerfile.stage_label(stage));

@@ -170,8 +170,7 @@ impl Dependencies {
                 let (calls, body) = (self.find(|it| it.program == *name), extent(body));
                 let last_call = calls.iter().map(|&call| self.start(call)).max();
                 self.bodies.extend(last_call.map(|it| (body.clone(), it)));
-                self.structure
-                    .extend(calls.iter().map(|&id| (id, body.clone(), HANDS_OVER)));
+                self.tie(&calls, body, HANDS_OVER);
                 self.calls.extend(calls);
             }
             _ => {}
@@ -180,16 +179,18 @@ impl Dependencies {
     }
 
     fn hand_over(&mut self, writer: &Node, readers: Range<usize>) {
-        let last = commands_of(writer).pop();
-        self.structure
-            .extend(last.map(|last| (last, readers, HANDS_OVER)));
+        self.tie(commands_of(writer).pop().as_slice(), readers, HANDS_OVER);
     }
 
     fn decide(&mut self, conditions: &[CommandId], range: Range<usize>) {
-        self.guards
-            .extend(conditions.last().map(|&id| (id, range.clone())));
-        self.structure
-            .extend(conditions.iter().map(|&id| (id, range.clone(), DECIDES)));
+        let guard = conditions.last().map(|&id| (id, range.clone()));
+        self.guards.extend(guard);
+        self.tie(conditions, range, DECIDES);
+    }
+
+    fn tie(&mut self, sources: &[CommandId], range: Range<usize>, strength: f64) {
+        let ties = sources.iter().map(|&id| (id, range.clone(), strength));
+        self.structure.extend(ties);
     }
 
     fn tie_neighbours(&mut self, script: &Script) {

@@ -16,7 +16,7 @@ pub struct Difference {
     pub after: Option<Quote>,
     pub context: Option<Quote>,
     pub line: Option<u32>,
-    /// How likely it is to be the cause when nothing dependencies it to the failure.
+    /// How likely it is to be the cause when nothing ties it to the failure.
     pub base_score: f64,
     /// Below 1 for what is as often an effect as a cause.
     pub weight: f64,
@@ -45,7 +45,7 @@ impl Difference {
         after: Option<Quote>,
         base_score: f64,
     ) -> Self {
-        use ChangeKind::{Argument, Environment, Instruction, Platform, Script, Shell};
+        use ChangeKind::{Branch, Cache, Image, Output, Value, Version};
         Self {
             kind,
             subject: None,
@@ -59,10 +59,7 @@ impl Difference {
             products: Vec::new(),
             from: None,
             remark: None,
-            is_own: matches!(
-                kind,
-                Script | Instruction | Argument | Environment | Shell | Platform
-            ),
+            is_own: !matches!(kind, Image | Cache | Version | Value | Branch | Output),
             is_indirect: false,
             is_inherited: false,
             varies: false,
@@ -70,12 +67,8 @@ impl Difference {
     }
 
     pub fn between(kind: ChangeKind, before: &str, after: &str, base_score: f64) -> Self {
-        Self::new(
-            kind,
-            Some(Quote::of(before)),
-            Some(Quote::of(after)),
-            base_score,
-        )
+        let [before, after] = [before, after].map(|text| Some(Quote::of(text)));
+        Self::new(kind, before, after, base_score)
     }
 
     /// Empty when the thing is new.

@@ -164,15 +164,15 @@ fn join_moves(mut edits: Vec<Edit>) -> Vec<Edit> {
         .filter(|&index| edits[index].kind == EditKind::Removed)
         .map(|index| (text(&edits[index].before), index))
         .collect();
-    let mut is_dropped = vec![false; edits.len()];
+    let mut is_kept = vec![true; edits.len()];
     for edit in edits.iter_mut().filter(|edit| edit.kind == EditKind::Added) {
         if let Some(index) = removed.remove(&text(&edit.after)) {
-            (edit.kind, is_dropped[index]) = (EditKind::Moved, true);
+            (edit.kind, is_kept[index]) = (EditKind::Moved, false);
         }
     }
-    let kept = edits.into_iter().zip(is_dropped);
-    kept.filter_map(|(edit, is_dropped)| (!is_dropped).then_some(edit))
-        .collect()
+    let mut is_kept = is_kept.into_iter();
+    edits.retain(|_| is_kept.next() == Some(true));
+    edits
 }
 
 impl Item {

@@ -35,14 +35,8 @@ fn written_in(view: &BuildView) -> Option<Vec<(String, u32)>> {
         let image = (substitute(&text, dockerfile.globals()), *from.lines.start());
         dockerfile.parent(from.stage?).is_none().then_some(image)
     };
-    Some(
-        lineage
-            .iter()
-            .chain(view.place)
-            .rev()
-            .filter_map(image)
-            .collect(),
-    )
+    let instructions = lineage.iter().chain(view.place);
+    Some(instructions.rev().filter_map(image).collect())
 }
 
 /// An image that an argument names changed with it, so the two are one change.
@@ -70,11 +64,9 @@ pub fn pulled(old: &BuildView, new: &BuildView) -> Vec<Difference> {
         Vec::from_iter(view.earlier_steps().into_iter().rev().filter_map(image))
     });
     let changed = news.iter().filter_map(|&(stage, name, step)| {
-        let in_stage = olds
-            .iter()
-            .find(|&&(other, ..)| stage.is_some() && other == stage);
-        let &(_, old_name, old_step) =
-            in_stage.or(olds.iter().find(|&&(_, other, _)| other == name))?;
+        let in_stage = (olds.iter()).find(|&&(other, ..)| stage.is_some() && other == stage);
+        let namesake = || olds.iter().find(|&&(_, other, _)| other == name);
+        let &(_, old_name, old_step) = in_stage.or_else(namesake)?;
         renamed(old_name, name, RENAMED).or_else(|| moved(name, old_step, step))
     });
     changed.collect()
@@ -82,13 +74,9 @@ pub fn pulled(old: &BuildView, new: &BuildView) -> Vec<Difference> {
 
 fn image_name(step: &Step) -> Option<&str> {
     let mut words = step.name.instruction.strip_prefix("FROM ")?.split(' ');
-    let name = words
-        .find(|word| !word.starts_with("--"))?
-        .split('@')
-        .next()?;
-    let name = name
-        .trim_start_matches("docker.io/")
-        .trim_start_matches("library/");
+    let image = words.find(|word| !word.starts_with("--"))?;
+    let name = image.split('@').next()?.trim_start_matches("docker.io/");
+    let name = name.trim_start_matches("library/");
     Some(name.trim_end_matches(":latest"))
 }
 

@@ -7,8 +7,7 @@ use super::dependencies::Dependencies;
 use super::difference::Difference;
 use super::edits::ScriptDiff;
 use super::failed::Failed;
-use super::layers::{self, Layers};
-use super::{images, script, steps, variables};
+use super::{images, layers, script, steps, variables};
 use crate::dockerfile::Keyword;
 use crate::log::Step;
 use crate::script::{Extent, Script};
@@ -31,8 +30,8 @@ pub fn in_script(
     let mut diff = ScriptDiff::new(&old, new);
     if own.extent == Extent::Cut {
         let last = own.syntax.iter().max_by_key(|(_, it)| it.span.start);
-        diff.edits
-            .retain(|edit| edit.next.is_some() && edit.next != last.map(|(id, _)| id));
+        let last = last.map(|(id, _)| id);
+        diff.edits.retain(|it| it.next.is_some() && it.next != last);
     }
     let mut differences = script::differences(&diff, &old, new, dependencies);
     if named.is_some() {
@@ -50,9 +49,8 @@ pub fn in_script(
 fn named_scripts(own: &Script, view: &BuildView, good: &Step) -> Option<(Script, Option<Script>)> {
     let old = Script::from_step_name(&good.name)?;
     let count = |script: &Script| script.syntax.commands.len();
-    let is_same_text = view
-        .place
-        .is_some_and(|it| it.dockerfile.instruction_of(&good.name) == Some(it.index));
+    let is_same_text =
+        (view.place).is_some_and(|it| it.dockerfile.instruction_of(&good.name) == Some(it.index));
     if is_same_text && count(&old) == count(own) && own.text().contains('$') {
         return Some((own.clone(), None));
     }
@@ -100,11 +98,18 @@ fn against(
         let changed = variables::differences(&whole_old, &whole_new, &pairs, dependencies);
         found.extend(changed.into_iter().flatten());
     }
-    let layers = Layers::written(&whole_old).zip(Layers::written(&whole_new));
-    if let Some((mut then, now)) = layers.filter(|_| old.place.and(new.place).is_some()) {
-        then.earlier.extend(then.own.take_if(|_| good.is_new));
-        let by_value = [Keyword::From, Keyword::Arg, Keyword::Env];
-        found.extend(layers::differences(&then, &now, &by_value));
+    let lineages = whole_old.lineage().zip(whole_new.lineage());
+    if let Some((mut then, mut now)) = lineages.filter(|_| old.place.and(new.place).is_some()) {
+        then.extend(old.place.filter(|_| good.is_new).cloned());
+        // These are compared by their values.
+        for layers in [&mut then, &mut now] {
+            layers.retain(|it| !matches!(it.keyword, Keyword::From | Keyword::Arg | Keyword::Env));
+        }
+        found.extend(layers::in_earlier(&then, &now));
+        found.extend(layers::in_failed(
+            old.place.filter(|_| !good.is_new),
+            new.place,
+        ));
         let renamed = images::written(&whole_old, &whole_new);
         found.retain(|it| renamed.is_empty() || !(it.kind == Image && it.is_own));
         found.extend(renamed);

@@ -20,18 +20,6 @@ use crate::script::Script;
 /// Edited `RUN`s further back than this many are compared word by word, not command by command.
 const MAX_SCRIPTS: usize = 30;
 
-pub struct Layers {
-    pub earlier: Vec<InstructionRef>,
-    pub own: Option<InstructionRef>,
-}
-
-impl Layers {
-    pub fn written(view: &BuildView) -> Option<Self> {
-        let own = view.place.cloned();
-        view.lineage().map(|earlier| Self { earlier, own })
-    }
-}
-
 /// `None` without both Dockerfiles.
 pub fn are_written_alike(old: &BuildView, new: &BuildView) -> Option<bool> {
     let olds = texts(old.lineage()?.iter().chain(old.place));
@@ -49,21 +37,23 @@ pub fn in_logs(old: &BuildView, new: &BuildView) -> Option<Vec<Difference>> {
     let (old_stages, new_stages) = (whole_stages(old)?, whole_stages(new)?);
     let is_compared =
         |it| old_stages.contains_key(&it) && old_stages.get(&it) == new_stages.get(&it);
-    let [before, after] = [old, new].map(|view| {
+    let [mut before, mut after] = [old, new].map(|view| {
         let steps = view.earlier_steps().into_iter();
         let steps = steps.filter(|step| view.stage_of(step).is_some_and(is_compared));
-        let earlier = steps.filter_map(parsed).collect();
-        let own = view.step.and_then(parsed);
-        Layers { earlier, own }
+        Vec::from_iter(steps.filter_map(parsed))
     });
     use Keyword::{Arg, Env, Expose, From, Label, Shell, User};
     // BuildKit gives these no step, and other builders do.
     let settings = [Arg, Env, Label, User, Shell, Expose];
     let is_setting = |step: &Step| settings.contains(&step.name.keyword());
     let both_show = old.steps.iter().any(is_setting) && new.steps.iter().any(is_setting);
-    let mut skipped = vec![From];
-    skipped.extend(settings.iter().filter(|_| !both_show));
-    Some(differences(&before, &after, &skipped))
+    for layers in [&mut before, &mut after] {
+        layers.retain(|it| it.keyword != From && (both_show || !settings.contains(&it.keyword)));
+    }
+    let [old_own, own] = [old, new].map(|view| view.step.and_then(parsed));
+    let mut found = in_earlier(&before, &after);
+    found.extend(in_failed(old_own.as_ref(), own.as_ref()));
+    Some(found)
 }
 
 /// The stages that a log shows without a gap, with the number of the first step that is no `FROM`.
@@ -95,15 +85,13 @@ fn line(at: &InstructionRef) -> Option<u32> {
     Some(*at.lines.start()).filter(|&line| line > 0)
 }
 
-pub fn differences(old: &Layers, new: &Layers, skipped: &[Keyword]) -> Vec<Difference> {
-    let is_compared = |it: &&InstructionRef| !skipped.contains(&it.keyword);
-    let [olds, news] = [old, new].map(|it| Vec::from_iter(it.earlier.iter().filter(is_compared)));
-    let mut pairs = align(&texts(olds.iter().copied()), &texts(news.iter().copied()));
+pub fn in_earlier(olds: &[InstructionRef], news: &[InstructionRef]) -> Vec<Difference> {
+    let mut pairs = align(&texts(olds.iter()), &texts(news.iter()));
     pairs.retain(|pair| !matches!(pair, Pair::Kept(..)));
     let mut found = Vec::new();
     for (index, pair) in pairs.iter().enumerate() {
         let (old, new) = pair.sides();
-        match (old.map(|at| olds[at]), new.map(|at| news[at])) {
+        match (old.map(|at| &olds[at]), new.map(|at| &news[at])) {
             (Some(old), Some(new)) if old.keyword == new.keyword => {
                 let is_near = pairs.len() - index <= MAX_SCRIPTS;
                 let by_command = is_near.then(|| by_command(old, new)).flatten();
@@ -112,19 +100,23 @@ pub fn differences(old: &Layers, new: &Layers, skipped: &[Keyword]) -> Vec<Diffe
             (old, new) => found.extend(old.map(removed).into_iter().chain(new.map(added))),
         }
     }
+    found
+}
+
+pub fn in_failed(old: Option<&InstructionRef>, new: Option<&InstructionRef>) -> Vec<Difference> {
     let flags = |at: &InstructionRef| format!("RUN {}", at.flags.join(" "));
-    let own = match (&old.own, &new.own) {
+    let mut found = match (old, new) {
         (Some(old), Some(new)) if new.keyword == Keyword::Run => {
             words(&flags(old), &flags(new), new)
         }
         (Some(old), Some(new)) => by_word(old, new),
-        (_, new) => new.iter().map(added).collect(),
+        (_, new) => Vec::from_iter(new.map(added)),
     };
-    found.extend(own.into_iter().map(|difference| Difference {
-        base_score: weights::FAILED,
-        remark: Some("in the failed instruction".to_owned()),
-        ..difference
-    }));
+    for difference in &mut found {
+        difference.base_score = weights::FAILED;
+        difference.remark = Some("in the failed instruction".to_owned());
+    }
+
     found
 }
 

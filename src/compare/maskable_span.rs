@@ -17,10 +17,8 @@ pub struct Quote {
 
 impl Quote {
     pub fn new(whole: &Rc<str>, range: Range<usize>) -> Self {
-        Self {
-            whole: Rc::clone(whole),
-            range,
-        }
+        let whole = Rc::clone(whole);
+        Self { whole, range }
     }
 
     pub fn of(text: &str) -> Self {
@@ -46,11 +44,7 @@ impl Quote {
     }
 
     pub fn words(&self) -> Vec<Self> {
-        let words = self.text().split_whitespace();
-        words
-            .filter(|word| *word != "\\")
-            .map(|word| self.part(word))
-            .collect()
+        words(self.text()).map(|word| self.part(word)).collect()
     }
 
     /// `part` is a slice of [`Self::text`].
@@ -60,20 +54,19 @@ impl Quote {
     }
 }
 
-/// On one line, without the backslashes that continue lines.
+/// Without the backslashes that continue lines.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace().filter(|word| *word != "\\")
+}
+
+/// Its words on one line.
 pub fn flat(text: &str) -> String {
-    let words = text.split_whitespace().filter(|word| *word != "\\");
-    words.collect::<Vec<_>>().join(" ")
+    Vec::from_iter(words(text)).join(" ")
 }
 
 /// What stood in each place where two lists of words differ, before and after.
 pub fn differences(old: &[Quote], new: &[Quote]) -> Vec<(Option<Quote>, Option<Quote>)> {
-    let texts = |words: &[Quote]| {
-        words
-            .iter()
-            .map(|word| flat(word.text()))
-            .collect::<Vec<_>>()
-    };
+    let texts = |words: &[Quote]| Vec::from_iter(words.iter().map(|word| flat(word.text())));
     let (old_texts, new_texts) = (texts(old), texts(new));
     let joined = |words: &[Quote]| Some(words.first()?.through(words.last()?));
     hunks(&old_texts, &new_texts)
@@ -94,10 +87,8 @@ pub struct Censor<'a> {
 
 impl<'a> Censor<'a> {
     pub fn new(masker: &'a Masker) -> Self {
-        Self {
-            masker,
-            masked: FxHashMap::default(),
-        }
+        let masked = FxHashMap::default();
+        Self { masker, masked }
     }
 
     pub fn show(&mut self, quote: &Quote) -> String {

@@ -2,7 +2,7 @@
 
 use super::change::{Change, ChangeKind};
 use super::dependencies::{Dependencies, Direction};
-use super::difference::Difference;
+use super::difference::{Difference, MAX_CHANGES};
 use super::effects::Effects;
 use super::failed::Failed;
 use super::maskable_span::{Censor, Quote};
@@ -22,28 +22,6 @@ const MAX_CLOSE: usize = 30;
 const MAX_ERROR_LINES: usize = 12;
 const MAX_ERROR_LINE_BYTES: usize = 400;
 const MAX_TERMS: usize = 100;
-
-pub struct RankedDifference<'a> {
-    difference: &'a Difference,
-    score: f64,
-    connection: Option<String>,
-}
-
-impl RankedDifference<'_> {
-    pub fn worded(self, censor: &mut Censor) -> Change {
-        let mut show = |quote: &Option<Quote>| Some(censor.show(quote.as_ref()?));
-        Change {
-            kind: self.difference.kind,
-            subject: self.difference.subject.clone(),
-            before: show(&self.difference.before),
-            after: show(&self.difference.after),
-            connection: self.connection,
-            related: self.score >= rank::RELATED,
-            dockerfile_line: self.difference.line,
-            context: show(&self.difference.context),
-        }
-    }
-}
 
 /// The failure, as far as it bears on what could have caused it.
 pub struct FailureContext<'a> {
@@ -75,16 +53,31 @@ impl<'a> FailureContext<'a> {
         }
     }
 
+    /// The likeliest cause first.
     pub fn rank<'d>(
         &self,
         differences: impl Iterator<Item = &'d Difference>,
-    ) -> Vec<RankedDifference<'d>> {
-        let mut ranked: Vec<RankedDifference> = differences.map(|it| self.weigh(it)).collect();
-        ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
-        ranked
+        censor: &mut Censor,
+    ) -> Vec<Change> {
+        let mut ranked = Vec::from_iter(differences.map(|it| (it, self.weigh(it))));
+        ranked.sort_by(|(_, (one, _)), (_, (other, _))| other.total_cmp(one));
+        let mut show = |quote: &Option<Quote>| Some(censor.show(quote.as_ref()?));
+        let ranked = ranked.into_iter().take(MAX_CHANGES);
+        let changes = ranked.map(|(difference, (score, connection))| Change {
+            kind: difference.kind,
+            subject: difference.subject.clone(),
+            before: show(&difference.before),
+            after: show(&difference.after),
+            connection,
+            related: score >= rank::RELATED,
+            dockerfile_line: difference.line,
+            context: show(&difference.context),
+        });
+        changes.collect()
     }
 
-    fn weigh<'d>(&self, difference: &'d Difference) -> RankedDifference<'d> {
+    /// Its score, and its tie to the failure in words.
+    fn weigh(&self, difference: &Difference) -> (f64, Option<String>) {
         let (blamed, remark) = (self.blamed.as_ref(), difference.remark.clone());
         let (tie, link) = match blamed {
             Some(blamed) => blamed.tie(difference),
@@ -122,11 +115,7 @@ impl<'a> FailureContext<'a> {
             }
             _ => None,
         };
-        RankedDifference {
-            difference,
-            score,
-            connection,
-        }
+        (score, connection)
     }
 
     /// How plainly the error speaks of what changed, from 0 to 1.

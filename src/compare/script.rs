@@ -27,15 +27,13 @@ pub fn differences(
         if let Some(id) = edit.new.filter(|_| edit.kind == EditKind::Added) {
             let span = new.syntax[id].span;
             let is_inside = |&it: &CommandId| it != id && span.holds_start_of(new.syntax[it].span);
-            difference
-                .sites
-                .extend(dependencies.ids().filter(is_inside));
+            let inside = dependencies.ids().filter(is_inside);
+            difference.sites.extend(inside);
             difference.weight = ADDED_WEIGHT;
         }
         if edit.kind == EditKind::Label {
-            difference
-                .sites
-                .extend(edit.new.and_then(|id| dependencies.guard(id)));
+            let guard = edit.new.and_then(|id| dependencies.guard(id));
+            difference.sites.extend(guard);
             difference.from = difference.sites.last().copied();
         } else if edit.new.is_some_and(|id| dependencies.hands_over(id)) {
             difference.base_score = difference.base_score.max(ADDED);
@@ -106,13 +104,8 @@ pub fn interpreter(old: &Script, new: &Script) -> Option<Difference> {
     let (before, after) = (old.shell()?, new.shell()?);
     let is_heredoc = before.feed != Feed::Argument || after.feed != Feed::Argument;
     let strictness = |shell: &Shell| {
-        let options = shell.options;
-        (
-            shell.dialect,
-            options.errexit,
-            options.nounset,
-            options.pipefail,
-        )
+        let set = shell.options;
+        (shell.dialect, set.errexit, set.nounset, set.pipefail)
     };
     let is_as_strict = strictness(before) == strictness(after);
     let base_score = if is_as_strict { MESSAGE } else { STRICTNESS };

@@ -29,11 +29,9 @@ pub fn suspicions(
     let (mut suspicions, mut sources) = (Vec::new(), Vec::new());
     for (index, input) in telling.enumerate() {
         let is_new = is_addition(input);
+        let risk_of_added = risks::ADDED / added.len() as f64;
         let (risk, reason) = match input.kind {
-            _ if is_new => (
-                risks::ADDED / added.len() as f64,
-                "it is new since the good run",
-            ),
+            _ if is_new => (risk_of_added, "it is new since the good run"),
             ChangeKind::Script => (risks::EDITED, "it was edited since the good run"),
             _ if input.is_indirect => (risks::INHERITS_VARIABLE, "its environment changed"),
             _ => (risks::USES_VARIABLE, "it uses a variable that changed"),
@@ -81,14 +79,10 @@ fn downstream(mut sources: Vec<(CommandId, f64)>, dependencies: &Dependencies) -
     let strongest = (sources.iter()).fold(f64::MIN_POSITIVE, |most, &(_, share)| most.max(share));
     (sources.iter_mut()).for_each(|(_, share)| *share /= strongest);
     let ties = dependencies.spread(&sources, Direction::Downstream);
+    let risk = |tie: f64| strongest * risks::EDITED * tie.powf(risks::TIE_EXPONENT);
     (dependencies.ids().zip(ties))
         .filter(|(id, _)| sources.iter().all(|(source, _)| source != id))
-        .map(|(id, tie)| {
-            dependent(
-                id,
-                strongest * risks::EDITED * tie.powf(risks::TIE_EXPONENT),
-            )
-        })
+        .map(|(id, tie)| dependent(id, risk(tie)))
         .collect()
 }
 
@@ -111,9 +105,7 @@ fn only_relays(input: &Difference, script: &Script, id: CommandId) -> bool {
     let command = &script.syntax[id];
     let program = command.program().unwrap_or_default();
     let options = command.words.iter().filter_map(Word::literal);
-    let mut letters = options
-        .filter(|it| it.starts_with('-'))
-        .flat_map(str::chars);
+    let mut letters = (options.filter(|it| it.starts_with('-'))).flat_map(str::chars);
     let mut files = command.files().map(|file| script.slice(file.span));
     match command.builtin() {
         _ if matches!(command.kind, Kind::ForHeader | Kind::CaseHeader) => true,

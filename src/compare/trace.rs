@@ -40,14 +40,14 @@ struct Unpaired<'a> {
 }
 
 /// The records of one run's output.
-struct GoodRecords<'a> {
+struct Records<'a> {
     /// Each once, in the order in which it first came.
     all: Vec<&'a str>,
     /// Those whose end is not known.
     cut: FxHashSet<&'a str>,
 }
 
-impl<'a> GoodRecords<'a> {
+impl<'a> Records<'a> {
     fn of(output: &'a Output) -> Self {
         let record = |line| Some(TraceLine::parse(line)?.command.trim());
         let mut seen = FxHashSet::default();
@@ -71,7 +71,7 @@ impl<'a> GoodRecords<'a> {
 
 /// The variables that the failed run traced, each time as the good run did.
 pub fn shown_alike(blamed: &Blamed, good: &Output) -> FxHashSet<String> {
-    let GoodRecords { all, cut } = GoodRecords::of(good);
+    let Records { all, cut } = Records::of(good);
     let (whole, mut is_alike) = (&FxHashSet::from_iter(all) - &cut, FxHashMap::default());
     for (id, record) in &blamed.verdict.execution.records {
         for name in blamed.script.syntax[*id].variables() {
@@ -101,20 +101,14 @@ impl Traces<'_> {
     /// `goods` is the step's output in each good run that has any, the nearest first.
     pub fn differences(&self, own: &Output, goods: &[&Output]) -> Vec<Difference> {
         let execution = &self.blamed.verdict.execution;
-        let Some((good, others)) = goods
-            .split_first()
-            .filter(|_| !execution.records.is_empty())
-        else {
+        let ([good, others @ ..], [_, ..]) = (goods, &*execution.records) else {
             return Vec::new();
         };
-        let (then, now) = (GoodRecords::of(good), GoodRecords::of(own));
+        let (then, now) = (Records::of(good), Records::of(own));
         let (olds, news) = (&then.all, &now.all);
         let (old_prints, new_prints) = (then.fingerprints(&now), now.fingerprints(&then));
-        let others = Vec::from_iter(
-            others
-                .iter()
-                .map(|it| GoodRecords::of(it).fingerprints(&then)),
-        );
+        let others = others.iter().map(|it| Records::of(it));
+        let others = Vec::from_iter(others.map(|it| it.fingerprints(&then)));
         let varies =
             |record| (others.iter()).any(|it| !it.is_empty() && !it.contains(&fingerprint(record)));
         let mut unexplained: FxHashMap<u64, CommandId> = (execution.records.iter().rev())
@@ -213,9 +207,7 @@ impl Traces<'_> {
         } else {
             value::USED
         };
-        let assigned = after
-            .split_once('=')
-            .filter(|(name, _)| !name.contains(' '));
+        let assigned = after.split_once('=').filter(|(it, _)| !it.contains(' '));
         let bare = |side: Quote| {
             let value =
                 assigned.and_then(|(name, _)| side.text().strip_prefix(name)?.strip_prefix('='));
@@ -226,6 +218,7 @@ impl Traces<'_> {
             let mut values = blamed.verdict.execution.values.iter();
             let named = values.find(|value| value.command == id && value.text == text);
             let subject = named.and_then(|value| Some(format!("${}", value.variable.as_ref()?)));
+            let (before, after) = (before.map(bare), after.map(bare));
             Difference {
                 subject: subject.or_else(|| Some(program(new.text()).to_owned())),
                 context: Some(new.clone()),
@@ -233,12 +226,7 @@ impl Traces<'_> {
                 from: Some(id),
                 line: line_of(blamed.script, id),
                 weight: value::WEIGHT,
-                ..Difference::new(
-                    ChangeKind::Value,
-                    before.map(bare),
-                    after.map(bare),
-                    base_score,
-                )
+                ..Difference::new(ChangeKind::Value, before, after, base_score)
             }
         };
         let by_word = |(before, after): (Option<Quote>, Option<Quote>)| {

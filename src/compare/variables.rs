@@ -35,8 +35,9 @@ impl<'a> Declared<'a> {
             for used in declaration.uses() {
                 all.users.entry(used).or_default().push(name);
             }
-            all.values
-                .extend(value.clone().map(|it| (name.clone(), it)));
+            if let Some(value) = value {
+                all.values.insert(name.clone(), value.clone());
+            }
         }
         all.values.extend(evaluated.visible.clone());
         all
@@ -99,9 +100,8 @@ impl Both<'_> {
 
     fn difference(&self, name: &str) -> Option<Difference> {
         let Self { then, now, .. } = self;
-        let [old, new] = self
-            .change(name)?
-            .map(|it| Some(Quote::value_of(name, it?)));
+        let values = self.change(name)?;
+        let [old, new] = values.map(|it| Some(Quote::value_of(name, it?)));
         let mut declarations = now.all(name).iter().chain(then.all(name));
         let is_global = declarations.all(|it| it.stage.is_none());
         let (kind, base_score) = match now.source(name).or(then.source(name)).map(|it| it.keyword) {
@@ -163,10 +163,7 @@ pub fn differences(
         Some(difference)
     };
     let gone = old_values.keys().filter(|it| !values.contains_key(*it));
-    let names = values
-        .keys()
-        .chain(gone)
-        .filter(|it| !both.only_follows(it));
+    let names = (values.keys().chain(gone)).filter(|it| !both.only_follows(it));
     Some(names.filter_map(difference).take(MAX_CHANGES).collect())
 }
 
@@ -211,9 +208,8 @@ fn weigh_use(
         variable.remark = Some(format!("used on line {}", step.lines.start()));
     }
     let users = text.split(['\n', ';', '&']).filter(uses);
-    variable
-        .products
-        .extend(users.map(|part| Effects::of_text(&substitute(part, values))));
+    let products = users.map(|part| Effects::of_text(&substitute(part, values)));
+    variable.products.extend(products);
 }
 
 /// Whether both logs show the value of every argument. One that no command names stays unseen,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::value::StrDeserializer};
 
 use crate::grammar::lists::changes::packages::ARCHIVE_ENDINGS;
 use crate::text::{Pattern, tidy};
@@ -35,8 +35,10 @@ struct Form {
     fields: Vec<Field>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
 enum Field {
+    #[serde(skip)]
     Any,
     Name,
     Version,
@@ -137,28 +139,18 @@ fn normalised((name, version): (&str, &str)) -> Option<(String, String)> {
 }
 
 impl TryFrom<String> for Form {
-    type Error = String;
+    type Error = serde::de::value::Error;
 
-    fn try_from(notation: String) -> Result<Self, String> {
+    fn try_from(notation: String) -> Result<Self, Self::Error> {
         let (mut plain, mut fields) = (String::new(), Vec::new());
         for (index, piece) in notation.split(['{', '}']).enumerate() {
             if index % 2 == 0 {
                 fields.extend(piece.matches('*').map(|_| Field::Any));
                 plain.push_str(piece);
-                continue;
+            } else {
+                fields.push(Field::deserialize(StrDeserializer::new(piece))?);
+                plain.push('*');
             }
-            plain.push('*');
-            fields.push(match piece {
-                "name" => Field::Name,
-                "version" => Field::Version,
-                "semver" => Field::Semver,
-                "spec" => Field::Spec,
-                "list" => Field::List,
-                "archive" => Field::Archive,
-                "rpm" => Field::Rpm,
-                "conda" => Field::Conda,
-                _ => return Err(format!("unknown field {{{piece}}}")),
-            });
         }
         let pattern = Pattern::from(plain);
         Ok(Self {

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::dockerfiles::Located;
 use crate::blame::Verdict;
 use crate::compare::{Comparison, Failed};
 use crate::dockerfile::Dockerfile;
@@ -28,30 +27,6 @@ pub struct Diagnosis<'a> {
 }
 
 impl<'a> Diagnosis<'a> {
-    pub(super) fn new(build: &'a Build, failure: &'a Failure, located: Located) -> Self {
-        Self {
-            build,
-            failure,
-            script: located.script,
-            dockerfile: located.dockerfile,
-            verdict: None,
-            notes: Vec::new(),
-            probed: false,
-            tied: located.tied,
-            comparison: None,
-            is_past_limit: false,
-        }
-    }
-
-    /// For a failure past the limit of work.
-    pub(super) fn unblamed(build: &'a Build, failure: &'a Failure, script: Option<Script>) -> Self {
-        Self {
-            script,
-            is_past_limit: true,
-            ..Self::new(build, failure, Located::default())
-        }
-    }
-
     pub fn step(&self) -> Option<&'a Step> {
         self.build.step_of(self.failure)
     }

@@ -90,10 +90,8 @@ impl<Files: ProjectFiles> Context<Files> {
         let tied = Vec::from_iter(names.filter(|_| holders.len() > 1));
         // Copies agree on everything but their paths, so one can stand for all under the log's name.
         sources.dedup_by_key(|source| &source.text);
-        if let Some(snippet) = clues
-            .snippet
-            .filter(|_| sources.len() == 1 && !tied.is_empty())
-        {
+        let are_copies = sources.len() == 1 && !tied.is_empty();
+        if let Some(snippet) = clues.snippet.filter(|_| are_copies) {
             holders.truncate(1);
             Rc::make_mut(&mut holders[0].dockerfile).source.name = snippet.source.name.clone();
         }

@@ -9,7 +9,7 @@ use crate::log::{self, BuilderError, Cause, Exit};
 use crate::report::{self, Call, Candidate, EarlierFailure, Failure, FailureKind};
 use crate::report::{InnerLine, Location, Row, RowState, SourceLine};
 use crate::script::{Extent, Script};
-use crate::shell::{Interpreter, Span};
+use crate::shell::{Interpreter, Span, syntax::Command};
 use crate::text::tidy;
 
 const MAX_OUTPUT_LINES: usize = 5;
@@ -38,6 +38,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         Cause::Other(trouble) => (trouble.kind, None, Some(trouble)),
     };
     let snippet = logged.snippet.as_ref().filter(|_| script.is_none());
+    let excerpt = verdict.map(|verdict| verdict.excerpt.clone());
     let mut failure = Failure {
         kind,
         message: trouble.map(|trouble| trouble.message.clone()),
@@ -52,10 +53,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         instruction: snippet.map(marked_lines).unwrap_or_default(),
         script: script.map(|script| shown_script(script, verdict)),
         candidates: Vec::new(),
-        output: verdict.map_or_else(
-            || last_output(diagnosis, trouble),
-            |verdict| verdict.excerpt.clone(),
-        ),
+        output: excerpt.unwrap_or_else(|| last_output(diagnosis, trouble)),
         earlier_failures: Vec::new(),
         hints: Vec::from_iter(trouble.and_then(|trouble| trouble.hint.clone())),
         notes: notes(diagnosis, named),
@@ -63,31 +61,22 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         changes: Vec::new(),
     };
     if let Some((script, verdict)) = script.zip(verdict) {
-        add_blame(&mut failure, script, verdict);
+        let (first, swallowed) = (&verdict.suspects[0], verdict.execution.swallowed.iter());
+        let span = (first.inner_line).unwrap_or(script.syntax[first.command].span);
+        failure.location = location(script, span).or(failure.location);
+        failure.candidates =
+            Vec::from_iter(verdict.suspects.iter().map(|it| candidate(script, it)));
+        failure.earlier_failures = swallowed.map(|it| earlier_failure(script, it)).collect();
+        failure.hints.clone_from(&verdict.hints);
     }
     failure
 }
 
-fn add_blame(failure: &mut Failure, script: &Script, verdict: &Verdict) {
-    let first = &verdict.suspects[0];
-    let span = first
-        .inner_line
-        .unwrap_or(script.syntax[first.command].span);
-    failure.location = location(script, span).or(failure.location.take());
-    let (suspects, swallowed) = (verdict.suspects.iter(), verdict.execution.swallowed.iter());
-    failure.candidates = suspects.map(|each| candidate(script, each)).collect();
-    failure.earlier_failures = swallowed
-        .map(|each| earlier_failure(script, each))
-        .collect();
-    failure.hints.clone_from(&verdict.hints);
-}
-
 pub fn step(log::Step { name, .. }: &log::Step) -> Option<report::Step> {
     let mut words = name.scope.clone();
-    words.extend(
-        name.position
-            .map(|(index, count)| format!("{index}/{count}")),
-    );
+    if let Some((index, count)) = name.position {
+        words.push(format!("{index}/{count}"));
+    }
     (!words.is_empty()).then(|| report::Step {
         label: words.join(" "),
         platform: name.platform.clone(),
@@ -102,10 +91,9 @@ pub fn location(script: &Script, span: Span) -> Option<Location> {
 
 fn marked_lines(snippet: &log::Snippet) -> Vec<SourceLine> {
     let source = snippet.marked_lines().source;
-    let numbered = (source.first_line..=u32::MAX).zip(source.text.lines().map(str::to_owned));
-    numbered
-        .map(|(line, text)| SourceLine { line, text })
-        .collect()
+    let texts = source.text.lines().map(str::to_owned);
+    let numbered = (source.first_line..=u32::MAX).zip(texts);
+    Vec::from_iter(numbered.map(|(line, text)| SourceLine { line, text }))
 }
 
 fn instruction_location(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -> Option<Location> {
@@ -113,23 +101,16 @@ fn instruction_location(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -
     let marked = snippet.map(|snippet| *snippet.marked.start());
     let found = diagnosis.dockerfile.as_ref().map(|file| &file.source);
     let source = found.or(snippet.map(|snippet| &snippet.source));
-    Some(Location {
-        file: source
-            .map_or("Dockerfile", |source| &source.name)
-            .to_owned(),
-        line: marked.or_else(|| trouble?.line)?,
-        column: 1,
-    })
+    let file = source.map_or("Dockerfile", |it| &it.name).to_owned();
+    let (line, column) = (marked.or_else(|| trouble?.line)?, 1);
+    Some(Location { file, line, column })
 }
 
 /// A runtime's error is both the message and a line of output, and is shown once.
 fn last_output(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -> Vec<String> {
     let message = trouble.map_or("", |trouble| &trouble.message);
-    let lines = diagnosis
-        .step()
-        .into_iter()
-        .flat_map(|step| step.output.lines());
-    let texts = lines.map(|line| line.text);
+    let output = diagnosis.step().map(|step| step.output.lines());
+    let texts = output.into_iter().flatten().map(|line| line.text);
     let texts = Vec::from_iter(texts.filter(|text| !["", message].contains(&text.trim())));
     let last = &texts[texts.len().saturating_sub(MAX_OUTPUT_LINES)..];
     last.iter().map(|&text| text.to_owned()).collect()
@@ -140,14 +121,13 @@ fn dockerfile_line(script: &Script, span: Span) -> Option<u32> {
 }
 
 fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
-    let mut interpreter = script.interpreter.clone();
-    if let (Interpreter::Shell(shell), Some(verdict)) = (&mut interpreter, verdict) {
-        shell.options = verdict.options.unwrap_or(shell.options);
-    }
     report::Script {
         text: script.text().to_owned(),
-        interpreter: match interpreter {
-            Interpreter::Shell(shell) => Some(shell.to_string()),
+        interpreter: match script.interpreter.clone() {
+            Interpreter::Shell(mut shell) => {
+                shell.options = verdict.and_then(|it| it.options).unwrap_or(shell.options);
+                Some(shell.to_string())
+            }
             Interpreter::Other(program) => Some(program),
             Interpreter::None => None,
         },
@@ -158,6 +138,8 @@ fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
 
 /// A row that several commands start on takes the gravest of their states.
 fn rows(script: &Script, verdict: Option<&Verdict>) -> Vec<Row> {
+    use RowState::{Failed, NeverRan, Ran, Tolerated};
+    const BY_GRAVITY: [RowState; 4] = [NeverRan, Ran, Tolerated, Failed];
     let states = verdict.iter().flat_map(|verdict| &verdict.execution.states);
     let mut states =
         Vec::from_iter(states.map(|(&id, &state)| (script.syntax[id].span.start, state)));
@@ -165,14 +147,8 @@ fn rows(script: &Script, verdict: Option<&Verdict>) -> Vec<Row> {
     let mut states = states.into_iter().peekable();
     let rows = script.rows().into_iter().map(|range| {
         let on_row = std::iter::from_fn(|| states.next_if(|&(offset, _)| offset < range.end));
-        let state = on_row
-            .map(|(_, state)| state)
-            .max_by_key(|state| match state {
-                RowState::NeverRan => 0,
-                RowState::Ran => 1,
-                RowState::Tolerated => 2,
-                RowState::Failed => 3,
-            });
+        let gravity = |state: &RowState| BY_GRAVITY.iter().position(|it| it == state);
+        let state = on_row.map(|(_, state)| state).max_by_key(gravity);
         let unindented = range.end - script.text()[range.clone()].trim_start().len()..range.end;
         Row {
             offset: range.start,
@@ -186,10 +162,9 @@ fn rows(script: &Script, verdict: Option<&Verdict>) -> Vec<Row> {
 }
 
 fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
-    let (span, words) = (
-        script.syntax[suspect.command].span,
-        &script.syntax[suspect.command].words,
-    );
+    let Command {
+        span, ref words, ..
+    } = script.syntax[suspect.command];
     let expands = words.iter().any(|word| word.literal().is_none());
     let record = suspect.record.as_deref().filter(|_| expands);
     let call = |&id| Call {
@@ -236,21 +211,22 @@ fn notes(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(script) = &diagnosis.script {
         let is_foreign = matches!(script.interpreter, Interpreter::Other(_));
-        notes.extend((script.extent == Extent::Missing).then(|| MISSING.to_owned()));
-        if script.extent == Extent::Cut {
-            let is_lost = diagnosis.verdict.is_none() && !diagnosis.is_past_limit;
-            notes.extend(
-                is_lost
-                    .then(|| LOST.to_owned())
-                    .into_iter()
-                    .chain([CUT.to_owned()]),
-            );
+        let (is_cut, is_past_limit) = (script.extent == Extent::Cut, diagnosis.is_past_limit);
+        for (note, applies) in [
+            (MISSING, script.extent == Extent::Missing),
+            (
+                LOST,
+                is_cut && diagnosis.verdict.is_none() && !is_past_limit,
+            ),
+            (CUT, is_cut),
+            (FOREIGN, is_foreign && !script.text().starts_with("#!")),
+            (PAST_LIMIT, is_past_limit),
+        ] {
+            notes.extend(applies.then(|| note.to_owned()));
         }
-        notes.extend((is_foreign && !script.text().starts_with("#!")).then(|| FOREIGN.to_owned()));
         let used = script.origin().map(|origin| Rc::as_ptr(&origin.dockerfile));
-        if diagnosis.is_past_limit {
-            notes.push(PAST_LIMIT.to_owned());
-        } else if let Some(named) = named.filter(|named| used != Some(Rc::as_ptr(named))) {
+        if let Some(named) = named.filter(|named| !is_past_limit && used != Some(Rc::as_ptr(named)))
+        {
             notes.push(format!("{} does not hold this script", named.source.name));
         }
     }

@@ -11,7 +11,8 @@ mod warnings;
 pub use clues::{Clues, holds_a_stage};
 pub use confirm::{Confirmation, ProbedBuild};
 pub use context::{Context, ProjectFiles};
-pub use diagnosis::Diagnosis;
+use diagnosis::Diagnosis;
+use dockerfiles::Located;
 
 use crate::blame::{self, BlameInput, Verdict};
 use crate::compare::{Baselines, Comparison};
@@ -35,19 +36,35 @@ impl<Files: ProjectFiles> Context<Files> {
         let mut effort = 0;
         let diagnose = |(index, (build, failure))| {
             let clues = Clues::of_failure(build, failure);
-            if index >= MAX_BLAMED || effort > MAX_EFFORT {
-                return Diagnosis::unblamed(build, failure, clues.script(None));
+            let is_past_limit = index >= MAX_BLAMED || effort > MAX_EFFORT;
+            let located = match is_past_limit {
+                true => Located {
+                    script: clues.script(None),
+                    ..Located::default()
+                },
+                false => self.locate(&clues),
+            };
+            let mut diagnosis = Diagnosis {
+                build,
+                failure,
+                script: located.script,
+                dockerfile: located.dockerfile,
+                verdict: None,
+                notes: Vec::new(),
+                probed: false,
+                tied: located.tied,
+                comparison: None,
+                is_past_limit,
+            };
+            if is_past_limit {
+                return diagnosis;
             }
-            let mut diagnosis = Diagnosis::new(build, failure, self.locate(&clues));
             if index < MAX_COMPARED {
                 diagnosis.comparison =
                     Comparison::new(&diagnosis.failed(&self.knowledge), baselines);
             }
             diagnosis.verdict = self.blame(&diagnosis);
-            effort += diagnosis
-                .verdict
-                .as_ref()
-                .map_or(0, |verdict| verdict.effort);
+            effort += diagnosis.verdict.as_ref().map_or(0, |it| it.effort);
             diagnosis
         };
         log.failures().enumerate().map(diagnose).collect()
@@ -58,14 +75,14 @@ impl<Files: ProjectFiles> Context<Files> {
         else {
             return None;
         };
-        let suspicions = diagnosis.comparison.as_ref().map(Comparison::suspicions);
+        let comparison = diagnosis.comparison.as_ref();
         blame::blame(&BlameInput {
             script,
             output: diagnosis.step().map(|step| &step.output),
             exit: Some(process.exit),
             base_images: &base_images(diagnosis, script),
             knowledge: &self.knowledge,
-            suspicions: &suspicions.unwrap_or_default(),
+            suspicions: comparison.map_or(&[], |comparison| &comparison.suspicions),
         })
     }
 
@@ -85,14 +102,11 @@ impl<Files: ProjectFiles> Context<Files> {
             }
             failures.push(failure);
         }
-        let outcome = if failures.iter().any(|failure| !failure.passed_later) {
-            Some(Outcome::Failed)
-        } else {
-            log.builds.last().map(|build| build.outcome)
-        };
+        let has_failed = failures.iter().any(|failure| !failure.passed_later);
+        let last = log.builds.last().map(|build| build.outcome);
         let mut report = Report {
             version: report::VERSION,
-            outcome,
+            outcome: has_failed.then_some(Outcome::Failed).or(last),
             failures,
             warnings: self.warnings(log, &mut masker),
             findings: log.findings.clone(),
@@ -104,13 +118,8 @@ impl<Files: ProjectFiles> Context<Files> {
 
 /// The images that a step's container is made from, as far as the Dockerfile or the log tells.
 fn base_images(diagnosis: &Diagnosis, script: &Script) -> Vec<String> {
-    let written = script.origin().into_iter().flat_map(|origin| {
-        origin
-            .dockerfile
-            .base_images(origin.instruction, &diagnosis.build.arguments)
-    });
-    let logged = clues::logged_bases(diagnosis.build, diagnosis.step().map(|step| &step.name));
-    written
-        .chain(logged.into_iter().map(str::to_owned))
-        .collect()
+    let (build, origin) = (diagnosis.build, script.origin().into_iter());
+    let written = origin.flat_map(|it| it.dockerfile.base_images(it.instruction, &build.arguments));
+    let logged = clues::logged_bases(build, diagnosis.step().map(|step| &step.name));
+    Vec::from_iter(written.chain(logged.into_iter().map(str::to_owned)))
 }

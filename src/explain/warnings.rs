@@ -15,17 +15,13 @@ const MAX_LINES: usize = 100_000;
 
 impl<Files: ProjectFiles> Context<Files> {
     pub(super) fn warnings(&self, log: &Log, masker: &mut Masker) -> Vec<Warning> {
-        let passed = log
-            .builds
-            .iter()
-            .filter(|build| build.outcome == Outcome::Passed);
+        let passed = (log.builds.iter()).filter(|build| build.outcome == Outcome::Passed);
         let steps = passed.flat_map(|build| build.steps.iter().map(move |step| (build, step)));
         let mut lines_left = MAX_LINES;
         let mut complains = |step: &Step| {
             let lines = step.output.lines().take(lines_left);
-            lines
-                .inspect(|_| lines_left -= 1)
-                .any(|line| sounds_like_error(line.text))
+            let mut counted = lines.inspect(|_| lines_left -= 1);
+            counted.any(|line| sounds_like_error(line.text))
         };
         let suspect = steps.filter(|(_, step)| step.status == StepStatus::Done && complains(step));
         let mut warnings = Vec::new();

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::wording::{self, ChangeList};
+use super::wording::{self, ChangeList, json_name};
 use super::{clip, style::Style};
 use crate::report::{Failure, Finding, Location, Report, Warning};
 
@@ -15,11 +15,13 @@ const BRIEF: Style = Style {
 const MAX_LINE_COLUMNS: usize = 300;
 const MAX_OUTPUT_LINES: usize = 5;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Named as SARIF and GitHub name them.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Level {
     Error,
     Warning,
-    Notice,
+    Note,
 }
 
 pub struct Annotation<'a> {
@@ -53,17 +55,15 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
     let culprit = failure.candidates.first();
     let output = failure.output.iter().take(MAX_OUTPUT_LINES);
     let command = culprit.iter().map(|culprit| &culprit.command);
-    let quotations = one_line_each(command.chain(&failure.message).chain(output));
+    let quotations = Vec::from_iter(command.chain(&failure.message).chain(output).map(quotation));
     let step = failure.step.iter().flat_map(wording::step);
     let identity = step.chain(quotations.first().cloned()).collect();
 
     let mut remarks = Vec::from_iter(culprit.map(wording::circumstances));
     remarks.retain(|text| !text.is_empty());
     for rival in wording::suspects(failure, &BRIEF).iter().skip(1) {
-        let (odds, command) = (
-            wording::odds(rival.probability),
-            wording::command(rival, 80),
-        );
+        let odds = wording::odds(rival.probability);
+        let command = wording::command(rival, 80);
         let place = wording::line(rival.line, rival.dockerfile_line);
         remarks.push(format!("or else ({odds}): `{command}` on {place}"));
     }
@@ -96,22 +96,22 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
 
 fn of_warning(warning: &Warning) -> Annotation<'_> {
     let failure = &warning.failure;
+    let lines = [&failure.command].into_iter().chain(&failure.output);
     Annotation {
         level: Level::Warning,
         rule: "unnoticed_failure".to_owned(),
         location: warning.location.as_ref(),
         title: wording::warning(warning),
-        quotations: one_line_each([&failure.command].into_iter().chain(&failure.output)),
+        quotations: lines.map(quotation).collect(),
         remarks: vec![wording::sentence(&failure.reason)],
-        identity: wording::step(&warning.step).concat()
-            + &clip::one_line(&failure.command, MAX_LINE_COLUMNS),
+        identity: wording::step(&warning.step).concat() + &quotation(&failure.command),
     }
 }
 
 fn of_finding(finding: &Finding) -> Annotation<'_> {
     let lines = [&finding.message].into_iter().chain(&finding.hint);
     Annotation {
-        level: Level::Notice,
+        level: Level::Note,
         rule: json_name(finding.kind),
         location: None,
         title: wording::finding_label(finding),
@@ -121,16 +121,8 @@ fn of_finding(finding: &Finding) -> Annotation<'_> {
     }
 }
 
-fn one_line_each<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
-    texts
-        .map(|text| clip::one_line(text, MAX_LINE_COLUMNS))
-        .collect()
-}
-
-/// The string that stands for an enum's variant in the JSON report.
-pub fn json_name(variant: impl Serialize) -> String {
-    let value = serde_json::to_value(variant).unwrap_or_default();
-    value.as_str().unwrap_or_default().to_owned()
+fn quotation(text: impl AsRef<str>) -> String {
+    clip::one_line(text.as_ref(), MAX_LINE_COLUMNS)
 }
 
 /// With forward slashes and no leading `./`, as every CI system wants it.

@@ -39,9 +39,7 @@ pub fn head(text: &str, columns: usize) -> String {
     }
     let room = bytes_within(text.chars(), columns.saturating_sub(" …".width()));
     let indent = text.len() - text.trim_start_matches(' ').len();
-    let first_word = text[indent..]
-        .find(' ')
-        .map_or(text.len(), |end| indent + end);
+    let first_word = indent + text[indent..].find(' ').unwrap_or(text.len() - indent);
     let words = text[..text.ceil_char_boundary(room + 1)].rfind(' ');
     let first_word = Some(first_word).filter(|&end| end <= MAX_WORD_BYTES);
     let (kept, rest) = text.split_at(words.max(first_word).unwrap_or(0));

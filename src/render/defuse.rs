@@ -10,10 +10,11 @@ pub fn defuse(text: &str) -> Cow<'_, str> {
     }
     let mut visible = String::with_capacity(text.len());
     for character in text.chars() {
-        if is_hazard(character) {
-            visible.push_str(&escaped(character));
-        } else {
-            visible.push(character);
+        match character {
+            _ if !is_hazard(character) => visible.push(character),
+            '\r' => visible.push_str(r"\r"),
+            '\0'..='\x7f' => visible.push_str(&format!(r"\x{:02x}", u32::from(character))),
+            _ => visible.extend(character.escape_unicode()),
         }
     }
     Cow::Owned(break_ci_commands(&visible))
@@ -28,14 +29,6 @@ pub fn is_hazard(character: char) -> bool {
         )
 }
 
-fn escaped(character: char) -> String {
-    match character {
-        '\r' => r"\r".to_owned(),
-        '\0'..='\x7f' => format!(r"\x{:02x}", u32::from(character)),
-        _ => character.escape_unicode().to_string(),
-    }
-}
-
 /// GitHub obeys `::name` after any indent. It, Azure and TeamCity obey `##[`, `##vso[` and
 /// `##teamcity[` anywhere in a line. Wrapping can create either, so finished output passes here too.
 pub fn break_ci_commands(text: &str) -> String {
@@ -47,11 +40,9 @@ pub fn break_ci_commands(text: &str) -> String {
             safe.push('\\');
         }
         while let Some((before, after)) = rest.split_once('[') {
-            let is_command = before
-                .trim_end_matches(|c: char| c.is_ascii_alphabetic())
-                .ends_with("##");
+            let marker = before.trim_end_matches(|c: char| c.is_ascii_alphabetic());
             safe.push_str(before);
-            safe.push_str(if is_command { r"\[" } else { "[" });
+            safe.push_str(if marker.ends_with("##") { r"\[" } else { "[" });
             rest = after;
         }
         safe.push_str(rest);

@@ -2,9 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::annotation::{Annotation, Level, annotations, json_name, repository_path};
+use super::annotation::{Annotation, Level, annotations, repository_path};
 use super::defuse::break_ci_commands;
 use super::style::Style;
+use super::wording::json_name;
 use super::{clip, markdown, text};
 use crate::report::{Location, Report};
 
@@ -23,7 +24,7 @@ pub fn render(report: &Report, style: &Style) -> String {
     let mut log = format!("::stop-commands::{token}\n{text}::{token}::\n");
     let mut counts = [0; 2];
     // Findings repeat what the runner has already annotated.
-    for annotation in annotations(report).filter(|annotation| annotation.level != Level::Notice) {
+    for annotation in annotations(report).filter(|annotation| annotation.level != Level::Note) {
         let count = &mut counts[annotation.level as usize];
         *count += 1;
         if *count <= MAX_ANNOTATIONS_PER_LEVEL {
@@ -34,10 +35,7 @@ pub fn render(report: &Report, style: &Style) -> String {
 }
 
 fn command(annotation: &Annotation) -> String {
-    let name = match annotation.level {
-        Level::Error => "error",
-        _ => "warning",
-    };
+    let name = json_name(annotation.level);
     let place = annotation.location.map_or(String::new(), |location| {
         let file = property(&clip::shown(&repository_path(location)));
         let Location { line, column, .. } = location;

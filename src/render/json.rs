@@ -36,7 +36,7 @@ pub fn print(value: &impl Serialize) -> String {
 
 /// GitLab needs a place for every entry, so a failure with none goes on the Dockerfile's first line.
 pub fn code_quality(report: &Report) -> String {
-    let located = fingerprinted(report).filter(|(annotation, _)| annotation.level != Level::Notice);
+    let located = fingerprinted(report).filter(|(annotation, _)| annotation.level != Level::Note);
     let entries = located.map(|(annotation, fingerprint)| {
         let (path, line) = match annotation.location {
             Some(location) => (repository_path(location), location.line),
@@ -58,12 +58,9 @@ pub fn code_quality(report: &Report) -> String {
 }
 
 pub fn sarif(report: &Report) -> String {
-    let mut rules = BTreeSet::new();
-    let results = fingerprinted(report).map(|(annotation, fingerprint)| {
-        rules.insert(annotation.rule.clone());
-        sarif_result(&annotation, &fingerprint)
-    });
-    let results: Vec<_> = results.collect();
+    let entries = Vec::from_iter(fingerprinted(report));
+    let results = Vec::from_iter(entries.iter().map(sarif_result));
+    let rules = BTreeSet::from_iter(entries.iter().map(|(annotation, _)| &annotation.rule));
     let rules = rules.iter().map(|id| {
         let text = format!("Docker build failure: {}", id.replace('_', " "));
         json!({ "id": id, "shortDescription": { "text": text } })
@@ -80,7 +77,7 @@ pub fn sarif(report: &Report) -> String {
     }))
 }
 
-fn sarif_result(annotation: &Annotation, fingerprint: &str) -> Value {
+fn sarif_result((annotation, fingerprint): &(Annotation, String)) -> Value {
     let details = annotation.body();
     // In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder.
     let text = format!("{}\n{details}", annotation.title)
@@ -98,14 +95,9 @@ fn sarif_result(annotation: &Annotation, fingerprint: &str) -> Value {
             "region": { "startLine": location.line.max(1), "startColumn": location.column.max(1) },
         } })
     });
-    let level = match annotation.level {
-        Level::Error => "error",
-        Level::Warning => "warning",
-        Level::Notice => "note",
-    };
     json!({
         "ruleId": annotation.rule,
-        "level": level,
+        "level": annotation.level,
         "message": { "text": text, "markdown": markdown },
         "locations": Vec::from_iter(locations),
         "partialFingerprints": { "runblame/v1": fingerprint },

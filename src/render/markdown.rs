@@ -17,7 +17,7 @@ const LEFT_OUT: &str = "\nThe rest of the report is too long for this page.\n";
 pub fn render(report: &Report, style: &Style, max_bytes: usize) -> String {
     let mut page = String::new();
     let mut style = *style;
-    style.width = WIDTH;
+    (style.width, style.color) = (WIDTH, false);
     for block in blocks(report, &style) {
         let block = break_ci_commands(&block);
         if page.len() + block.len() + "\n\n".len() + LEFT_OUT.len() > max_bytes {
@@ -81,10 +81,10 @@ fn failure_blocks(blocks: &mut Vec<String>, failure: &Failure, style: &Style) {
     facts.extend(wording::place(failure).map(|place| code(&place)));
     facts.extend(wording::setting(failure).iter().map(|part| code(part)));
     blocks.push(facts.join(" · "));
-    blocks.push(fenced("text", &text::source(failure, style)));
+    blocks.extend(fenced("text", &text::source(failure, style)));
     let output = failure.message.iter().chain(&failure.output);
     let output = shown_lines(output.flat_map(|text| text.lines()));
-    blocks.push(fenced("text", &output));
+    blocks.extend(fenced("text", &output));
     blocks.extend(suspects(failure, style));
     let mut remarks = wording::remarks(failure, style);
     remarks.extend(wording::way_to_proof(failure).map(|way| ("to be sure", way.join(" "))));
@@ -131,7 +131,7 @@ fn comparison_blocks(blocks: &mut Vec<String>, comparison: &ChangeList) {
     if let Some(diff) = comparison.script_diff {
         let folded = diff.lines().nth(MAX_DIFF_LINES).map(|_| "…");
         let lines = diff.lines().take(MAX_DIFF_LINES).chain(folded);
-        blocks.push(fenced("diff", &shown_lines(lines)));
+        blocks.extend(fenced("diff", &shown_lines(lines)));
     }
 }
 
@@ -158,17 +158,12 @@ fn labelled(label: &str, text: &str) -> String {
 }
 
 fn shown_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    lines
-        .map(|line| clip::middle(&clip::shown(line), MAX_LINE_COLUMNS) + "\n")
-        .collect()
+    let shown = |line| clip::middle(&clip::shown(line), MAX_LINE_COLUMNS) + "\n";
+    lines.map(shown).collect()
 }
 
-fn fenced(language: &str, text: &str) -> String {
-    if text.trim().is_empty() {
-        String::new()
-    } else {
-        block(language, text)
-    }
+fn fenced(language: &str, text: &str) -> Option<String> {
+    (!text.trim().is_empty()).then(|| block(language, text))
 }
 
 fn capitalised(text: &str) -> String {

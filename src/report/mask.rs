@@ -43,22 +43,19 @@ impl Masker {
 
     /// `echo root:pw` holds a secret only because the script pipes it to `chpasswd`.
     fn mask_quotations(&self, failure: &mut Failure) {
-        let Some(script) = failure.script.as_ref().map(|script| script.text.clone()) else {
+        let Some(script) = failure.script.as_ref().map(|script| &script.text) else {
             return;
         };
-        let Cow::Owned(masked) = self.mask(&script) else {
+        let Cow::Owned(masked) = self.mask(script) else {
             return;
         };
         for candidate in &mut failure.candidates {
             let span = candidate.offset..candidate.offset + candidate.command.len();
-            let feeds_secret = masked
-                .get(span.end..)
-                .is_some_and(|rest| rest.trim_start().starts_with('|'));
+            let rest = masked.get(span.end..).unwrap_or_default();
+            let feeds_secret = rest.trim_start().starts_with('|');
             if let Some(expanded) = candidate.expanded.as_mut().filter(|_| feeds_secret) {
-                let pipeline = format!(
-                    "{expanded}{}",
-                    script[span.end..].lines().next().unwrap_or_default()
-                );
+                let readers = script[span.end..].lines().next().unwrap_or_default();
+                let pipeline = format!("{expanded}{readers}");
                 *expanded = self.mask(&pipeline)[..expanded.len()].to_owned();
             }
             if script.get(span.clone()) == Some(&candidate.command) {
@@ -66,13 +63,13 @@ impl Masker {
             }
         }
         for earlier in &mut failure.earlier_failures {
-            copy_mask(&mut earlier.command, &script, &masked);
+            copy_mask(&mut earlier.command, script, &masked);
         }
     }
 
     fn learn_change(&mut self, change: &Change) {
         for value in [&change.before, &change.after].into_iter().flatten() {
-            self.learn_variable(variable(change).unwrap_or_default(), value);
+            self.learn_variable(variable(change), value);
         }
         if let Some(old_context) = old_context(change) {
             self.learn(&old_context);
@@ -81,7 +78,7 @@ impl Masker {
 
     /// A changed value stands apart from the name or the command that shows it to be a secret.
     fn mask_change(&self, change: &mut Change) {
-        let name = variable(change).unwrap_or_default().to_owned();
+        let name = variable(change).to_owned();
         let contexts = [old_context(change), change.context.clone()];
         let values = [&mut change.before, &mut change.after];
         for (value, context) in values.into_iter().zip(contexts) {
@@ -96,16 +93,13 @@ impl Masker {
     }
 }
 
-/// The name of the variable whose value changed.
-fn variable(change: &Change) -> Option<&str> {
-    let is_variable = matches!(
-        change.kind,
-        ChangeKind::Argument | ChangeKind::Environment | ChangeKind::Value
-    );
-    change
-        .subject
-        .as_deref()
-        .filter(|subject| is_variable && !subject.contains(' '))
+/// The name of the variable whose value changed, or else the empty text.
+fn variable(change: &Change) -> &str {
+    use ChangeKind::{Argument, Environment, Value};
+    match (change.kind, &change.subject) {
+        (Argument | Environment | Value, Some(name)) if !name.contains(' ') => name,
+        _ => "",
+    }
 }
 
 /// The edited command as it read before.
@@ -117,9 +111,8 @@ fn old_context(change: &Change) -> Option<String> {
 
 /// Masks `part` as it is masked inside `whole`.
 fn copy_mask(part: &mut String, whole: &str, masked: &str) {
-    let mut copies = whole
-        .match_indices(part.as_str())
-        .map(|(start, _)| &masked[start..start + part.len()]);
+    let starts = whole.match_indices(part.as_str());
+    let mut copies = starts.map(|(start, _)| &masked[start..start + part.len()]);
     if let Some(copy) = copies.find(|copy| copy != part) {
         *part = copy.to_owned();
     }

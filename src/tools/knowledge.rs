@@ -17,12 +17,10 @@ pub struct Knowledge {
 impl Knowledge {
     /// The project's entries win over built-in ones with the same id or program.
     pub fn with_project(file: &str) -> Result<Self, toml::de::Error> {
-        let mut tools = toml::from_str::<ToolFile>(file)?.tool;
-        if let Some(tool) = tools.iter_mut().find(|tool| tool.id.is_empty()) {
-            let programs = tool.programs.join(", ");
-            return Err(serde::de::Error::custom(format!(
-                "the tool for [{programs}] has no `id`"
-            )));
+        let tools = toml::from_str::<ToolFile>(file)?.tool;
+        if let Some(tool) = tools.iter().find(|tool| tool.id.is_empty()) {
+            let message = format!("the tool for [{}] has no `id`", tool.programs.join(", "));
+            return Err(serde::de::Error::custom(message));
         }
         Ok(Self {
             project: tools.into_iter().map(Rc::new).collect(),
@@ -37,32 +35,21 @@ impl Knowledge {
         let (id, json) = look_up(TOOLS, id)?;
         let parse =
             || Rc::new(serde_json::from_str(json).expect("a test parses every built-in tool"));
-        Some(Rc::clone(
-            self.parsed.borrow_mut().entry(id).or_insert_with(parse),
-        ))
+        let mut parsed = self.parsed.borrow_mut();
+        Some(Rc::clone(parsed.entry(id).or_insert_with(parse)))
     }
 
     pub(super) fn by_program(&self, program: &str) -> Option<Rc<Tool>> {
-        let unversioned = program.trim_end_matches(|character: char| {
-            character.is_ascii_digit() || matches!(character, '.' | '-')
-        });
+        let unversioned = program.trim_end_matches(|c| matches!(c, '0'..='9' | '.' | '-'));
         [program, unversioned].into_iter().find_map(|name| {
-            let own = self
-                .project
-                .iter()
-                .find(|tool| tool.programs.iter().any(|listed| listed == name));
-            own.cloned()
-                .or_else(|| self.by_id(look_up(PROGRAMS, name)?.1))
+            let lists_it = |tool: &&Rc<Tool>| tool.programs.iter().any(|listed| listed == name);
+            let own = self.project.iter().find(lists_it).cloned();
+            own.or_else(|| self.by_id(look_up(PROGRAMS, name)?.1))
         })
     }
 }
 
-fn look_up(
-    table: &[(&'static str, &'static str)],
-    key: &str,
-) -> Option<(&'static str, &'static str)> {
-    table
-        .binary_search_by_key(&key, |entry| entry.0)
-        .ok()
-        .map(|index| table[index])
+fn look_up<'a>(table: &[(&'a str, &'a str)], key: &str) -> Option<(&'a str, &'a str)> {
+    let index = table.binary_search_by_key(&key, |&(key, _)| key).ok()?;
+    Some(table[index])
 }

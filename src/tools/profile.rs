@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::knowledge::Knowledge;
-use super::tool::{Role, Runs, Talks, Tool};
+use super::tool::{Role, Runs, Share, Talks, Tool};
 use crate::grammar::lists::shell::{ASKS_FOR_VERSION, BUILD_SCRIPT_WORDS};
 use crate::grammar::weights::blame::{tool, unknown_program};
 use crate::text::{UNKNOWN, base_name};
 
 const MAX_WRAPPERS: usize = 6;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Profile {
     /// `apt-get install`.
     pub name: String,
@@ -67,9 +67,8 @@ impl Knowledge {
     }
 
     fn profile_within(&self, words: &[String], context: &str, wrappers: usize) -> Profile {
-        let (path, arguments) = words
-            .split_first()
-            .map_or(("", words), |(path, rest)| (path.as_str(), rest));
+        let path = words.first().map_or("", String::as_str);
+        let arguments = words.get(1..).unwrap_or_default();
         let mut profile = Profile::unknown(path);
         let only_asks =
             matches!(arguments, [question] if ASKS_FOR_VERSION.contains(&question.as_str()));
@@ -77,68 +76,51 @@ impl Knowledge {
             (profile.risk, profile.talks) = (unknown_program::QUESTION_RISK, Talks::Always);
         }
         // A project's `./test` is not the system's, but its `./configure` is like any other.
-        let is_system_tool = |tool: &Tool| {
-            tool.missing
-                .is_some_and(|missing| missing.0 < tool::SYSTEM_MISSING)
-        };
-        let Some(tool) = self
-            .by_program(base_name(path))
-            .filter(|tool| !(path.starts_with('.') && path.contains('/') && is_system_tool(tool)))
-        else {
+        let is_local = path.starts_with('.') && path.contains('/');
+        let missing = |tool: &Tool| tool.missing.map(|Share(share)| share);
+        let is_system_tool =
+            |tool: &Tool| missing(tool).is_some_and(|it| it < tool::SYSTEM_MISSING);
+        let known = self.by_program(base_name(path));
+        let Some(tool) = known.filter(|tool| !(is_local && is_system_tool(tool))) else {
             return profile;
         };
-
         let verb_at = tool.operand(arguments, 0);
         let verb = arguments.get(verb_at).map_or("", String::as_str);
         let blocks = (0..tool.when.len())
             .filter(|&index| tool.when[index].applies(verb, arguments, context));
-        profile.patterns = [None]
-            .into_iter()
-            .chain(blocks.map(Some))
-            .map(|block| OutputPatterns {
+        profile.runs_anything = false;
+        profile.missing = missing(&tool).unwrap_or(tool::MISSING);
+        let mut inner_at = None;
+        for block in std::iter::once(None).chain(blocks.map(Some)) {
+            let patterns = OutputPatterns {
                 tool: Rc::clone(&tool),
                 block,
-            })
-            .collect();
-        profile.runs_anything = false;
-        profile.missing = tool.missing.map_or(tool::MISSING, |missing| missing.0);
-        let mut inner_at = None;
-        for block in profile.patterns.clone() {
-            let entry = block.entry();
+            };
+            let entry = patterns.entry();
             profile.apply(entry);
-            self.add_children(entry, &mut profile);
+            self.add_children(entry, &mut profile.children);
             inner_at = tool.wrapped_at(entry, arguments).or(inner_at);
+            profile.patterns.push(patterns);
         }
-        if !verb.is_empty()
-            && tool
-                .when
-                .iter()
-                .any(|block| block.verb.iter().any(|known| known == verb))
-        {
+        if !verb.is_empty() && tool.when.iter().any(|block| block.has_verb(verb)) {
             profile.name = format!("{} {verb}", profile.name);
         }
         profile.tool = Some(tool);
 
         let inner_at =
             inner_at.and_then(|at| (at..arguments.len()).find(|&at| !arguments[at].contains('=')));
-        match inner_at.filter(|_| wrappers > 0) {
-            Some(at) => profile.wrapping(
-                self.profile_within(&arguments[at..], context, wrappers - 1),
-                at + 1,
-            ),
-            None => profile,
-        }
+        let Some(at) = inner_at.filter(|_| wrappers > 0) else {
+            return profile;
+        };
+        let inner = self.profile_within(&arguments[at..], context, wrappers - 1);
+        profile.wrapping(inner, at + 1)
     }
 
-    fn add_children(&self, entry: &Tool, profile: &mut Profile) {
+    fn add_children(&self, entry: &Tool, children: &mut Vec<Rc<Tool>>) {
         for child in entry.children().iter().filter_map(|id| self.by_id(id)) {
-            if !profile
-                .children
-                .iter()
-                .any(|known| Rc::ptr_eq(known, &child))
-            {
-                profile.children.push(Rc::clone(&child));
-                self.add_children(&child, profile);
+            if !children.iter().any(|known| Rc::ptr_eq(known, &child)) {
+                children.push(Rc::clone(&child));
+                self.add_children(&child, children);
             }
         }
     }
@@ -149,90 +131,51 @@ impl Profile {
         let program = base_name(path).replace(UNKNOWN, "…");
         let is_script = path.starts_with('.') || path.ends_with(".sh") || path.ends_with(".py");
         let builds = BUILD_SCRIPT_WORDS.iter().any(|job| program.contains(job));
+        let shows_path = path.starts_with("./") && !path.contains(UNKNOWN);
         Self {
-            name: if path.starts_with("./") && !path.contains(UNKNOWN) {
-                path.to_owned()
-            } else {
-                program.clone()
-            },
-            wrappers: String::new(),
+            name: if shows_path { path } else { &program }.to_owned(),
             programs: vec![program],
-            program_at: 0,
-            tool: None,
             risk: match is_script {
                 true if builds => unknown_program::BUILD_SCRIPT_RISK,
                 true if path.contains('/') => unknown_program::SCRIPT_RISK,
                 _ => unknown_program::RISK,
             },
             missing: unknown_program::MISSING,
-            exit_codes: Vec::new(),
-            talks: Talks::Sometimes,
             fails_silently: unknown_program::FAILS_SILENTLY,
-            errors_cover: 0.0,
-            role: None,
             runs_anything: true,
-            patterns: Vec::new(),
-            children: Vec::new(),
-            reasons: Vec::new(),
+            ..Self::default()
         }
     }
 
     fn apply(&mut self, entry: &Tool) {
-        self.risk = (entry.risk.map_or(self.risk, |risk| risk.0) * entry.risk_times.unwrap_or(1.0))
-            .clamp(tool::LEAST_RISK, tool::MOST_RISK);
+        let given_or = |share: Option<Share>, usual| share.map_or(usual, |Share(share)| share);
+        let risk = given_or(entry.risk, self.risk) * entry.risk_times.unwrap_or(1.0);
+        self.risk = risk.clamp(tool::LEAST_RISK, tool::MOST_RISK);
         if let Some(codes) = &entry.exit_codes {
-            self.exit_codes = codes
-                .iter()
-                .map(|(code, share)| (code.0, share.0))
-                .collect();
+            self.exit_codes = Vec::from_iter(codes.iter().map(|(code, share)| (code.0, share.0)));
         }
         self.talks = entry.talks.unwrap_or(self.talks);
-        self.fails_silently = entry
-            .fails_silently
-            .map_or(self.fails_silently, |share| share.0);
-        let usual_cover = if entry.errors.is_empty() {
-            0.0
-        } else {
-            tool::ERRORS_COVER
-        };
-        self.errors_cover = entry
-            .errors_cover
-            .map_or(self.errors_cover.max(usual_cover), |share| share.0);
+        self.fails_silently = given_or(entry.fails_silently, self.fails_silently);
+        if !entry.errors.is_empty() {
+            self.errors_cover = self.errors_cover.max(tool::ERRORS_COVER);
+        }
+        self.errors_cover = given_or(entry.errors_cover, self.errors_cover);
         self.role = entry.role.or(self.role);
         self.runs_anything |= matches!(entry.runs, Some(Runs::Anything(_)));
         self.reasons.extend(entry.why.clone());
     }
 
-    fn wrapping(self, mut inner: Self, at: usize) -> Self {
+    fn wrapping(mut self, mut inner: Self, at: usize) -> Self {
         // `xargs` and `timeout` answer for the command with codes of their own.
-        let own_codes: Vec<_> = self
-            .exit_codes
-            .into_iter()
-            .filter(|&(code, _)| code > 2)
-            .collect();
-        let kept = 1.0
-            - own_codes
-                .iter()
-                .map(|(_, share)| share)
-                .sum::<f64>()
-                .min(tool::WRAPPER_CODES);
-        inner.exit_codes = inner
-            .exit_codes
-            .into_iter()
-            .map(|(code, share)| (code, share * kept))
-            .chain(own_codes)
-            .collect();
-        let option = self
-            .patterns
-            .iter()
-            .find_map(|block| block.entry().wraps_after.as_ref())
-            .map(|option| format!("{option} "));
-        inner.wrappers = format!(
-            "{} {}{}",
-            self.name,
-            option.unwrap_or_default(),
-            inner.wrappers
-        );
+        self.exit_codes.retain(|&(code, _)| code > 2);
+        let own_share: f64 = self.exit_codes.iter().map(|(_, share)| share).sum();
+        for (_, share) in &mut inner.exit_codes {
+            *share *= 1.0 - own_share.min(tool::WRAPPER_CODES);
+        }
+        inner.exit_codes.extend(self.exit_codes);
+        let option = (self.patterns.iter()).find_map(|block| block.entry().wraps_after.as_ref());
+        let option = option.map_or(String::new(), |option| format!("{option} "));
+        inner.wrappers = format!("{} {option}{}", self.name, inner.wrappers);
         inner.programs.splice(0..0, self.programs);
         inner.program_at += at;
         inner.missing += self.missing;

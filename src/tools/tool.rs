@@ -54,10 +54,11 @@ pub struct Share(pub f64);
 #[serde(try_from = "String")]
 pub struct ExitCode(pub i32);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Talks {
     Always,
+    #[default]
     Sometimes,
     Never,
 }
@@ -96,10 +97,8 @@ impl TryFrom<f64> for Share {
     type Error = &'static str;
 
     fn try_from(value: f64) -> Result<Self, Self::Error> {
-        (0.0..=1.0)
-            .contains(&value)
-            .then_some(Self(value))
-            .ok_or("expected a number from 0 to 1")
+        let share = (0.0..=1.0).contains(&value).then_some(Self(value));
+        share.ok_or("expected a number from 0 to 1")
     }
 }
 
@@ -114,10 +113,8 @@ impl TryFrom<String> for ExitCode {
 impl Tool {
     /// The index of the first word from `start` on that is not an option or an option's value.
     pub fn operand(&self, arguments: &[String], mut start: usize) -> usize {
-        while let Some(word) = arguments
-            .get(start)
-            .filter(|word| word.starts_with(['-', '+']) && word.len() > 1)
-        {
+        let is_option = |word: &&String| word.starts_with(['-', '+']) && word.len() > 1;
+        while let Some(word) = arguments.get(start).filter(is_option) {
             start += 1 + usize::from(self.value_options.contains(word));
         }
         start
@@ -125,13 +122,9 @@ impl Tool {
 
     /// Where the command starts that this tool, or one of its `when` blocks, is given to run.
     pub fn wrapped_at(&self, entry: &Self, arguments: &[String]) -> Option<usize> {
-        let start = if entry.verb.is_empty() {
-            0
-        } else {
-            self.operand(arguments, 0) + 1
-        };
+        let after_verb = (!entry.verb.is_empty()).then(|| self.operand(arguments, 0) + 1);
         let after_operands = entry.wraps.map(|skipped| {
-            let first = self.operand(arguments, start);
+            let first = self.operand(arguments, after_verb.unwrap_or(0));
             (0..skipped).fold(first, |at, _| self.operand(arguments, at + 1))
         });
         let option = entry.wraps_after.as_ref();
@@ -142,19 +135,21 @@ impl Tool {
 
     /// For a `when` block.
     pub fn applies(&self, verb: &str, arguments: &[String], context: &str) -> bool {
-        let given = |pattern: &Pattern| {
-            arguments
-                .iter()
-                .any(|argument| pattern.matches(argument) || in_cluster(pattern, argument))
+        let is_given = |pattern: &Pattern| {
+            (arguments.iter()).any(|word| pattern.matches(word) || in_cluster(pattern, word))
         };
-        (self.verb.is_empty() || self.verb.iter().any(|known| known == verb))
-            && (self.args.is_empty() || self.args.iter().any(given))
-            && !self.unless.iter().any(given)
-            && (self.context.is_empty()
-                || self.context.iter().any(|pattern| {
-                    context.contains(pattern.longest_literal())
-                        && context.lines().any(|line| pattern.matches(line))
-                }))
+        let is_in_context = |pattern: &Pattern| {
+            context.contains(pattern.longest_literal())
+                && context.lines().any(|line| pattern.matches(line))
+        };
+        (self.verb.is_empty() || self.has_verb(verb))
+            && (self.args.is_empty() || self.args.iter().any(is_given))
+            && !self.unless.iter().any(is_given)
+            && (self.context.is_empty() || self.context.iter().any(is_in_context))
+    }
+
+    pub fn has_verb(&self, verb: &str) -> bool {
+        self.verb.iter().any(|known| known == verb)
     }
 
     pub fn children(&self) -> &[String] {
@@ -167,18 +162,11 @@ impl Tool {
 
 /// `-s` is in `-fsSL` and `-O` in `-qO-`, but `-E` is not in `-DUSE_X=1`.
 fn in_cluster(pattern: &Pattern, argument: &str) -> bool {
-    let letter = pattern
-        .head()
-        .strip_prefix('-')
-        .filter(|letter| letter.len() == 1 && pattern.is_literal());
-    let cluster = argument
-        .strip_prefix('-')
-        .filter(|rest| !rest.contains(['=', '_']))
-        .and_then(|rest| {
-            rest.split(|character: char| !character.is_ascii_alphabetic())
-                .next()
-        });
-    letter
-        .zip(cluster)
-        .is_some_and(|(letter, cluster)| cluster.contains(letter))
+    let options = (pattern.head().strip_prefix('-')).zip(argument.strip_prefix('-'));
+    options.is_some_and(|(letter, rest)| {
+        let mut cluster = rest.bytes().take_while(u8::is_ascii_alphabetic);
+        pattern.is_literal()
+            && !rest.contains(['=', '_'])
+            && cluster.any(|own| letter.as_bytes() == [own])
+    })
 }

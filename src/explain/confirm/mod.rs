@@ -89,12 +89,14 @@ impl<Files: ProjectFiles> Context<Files> {
             adopt_output(&mut original, probe_log, *exit);
         }
         let mut diagnoses = self.diagnose(&original, baselines);
-        let suspect = diagnoses
-            .first_mut()
-            .and_then(|first| rerun.conclude(first));
+        let suspect = diagnoses.first_mut().and_then(|it| rerun.conclude(it));
         let stop = suspect.and_then(|suspect| {
-            let first_run = || probes.as_ref()?.as_ref().ok()?.stop(suspect, 0);
-            rerun.failing_run(suspect).or_else(first_run)
+            if let Rerun::Repeated(probe_log, _) = &rerun
+                && let Some(failing_run) = probe_log.stop(suspect)
+            {
+                return Some(failing_run);
+            }
+            probes.as_ref()?.as_ref().ok()?.stop(suspect, 0)
         });
         Confirmation {
             report: self.report(&original, &diagnoses),
@@ -118,15 +120,12 @@ fn judge<'a>(
     probes: &'a Probes,
     probed: &ProbedBuild,
 ) -> Rerun<'a> {
-    let (Some((first_exit, first_output)), Some((exit, output))) =
-        (failed_processes(original).next(), probed.failure())
-    else {
-        return if probed.has_passed() {
-            Rerun::Passed
-        } else {
-            Rerun::NotReached
+    let ((first_exit, first_output), (exit, output)) =
+        match failed_processes(original).next().zip(probed.failure()) {
+            Some(both) => both,
+            None if probed.has_passed() => return Rerun::Passed,
+            None => return Rerun::NotReached,
         };
-    };
     if probes.were_cut_off(output, exit) {
         return Rerun::CutOff;
     }
@@ -145,22 +144,9 @@ fn judge<'a>(
 /// quoted probes, so it is no ground for an inference.
 fn adopt_output(original: &mut Log, probe_log: &ProbeLog, exit: Exit) {
     let build = &mut original.builds[0];
-    if let Some(step) = build.failures[0]
-        .step
-        .filter(|_| blame::blame_by_probes(probe_log, exit, None).is_some())
-    {
+    let is_settled = |_: &usize| blame::blame_by_probes(probe_log, exit, None).is_some();
+    if let Some(step) = build.failures[0].step.filter(is_settled) {
         build.steps[step].output = probe_log.output.clone();
-    }
-}
-
-/// Replaces the inference with a proof, or else adds the failures that the probes saw to it.
-fn prove(verdict: &mut Option<Verdict>, probe_log: &ProbeLog, exit: Exit) {
-    match (
-        blame::blame_by_probes(probe_log, exit, verdict.as_ref()),
-        verdict.as_mut(),
-    ) {
-        (None, Some(inferred)) => blame::add_probed_failures(probe_log, exit, inferred),
-        (proof, _) => *verdict = proof,
     }
 }
 
@@ -169,20 +155,21 @@ impl Rerun<'_> {
     fn conclude(&self, diagnosis: &mut Diagnosis) -> Option<CommandId> {
         let mut times = None;
         if let (Self::Repeated(probe_log, exit), Some(script)) = (self, &diagnosis.script) {
-            prove(&mut diagnosis.verdict, probe_log, *exit);
+            // A proof replaces the inference, which otherwise gains the failures that probes saw.
+            let proof = blame::blame_by_probes(probe_log, *exit, diagnosis.verdict.as_ref());
+            match (proof, &mut diagnosis.verdict) {
+                (None, Some(inferred)) => blame::add_probed_failures(probe_log, *exit, inferred),
+                (proof, verdict) => *verdict = proof,
+            }
             times = slowest(probe_log, script);
         }
         let verdict = diagnosis.verdict.as_ref();
-        diagnosis
-            .notes
-            .extend(self.note(verdict).into_iter().chain(times));
+        diagnosis.notes.extend(self.note(verdict));
+        diagnosis.notes.extend(times);
         diagnosis.probed = true;
         // `shell` stops inside a quoted script where the probes saw that far.
         let suspect = &verdict?.suspects[0];
-        let mut commands = diagnosis
-            .script
-            .iter()
-            .flat_map(|script| script.syntax.iter());
+        let mut commands = diagnosis.script.iter().flat_map(|it| it.syntax.iter());
         let inner = commands.find(|(_, command)| Some(command.span) == suspect.inner_line);
         Some(inner.map_or(suspect.command, |(id, _)| id))
     }
@@ -207,13 +194,6 @@ impl Rerun<'_> {
                 "the builder clipped the output that held the deciding probes".to_owned()
             }
         })
-    }
-
-    fn failing_run(&self, suspect: CommandId) -> Option<Stop> {
-        match self {
-            Self::Repeated(probe_log, _) => probe_log.stop(suspect),
-            _ => None,
-        }
     }
 }
 

@@ -35,13 +35,11 @@ pub fn difference(script: &Script, original: &Output, rebuilt: &Output) -> Optio
     let (original, rebuilt) = (LastLines::of(original)?, LastLines::of(rebuilt)?);
     let is_torn = original.may_be_torn(script) || rebuilt.may_be_torn(script);
     let counts = |line: &&str| !is_torn || sounds_like_error(line) && !line.contains("+ ");
-    match original.missing_from(&rebuilt).find(counts) {
-        Some(line) => Some(Mismatch::Lacks(line.trim().to_owned())),
-        None => rebuilt
-            .missing_from(&original)
-            .find(counts)
-            .map(|_| Mismatch::Adds),
+    if let Some(line) = original.missing_from(&rebuilt).find(counts) {
+        return Some(Mismatch::Lacks(line.trim().to_owned()));
     }
+    let added = rebuilt.missing_from(&original).find(counts);
+    added.map(|_| Mismatch::Adds)
 }
 
 impl<'a> LastLines<'a> {
@@ -50,14 +48,9 @@ impl<'a> LastLines<'a> {
         if matches!(output.coverage(), Coverage::Absent | Coverage::Head) {
             return None;
         }
-        let gap = (0..)
-            .zip(output.lines())
-            .filter(|(_, line)| line.after_gap)
-            .last();
-        let lines = output
-            .lines()
-            .skip(gap.map_or(0, |(at, _)| at))
-            .map(|line| line.text);
+        let gaps = output.lines().enumerate().filter(|(_, it)| it.after_gap);
+        let gap = gaps.last().map(|(at, _)| at);
+        let lines = output.lines().skip(gap.unwrap_or(0)).map(|line| line.text);
         let (quoting, mut lines): (Vec<_>, Vec<_>) = lines.partition(|line| line.contains(PREFIX));
         lines.retain(|line| key(line) != key(""));
         Some(Self {
@@ -105,15 +98,9 @@ impl<'a> LastLines<'a> {
 
     /// dash and ash write a record in pieces, so `a x | b` can be traced as `+ + ab x`.
     fn may_be_torn(&self, script: &Script) -> bool {
-        let is_bash = script
-            .shell()
-            .is_some_and(|shell| shell.dialect == Dialect::Bash);
+        let is_bash = script.shell().is_some_and(|it| it.dialect == Dialect::Bash);
         let last_record = self.lines.iter().rfind(|line| line.starts_with('+'));
-        let is_piped = |record: &&str| {
-            piped_programs(script)
-                .iter()
-                .any(|name| record.contains(name))
-        };
+        let is_piped = |record: &&str| piped_programs(script).iter().any(|it| record.contains(it));
         !is_bash && last_record.is_some_and(is_piped)
     }
 }

@@ -3,9 +3,8 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::page::{Page, Tone, padded};
-use crate::render::clip;
-use crate::render::style::Style;
 use crate::render::wording::{ChangeLine, ChangeList};
+use crate::render::{clip, style::Style};
 
 const INDENT: &str = "  ";
 const ARROW: &str = " → ";

@@ -30,10 +30,8 @@ pub fn source(page: &mut Page, failure: &Failure, style: &Style) {
 pub fn output(page: &mut Page, failure: &Failure, lead: &str, style: &Style) {
     let (kept, _) = style.fold(&failure.output, MAX_OUTPUT_LINES);
     let message = failure.message.iter().flat_map(|message| message.lines());
-    for line in message
-        .take(MAX_OUTPUT_LINES)
-        .chain(kept.iter().map(String::as_str))
-    {
+    let kept = kept.iter().map(String::as_str);
+    for line in message.take(MAX_OUTPUT_LINES).chain(kept) {
         let text = bounded(&clip::shown(line), page.width - lead.len(), style);
         page.wrapped(&[(Tone::Frame, lead)], (Tone::Plain, &text));
     }

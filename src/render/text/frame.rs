@@ -49,25 +49,21 @@ impl<'a> Frame<'a> {
 
     pub fn line(&mut self, number: Option<u32>, pieces: &[Piece]) {
         let margin = self.margin(number);
-        self.page
-            .line(&[&[(Tone::Frame, &*margin)], pieces].concat());
+        let lead = [(Tone::Frame, &*margin)];
+        self.page.line(&[&lead, pieces].concat());
     }
 
     /// `note` goes at the right edge, or else under the text.
     pub fn wrapped(&mut self, number: Option<u32>, mark: Piece, text: Piece, note: &str) {
         let margin = self.margin(number);
-        let (lead, (_, sign)) = ((Tone::Frame, &*margin), mark);
-        if note.is_empty()
-            || !self
-                .page
-                .line_with_note(&[lead, mark, text], (Tone::Faint, note))
-        {
-            let hang = self.margin(None) + &" ".repeat(sign.chars().count());
-            self.page
-                .hanging(&[lead, mark], &[(Tone::Frame, &hang)], text);
-            if !note.is_empty() {
-                self.aside(&format!("({note})"));
-            }
+        let (lead, (_, sign), page) = ((Tone::Frame, &*margin), mark, &mut *self.page);
+        if !note.is_empty() && page.line_with_note(&[lead, mark, text], (Tone::Faint, note)) {
+            return;
+        }
+        let hang = self.margin(None) + &" ".repeat(sign.chars().count());
+        (self.page).hanging(&[lead, mark], &[(Tone::Frame, &hang)], text);
+        if !note.is_empty() {
+            self.aside(&format!("({note})"));
         }
     }
 

@@ -154,30 +154,24 @@ impl<'a> Listing<'a> {
     /// Carets go under the culprit's last line and are as wide as all of its lines. Where it shares
     /// a line with another command, they go under that line and mark only its own part.
     fn draw_culprit_row(&mut self, frame: &mut Frame, index: usize) {
-        let (line, span) = self.around_culprit(index, frame.room());
+        let room = frame.room();
+        let (line, span) = self.around_culprit(index, room);
         let mut mark = (index == self.culprit_rows.start).then_some(self.mark);
-        for part in wrap(&line, frame.room()) {
+        for part in wrap(&line, room) {
             let [start, end] = [span.start, span.end].map(|at| at.clamp(part.start, part.end));
             let (before, command) = (&line[part.start..start], &line[start..end]);
             // What follows the culprit is not wrapped, or it would come between it and its carets.
             let ends_row = line[end..span.end.max(end)].trim().is_empty();
-            let room = frame
-                .room()
-                .saturating_sub(before.width() + command.width());
-            let after = Some(clip::head(
-                if ends_row { &line[span.end..] } else { "" },
-                room,
-            ));
-            let after = after
-                .filter(|after| after.width() <= room)
-                .unwrap_or_default();
+            let left = room.saturating_sub(before.width() + command.width());
+            let after = clip::head(if ends_row { &line[span.end..] } else { "" }, left);
+            let after = if after.width() <= left { &after } else { "" };
             let pieces = [
+                mark.take().unwrap_or(NO_MARK),
                 (Tone::Plain, before),
                 (Tone::Strong, command),
-                (Tone::Plain, &after),
+                (Tone::Plain, after),
             ];
-            let mark = [mark.take().unwrap_or(NO_MARK)];
-            frame.line(self.number(index), &[&mark[..], &pieces].concat());
+            frame.line(self.number(index), &pieces);
 
             let own =
                 before.width()..before.width() + command.trim_end_matches([' ', '\\']).width();

@@ -38,12 +38,9 @@ pub fn render(report: &Report, style: &Style) -> String {
     break_ci_commands(&page.finish()).trim_end().to_owned() + "\n"
 }
 
-/// A failure's script or instruction alone, without colour.
+/// A failure's script or instruction alone.
 pub fn source(failure: &Failure, style: &Style) -> String {
-    let mut page = Page::new(&Style {
-        color: false,
-        ..*style
-    });
+    let mut page = Page::new(style);
     excerpt::source(&mut page, failure, style);
     page.finish()
 }
@@ -94,10 +91,8 @@ fn draw_headline(page: &mut Page, failure: &Failure) {
 }
 
 fn draw_place(page: &mut Page, gutter: &str, place: &str, setting: &[String]) {
-    let (arrow, text) = (
-        format!("{gutter}--> "),
-        format!("{place}   {}", setting.join(", ")),
-    );
+    let arrow = format!("{gutter}--> ");
+    let text = format!("{place}   {}", setting.join(", "));
     if !text.trim().is_empty() {
         page.wrapped(&[(Tone::Frame, &arrow)], (Tone::Plain, text.trim()));
     }

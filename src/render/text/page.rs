@@ -68,12 +68,8 @@ impl Page {
         let used = width(pieces) + note.1.width();
         let fits = used + 2 <= self.width;
         if fits {
-            let space = " ".repeat(
-                self.width
-                    .min(MAX_ALIGNED_WIDTH)
-                    .saturating_sub(used)
-                    .max(2),
-            );
+            let edge = self.width.min(MAX_ALIGNED_WIDTH);
+            let space = " ".repeat(edge.saturating_sub(used).max(2));
             self.line(&[pieces, &[(Tone::Plain, &space), note]].concat());
         }
         fits

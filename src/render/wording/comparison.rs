@@ -1,10 +1,8 @@
 //! The phrases for what changed since a good run.
 
-use super::phrases::{count, sentence};
-use crate::compare::NotCompared;
-use crate::render::clip;
-use crate::render::style::Style;
-use crate::report::{Baseline, BaselineSource, Change, ChangeKind, Failure};
+use super::phrases::{count, json_name, sentence};
+use crate::render::{clip, style::Style};
+use crate::report::{Baseline, BaselineSource, Change, ChangeKind, Failure, NotCompared};
 
 const MAX_LISTED: usize = 5;
 /// As many as Docker shows of an image id.
@@ -110,7 +108,7 @@ impl ChangeLine {
         let is_event = matches!(change.kind, ChangeKind::Branch | ChangeKind::Output);
         let name = change.subject.as_ref().filter(|_| !is_event);
         Self {
-            subject: name.map_or(phrase(change).to_owned(), |name| clip::one_line(name, 40)),
+            subject: name.map_or(phrase(change), |name| clip::one_line(name, 40)),
             is_name: name.is_some(),
             fate: match (&change.before, &change.after) {
                 (None, Some(_)) if !is_event => " added",
@@ -123,22 +121,14 @@ impl ChangeLine {
     }
 }
 
-fn phrase(change: &Change) -> &'static str {
+fn phrase(change: &Change) -> String {
     match change.kind {
-        ChangeKind::Branch if change.after.is_none() => "no longer runs",
-        ChangeKind::Branch if change.before.is_none() => "now runs",
-        ChangeKind::Output => "new output",
-        ChangeKind::Branch => "branch",
-        ChangeKind::Script => "script",
-        ChangeKind::Instruction => "instruction",
-        ChangeKind::Argument => "build argument",
-        ChangeKind::Environment => "environment",
-        ChangeKind::Shell => "shell",
-        ChangeKind::Image => "base image",
-        ChangeKind::Platform => "platform",
-        ChangeKind::Cache => "cache",
-        ChangeKind::Version => "version",
-        ChangeKind::Value => "value",
+        ChangeKind::Branch if change.after.is_none() => "no longer runs".to_owned(),
+        ChangeKind::Branch if change.before.is_none() => "now runs".to_owned(),
+        ChangeKind::Output => "new output".to_owned(),
+        ChangeKind::Argument => "build argument".to_owned(),
+        ChangeKind::Image => "base image".to_owned(),
+        kind => json_name(kind),
     }
 }
 

@@ -4,7 +4,7 @@ mod comparison;
 mod phrases;
 
 pub use comparison::{ChangeLine, ChangeList};
-pub use phrases::{count, sentence};
+pub use phrases::{count, json_name, sentence};
 
 use super::{clip, style::Style};
 use crate::report::{
@@ -186,7 +186,10 @@ pub fn place(failure: &Failure) -> Option<String> {
     if failure.script.as_ref().is_none_or(has_dockerfile_lines) {
         return position;
     }
-    let line = script_line(failure).map(|line| format!("line {line} of the script"));
+    let line = failure.candidates.first().map(|culprit| {
+        let line = (culprit.inner_line.as_ref()).map_or(culprit.line, |inner| inner.line);
+        format!("line {line} of the script")
+    });
     match (line, position) {
         (Some(line), Some(position)) => Some(format!("{line} at {position}")),
         (line, position) => line.or(position),
@@ -195,13 +198,6 @@ pub fn place(failure: &Failure) -> Option<String> {
 
 pub fn has_dockerfile_lines(script: &Script) -> bool {
     script.rows.iter().any(|row| row.dockerfile_line.is_some())
-}
-
-/// The culprit's line in the script.
-fn script_line(failure: &Failure) -> Option<u32> {
-    let culprit = failure.candidates.first()?;
-    let inner = culprit.inner_line.as_ref();
-    Some(inner.map_or(culprit.line, |inner| inner.line))
 }
 
 /// `[build 3/5]`, `linux/arm64`.
@@ -287,18 +283,11 @@ pub fn warning_place(warning: &Warning) -> String {
 
 pub fn finding_label(finding: &Finding) -> String {
     let label = match finding.kind {
-        FindingKind::Timeout => "timeout",
-        FindingKind::RunnerError => "runner error",
-        FindingKind::ArtifactConflict => "artifact conflict",
-        FindingKind::ExecFailed => "failed in a container",
-        FindingKind::Cancelled => "cancelled",
-        FindingKind::Unfinished => "unfinished",
-        FindingKind::LogTruncated => "log truncated",
-        FindingKind::ExitCode => "exit code",
+        FindingKind::ExecFailed => "failed in a container".to_owned(),
+        kind => json_name(kind).replace('_', " "),
     };
-    if finding.count > 1 {
-        format!("{label} ({} times)", finding.count)
-    } else {
-        label.to_owned()
+    match finding.count {
+        times @ 2.. => format!("{label} ({times} times)"),
+        _ => label,
     }
 }

@@ -8,6 +8,12 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The string that stands for an enum's variant in the JSON report.
+pub fn json_name(variant: impl serde::Serialize) -> String {
+    let value = serde_json::to_value(variant).unwrap_or_default();
+    value.as_str().unwrap_or_default().to_owned()
+}
+
 pub fn sentence(text: &str) -> String {
     clip::one_line(text, MAX_SENTENCE_COLUMNS)
 }
