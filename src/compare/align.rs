@@ -15,7 +15,6 @@ const MAX_PAIRINGS: usize = 20_000;
 const MAX_WINDOW: usize = 2000;
 
 /// The words of a text, in any order.
-#[derive(Default)]
 pub struct Bag(Vec<u64>);
 
 impl Bag {

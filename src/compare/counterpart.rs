@@ -15,7 +15,6 @@ use crate::grammar::weights::baselines as weights;
 use crate::log::Step;
 use crate::script::Script;
 
-#[derive(Clone)]
 pub struct Counterpart {
     pub run: Rc<GoodRun>,
     step: Option<usize>,

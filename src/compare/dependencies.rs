@@ -132,7 +132,8 @@ impl Dependencies {
             Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
                 let (command, start) = (&script.syntax[*id], self.start(*id));
                 for substitution in &command.substitutions {
-                    self.hand_over(&substitution.body, start..start + 1);
+                    let writer = commands_of(&substitution.body).pop();
+                    self.tie(writer.as_slice(), start..start + 1, HANDS_OVER);
                     self.walk(script, &substitution.body);
                 }
                 if let Some(inner) = &command.inner {
@@ -145,7 +146,8 @@ impl Dependencies {
             }
             Node::Pipeline(members) => {
                 for pair in members.windows(2) {
-                    self.hand_over(&pair[0], extent(&pair[1]));
+                    let writer = commands_of(&pair[0]).pop();
+                    self.tie(writer.as_slice(), extent(&pair[1]), HANDS_OVER);
                 }
             }
             Node::If { branches, .. } => {
@@ -176,10 +178,6 @@ impl Dependencies {
             _ => {}
         }
         node.children().for_each(|child| self.walk(script, child));
-    }
-
-    fn hand_over(&mut self, writer: &Node, readers: Range<usize>) {
-        self.tie(commands_of(writer).pop().as_slice(), readers, HANDS_OVER);
     }
 
     fn decide(&mut self, conditions: &[CommandId], range: Range<usize>) {

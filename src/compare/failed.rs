@@ -8,7 +8,6 @@ use crate::log::{Build, Cause, Failure, Step};
 use crate::script::Script;
 use crate::tools::Knowledge;
 
-#[derive(Clone)]
 pub struct Failed<'a> {
     pub build: &'a Build,
     pub step: Option<&'a Step>,

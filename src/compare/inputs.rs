@@ -44,8 +44,8 @@ pub fn in_script(
     Some((diff, differences))
 }
 
-/// A good log has a script only in its step's name, with the variables filled in. Its match is
-/// the failed step's name, unless the two differ in no more than variables.
+/// A good log has a script only in its step's name, where `$V` has become `1.2`. So it is compared
+/// with the failed step's name, unless it is the same instruction with other values filled in.
 fn named_scripts(own: &Script, view: &BuildView, good: &Step) -> Option<(Script, Option<Script>)> {
     let old = Script::from_step_name(&good.name)?;
     let count = |script: &Script| script.syntax.commands.len();
@@ -100,16 +100,15 @@ fn against(
     }
     let lineages = whole_old.lineage().zip(whole_new.lineage());
     if let Some((mut then, mut now)) = lineages.filter(|_| old.place.and(new.place).is_some()) {
-        then.extend(old.place.filter(|_| good.is_new).cloned());
+        // A new instruction has no old form, and `place` is then one more that it builds on.
+        let mut old_own = old.place;
+        then.extend(old_own.take_if(|_| good.is_new).cloned());
         // These are compared by their values.
         for layers in [&mut then, &mut now] {
             layers.retain(|it| !matches!(it.keyword, Keyword::From | Keyword::Arg | Keyword::Env));
         }
         found.extend(layers::in_earlier(&then, &now));
-        found.extend(layers::in_failed(
-            old.place.filter(|_| !good.is_new),
-            new.place,
-        ));
+        found.extend(layers::in_failed(old_own, new.place));
         let renamed = images::written(&whole_old, &whole_new);
         found.retain(|it| renamed.is_empty() || !(it.kind == Image && it.is_own));
         found.extend(renamed);

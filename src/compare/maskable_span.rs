@@ -69,14 +69,13 @@ pub fn differences(old: &[Quote], new: &[Quote]) -> Vec<(Option<Quote>, Option<Q
     let texts = |words: &[Quote]| Vec::from_iter(words.iter().map(|word| flat(word.text())));
     let (old_texts, new_texts) = (texts(old), texts(new));
     let joined = |words: &[Quote]| Some(words.first()?.through(words.last()?));
-    hunks(&old_texts, &new_texts)
-        .into_iter()
-        .filter(|(olds, news)| {
-            let (before, after) = (&old_texts[olds.clone()], &new_texts[news.clone()]);
-            olds.is_empty() || news.is_empty() || !same(&before.join(" "), &after.join(" "))
-        })
-        .map(|(olds, news)| (joined(&old[olds]), joined(&new[news])))
-        .collect()
+    let mut hunks = hunks(&old_texts, &new_texts);
+    hunks.retain(|(olds, news)| {
+        let (before, after) = (&old_texts[olds.clone()], &new_texts[news.clone()]);
+        olds.is_empty() || news.is_empty() || !same(&before.join(" "), &after.join(" "))
+    });
+    let quoted = |(olds, news): (Range<_>, Range<_>)| (joined(&old[olds]), joined(&new[news]));
+    hunks.into_iter().map(quoted).collect()
 }
 
 /// Masks quotes, each text once.

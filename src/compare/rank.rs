@@ -216,11 +216,8 @@ impl<'a> Blamed<'a> {
     fn tie(&self, difference: &Difference) -> (f64, Option<String>) {
         use ChangeKind::{Argument, Environment, Value, Version};
         let Difference { kind, sites, .. } = difference;
-        let share = if *kind == Version {
-            rank::INSTALLER
-        } else {
-            1.0
-        };
+        let is_version = *kind == Version;
+        let share = if is_version { rank::INSTALLER } else { 1.0 };
         let direct = (sites.iter()).map(|&id| (share * self.relevance(id), id, true));
         let feeds = |id| self.relevance(id) * difference.feeds(&self.dependencies[id]);
         let users =

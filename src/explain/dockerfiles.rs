@@ -17,7 +17,6 @@ const SKIMMED_PER_TRIED: usize = 32;
 const MAX_WORDS: usize = 12;
 
 /// A step's script, and where it is written.
-#[derive(Default)]
 pub struct Located {
     pub script: Option<Script>,
     pub dockerfile: Option<Rc<Dockerfile>>,
@@ -25,25 +24,11 @@ pub struct Located {
     pub tied: Vec<String>,
 }
 
-/// `tied` can be longer than `holders`, in which one text stands for all its copies.
-struct Found {
-    holders: Vec<Holder>,
-    tied: Vec<String>,
-}
-
-impl<Files: ProjectFiles> Context<Files> {
-    pub fn locate(&self, clues: &Clues) -> Located {
-        let named = self.dockerfile.clone().and_then(|file| clues.holder(file));
-        let Found { holders, tied } = match (named, &clues.build.dockerfile) {
-            (None, None) => self.search(clues),
-            (None, Some(recorded)) => self.recorded(clues, recorded),
-            (named, _) => Found {
-                holders: Vec::from_iter(named),
-                tied: Vec::new(),
-            },
-        };
+impl Located {
+    /// `tied` can be longer than `holders`, in which one text stands for all its copies.
+    pub(super) fn among(holders: &[Holder], tied: Vec<String>, clues: &Clues) -> Self {
         let written = |holder| clues.script(Some(holder));
-        let (script, found) = match holders.as_slice() {
+        let (script, found) = match holders {
             [only] => (written(only), Some(&only.dockerfile)),
             several => {
                 let written = several.iter().filter_map(written);
@@ -52,15 +37,26 @@ impl<Files: ProjectFiles> Context<Files> {
         };
         let origin = script.as_ref().and_then(Script::origin);
         let dockerfile = origin.map(|origin| &origin.dockerfile).or(found).cloned();
-        Located {
+        Self {
             script,
             dockerfile,
             tied,
         }
     }
+}
+
+impl<Files: ProjectFiles> Context<Files> {
+    pub fn locate(&self, clues: &Clues) -> Located {
+        let named = self.dockerfile.clone().and_then(|file| clues.holder(file));
+        match (named, &clues.build.dockerfile) {
+            (Some(named), _) => Located::among(&[named], Vec::new(), clues),
+            (None, Some(recorded)) => self.recorded(clues, recorded),
+            (None, None) => self.search(clues),
+        }
+    }
 
     /// A build record has the very text, but may have no more of its path than the last name.
-    fn recorded(&self, clues: &Clues, recorded: &Source) -> Found {
+    fn recorded(&self, clues: &Clues, recorded: &Source) -> Located {
         let (name, mut tied) = (&recorded.name, Vec::new());
         if !name.contains('/') {
             let texts = self.project.dockerfile_texts().iter();
@@ -76,11 +72,11 @@ impl<Files: ProjectFiles> Context<Files> {
         if tied.len() == 1 {
             source.name = tied.remove(0);
         }
-        let holders = Vec::from_iter(clues.holder(Rc::new(Dockerfile::parse(source))));
-        Found { holders, tied }
+        let holder = clues.holder(Rc::new(Dockerfile::parse(source)));
+        Located::among(holder.as_slice(), tied, clues)
     }
 
-    fn search(&self, clues: &Clues) -> Found {
+    fn search(&self, clues: &Clues) -> Located {
         let likely = clues.quoted().map(|quoted| self.likely_texts(quoted));
         let parsed = likely.into_iter().flatten().cloned().map(Dockerfile::parse);
         let holders = parsed.filter_map(|file| clues.holder(Rc::new(file)));
@@ -95,7 +91,7 @@ impl<Files: ProjectFiles> Context<Files> {
             holders.truncate(1);
             Rc::make_mut(&mut holders[0].dockerfile).source.name = snippet.source.name.clone();
         }
-        Found { holders, tied }
+        Located::among(&holders, tied, clues)
     }
 
     /// The files worth parsing: those with the most of the quoted text's longest words. Not every

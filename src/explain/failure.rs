@@ -212,12 +212,10 @@ fn notes(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Vec<String> {
     if let Some(script) = &diagnosis.script {
         let is_foreign = matches!(script.interpreter, Interpreter::Other(_));
         let (is_cut, is_past_limit) = (script.extent == Extent::Cut, diagnosis.is_past_limit);
+        let is_lost = is_cut && diagnosis.verdict.is_none() && !is_past_limit;
         for (note, applies) in [
             (MISSING, script.extent == Extent::Missing),
-            (
-                LOST,
-                is_cut && diagnosis.verdict.is_none() && !is_past_limit,
-            ),
+            (LOST, is_lost),
             (CUT, is_cut),
             (FOREIGN, is_foreign && !script.text().starts_with("#!")),
             (PAST_LIMIT, is_past_limit),

@@ -38,10 +38,7 @@ impl<Files: ProjectFiles> Context<Files> {
             let clues = Clues::of_failure(build, failure);
             let is_past_limit = index >= MAX_BLAMED || effort > MAX_EFFORT;
             let located = match is_past_limit {
-                true => Located {
-                    script: clues.script(None),
-                    ..Located::default()
-                },
+                true => Located::among(&[], Vec::new(), &clues),
                 false => self.locate(&clues),
             };
             let mut diagnosis = Diagnosis {

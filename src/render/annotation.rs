@@ -6,12 +6,6 @@ use super::wording::{self, ChangeList, json_name};
 use super::{clip, style::Style};
 use crate::report::{Failure, Finding, Location, Report, Warning};
 
-const BRIEF: Style = Style {
-    color: false,
-    width: 0,
-    verbose: false,
-    diff: false,
-};
 const MAX_LINE_COLUMNS: usize = 300;
 const MAX_OUTPUT_LINES: usize = 5;
 
@@ -52,7 +46,7 @@ pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation<'_>> {
 }
 
 fn of_failure(failure: &Failure) -> Annotation<'_> {
-    let culprit = failure.candidates.first();
+    let (culprit, brief) = (failure.candidates.first(), Style::default());
     let output = failure.output.iter().take(MAX_OUTPUT_LINES);
     let command = culprit.iter().map(|culprit| &culprit.command);
     let quotations = Vec::from_iter(command.chain(&failure.message).chain(output).map(quotation));
@@ -61,16 +55,16 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
 
     let mut remarks = Vec::from_iter(culprit.map(wording::circumstances));
     remarks.retain(|text| !text.is_empty());
-    for rival in wording::suspects(failure, &BRIEF).iter().skip(1) {
+    for rival in wording::suspects(failure, &brief).iter().skip(1) {
         let odds = wording::odds(rival.probability);
         let command = wording::command(rival, 80);
         let place = wording::line(rival.line, rival.dockerfile_line);
         remarks.push(format!("or else ({odds}): `{command}` on {place}"));
     }
-    for (label, remark) in wording::remarks(failure, &BRIEF) {
+    for (label, remark) in wording::remarks(failure, &brief) {
         remarks.push(format!("{label}: {remark}"));
     }
-    let comparison = ChangeList::new(failure, &BRIEF);
+    let comparison = ChangeList::new(failure, &brief);
     if let Some(comparison) = comparison.filter(|found| !found.differences.is_empty()) {
         remarks.push(comparison.heading);
         for change in comparison.differences {

@@ -1,6 +1,6 @@
 //! How much a report shows, and how it looks.
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Style {
     pub color: bool,
     /// In terminal columns.

@@ -161,7 +161,7 @@ impl Profile {
         }
         self.errors_cover = given_or(entry.errors_cover, self.errors_cover);
         self.role = entry.role.or(self.role);
-        self.runs_anything |= matches!(entry.runs, Some(Runs::Anything(_)));
+        self.runs_anything |= matches!(entry.runs, Some(Runs::Anything));
         self.reasons.extend(entry.why.clone());
     }
 

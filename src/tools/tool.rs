@@ -64,16 +64,12 @@ pub enum Talks {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "\"*\" or a list of tool ids")]
+#[serde(expecting = "\"*\" or a list of tool ids")]
 pub enum Runs {
-    Anything(Star),
-    Tools(Vec<String>),
-}
-
-#[derive(Debug, Deserialize)]
-pub enum Star {
     #[serde(rename = "*")]
-    Star,
+    Anything,
+    #[serde(untagged)]
+    Tools(Vec<String>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -167,7 +167,7 @@ impl Rerun<'_> {
         diagnosis.notes.extend(self.note(verdict));
         diagnosis.notes.extend(times);
         diagnosis.probed = true;
-        // `shell` stops inside a quoted script where the probes saw that far.
+        // For `sh -c 'a; b'`, `runblame shell` stops before `b` if the probes showed that it failed.
         let suspect = &verdict?.suspects[0];
         let mut commands = diagnosis.script.iter().flat_map(|it| it.syntax.iter());
         let inner = commands.find(|(_, command)| Some(command.span) == suspect.inner_line);

@@ -127,12 +127,10 @@ pub fn is_proven(failure: &Failure) -> bool {
 pub fn suspects<'a>(failure: &'a Failure, style: &Style) -> &'a [Candidate] {
     let rivals = failure.candidates.iter().skip(1).take(3);
     let rivals = rivals.take_while(|rival| rival.probability >= NEGLIGIBLE);
-    let max = if is_proven(failure) {
-        0
-    } else {
-        1 + rivals.count()
+    let (listed, _) = match is_proven(failure) {
+        true => style.fold(&failure.candidates, 0),
+        false => style.fold(&failure.candidates, 1 + rivals.count()),
     };
-    let (listed, _) = style.fold(&failure.candidates, max);
     listed
 }
 
