@@ -48,10 +48,8 @@ impl Options {
         if self.no_history {
             return Ok(());
         }
-        let has_steps = |build: &Build| build.steps.iter().any(|step| step.name.position.is_some());
         let any_ended = |outcome| log.builds.iter().any(|build| build.outcome == outcome);
-        let is_good = |build: &&Build| build.outcome == Outcome::Passed && has_steps(build);
-        let passed = Vec::from_iter(log.builds.iter().filter(is_good));
+        let passed = Vec::from_iter(log.builds.iter().filter(|build| is_good(build)));
         if passed.is_empty() {
             let reason = if any_ended(Outcome::Failed) {
                 "the build failed"
@@ -67,4 +65,9 @@ impl Options {
         let recorded = history.record(context, &passed);
         recorded.with_context(|| format!("cannot record in {}", history.folder.display()))
     }
+}
+
+/// Whether it passed, and shows steps to compare with.
+pub fn is_good(build: &Build) -> bool {
+    build.outcome == Outcome::Passed && build.steps.iter().any(|step| step.name.position.is_some())
 }

@@ -1,20 +1,18 @@
 //! `runblame [FILE...]`, and the options that every command with a report shares.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 
 use super::read::{self, cannot_read};
-use super::streams::{NOTHING_RECOGNISED, say};
+use super::streams::{nothing, say};
 use super::{baselines, output};
 use crate::compare::GoodRun;
 use crate::log::Log;
 use crate::report::Report;
 use crate::secrets::Masker;
-use crate::sources::project::Context;
-use crate::sources::project::Project;
+use crate::sources::project::{Context, Project};
 use crate::tools::Knowledge;
 
 const PROJECT_TOOLS: &str = ".runblame.toml";
@@ -53,8 +51,7 @@ impl Arguments {
         let context = self.options.context()?;
         let log = read::logs(&self.files)?;
         if log.builds.is_empty() && log.findings.is_empty() {
-            say(NO_LOG);
-            return Ok(ExitCode::from(NOTHING_RECOGNISED));
+            return Ok(nothing(NO_LOG));
         }
         let report = self.options.report(&context, &log, Vec::new())?;
         self.options.output.print(&report)?;
@@ -70,12 +67,10 @@ impl Options {
         let from_root = self.output.names_files_from_root();
         let mut context = context(self.dockerfile.as_deref(), from_root)?;
         if let Some(path) = &self.tools {
-            let read = || {
-                anyhow::Ok(Knowledge::with_project(
-                    &context.project.read_source(path)?.text,
-                )?)
-            };
-            context.knowledge = read().with_context(|| cannot_read(path))?;
+            let source = context.project.read_source(path);
+            let text = source.with_context(|| cannot_read(path))?.text;
+            context.knowledge =
+                Knowledge::with_project(&text).with_context(|| cannot_read(path))?;
         } else if let Some(knowledge) = project_tools(&context.project)? {
             context.knowledge = knowledge;
         }
@@ -90,8 +85,7 @@ impl Options {
 }
 
 pub fn context(dockerfile: Option<&Path>, names_from_root: bool) -> Result<Context> {
-    let here = env::current_dir().context("cannot find the working directory")?;
-    let project = Project::at(here, names_from_root);
+    let project = Project::here(names_from_root)?;
     let named = dockerfile.map(|path| project.read_source(path).with_context(|| cannot_read(path)));
     let named = named.transpose()?;
     Ok(Context::new(project, named))
@@ -99,16 +93,13 @@ pub fn context(dockerfile: Option<&Path>, names_from_root: bool) -> Result<Conte
 
 /// Nobody asked for this file, and it can be a link to a secret, so an error leaves the line out.
 fn project_tools(project: &Project) -> Result<Option<Knowledge>> {
-    let places = [
-        PathBuf::from(PROJECT_TOOLS),
-        project.root.join(PROJECT_TOOLS),
-    ];
+    let places = [PROJECT_TOOLS.into(), project.root.join(PROJECT_TOOLS)];
     let Some(path) = places.iter().find(|path| path.is_file()) else {
         return Ok(None);
     };
     let name = path.display();
     let Some(real) = project.own_file(path) else {
-        say(format_args!(
+        say(format!(
             "{name} is not read, as it leads out of the project"
         ));
         return Ok(None);
@@ -120,11 +111,7 @@ fn project_tools(project: &Project) -> Result<Option<Knowledge>> {
             masker.learn(&text);
             let before = error.span().and_then(|span| text.get(..span.start));
             let line = before.map(|before| format!("line {}: ", before.split('\n').count()));
-            anyhow!(
-                "{}{}",
-                line.unwrap_or_default(),
-                masker.mask(error.message())
-            )
+            anyhow::Error::msg(line.unwrap_or_default() + &masker.mask(error.message()))
         })
     };
     read().map(Some).with_context(|| cannot_read(path))

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 
 use super::explain;
-use super::streams::{NOTHING_RECOGNISED, TROUBLE, say};
-use crate::sources::github::{self, Api, Error, Fetched, Repository, RunAddress};
+use super::streams::{TROUBLE, nothing, say};
+use crate::sources::github::{self, Api, Error, Repository, RunAddress};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -25,9 +25,8 @@ impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let context = self.options.context()?;
         let in_url = self.run.as_ref().and_then(|run| run.repository.clone());
-        let repository = in_url
-            .or(self.repo)
-            .map_or_else(github::current_repository, Ok)?;
+        let named = in_url.or(self.repo);
+        let repository = named.map_or_else(github::current_repository, Ok)?;
         let api = Api::of(repository.clone())?;
         let address = match self.run.map_or_else(|| github::choose_run(&api), Ok) {
             Err(error @ Error::NoFailedRun(_)) => return Ok(nothing(error)),
@@ -37,17 +36,16 @@ impl Arguments {
         let (run, jobs) =
             read().with_context(|| format!("cannot read run {} of {repository}", address.run))?;
         if jobs.is_empty() {
-            say(format_args!("no job has failed in {run}"));
-            return Ok(ExitCode::from(if run.passed() {
-                0
+            let status = nothing(format_args!("no job has failed in {run}"));
+            return Ok(if run.passed() {
+                ExitCode::SUCCESS
             } else {
-                NOTHING_RECOGNISED
-            }));
+                status
+            });
         }
 
         say(format_args!("reading {run}"));
-        let Fetched { jobs, gaps } = github::fetch(&api, &context, &run, &jobs);
-        gaps.iter().for_each(say);
+        let jobs = github::fetch(&api, &context, &run, &jobs, say);
         if jobs.is_empty() {
             return Ok(ExitCode::from(TROUBLE));
         }
@@ -58,16 +56,10 @@ impl Arguments {
         }
         let report = github::merge(reports);
         if report.outcome.is_none() && report.findings.is_empty() {
-            return Ok(nothing(
-                "no build log or error in the logs of the failed jobs",
-            ));
+            let reason = "no build log or error in the logs of the failed jobs";
+            return Ok(nothing(reason));
         }
         self.options.output.print(&report)?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn nothing(reason: impl std::fmt::Display) -> ExitCode {
-    say(reason);
-    ExitCode::from(NOTHING_RECOGNISED)
 }

@@ -1,6 +1,5 @@
 //! `runblame history`.
 
-use std::env;
 use std::fmt::Write;
 use std::process::ExitCode;
 
@@ -8,8 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::streams::{print, say};
-use crate::compare::ArgumentValue;
-use crate::compare::GoodRun;
+use crate::compare::{ArgumentValue, GoodRun};
 use crate::log::{Coverage, Step, StepStatus};
 use crate::render::defuse;
 use crate::sources::history::{Entry, History, count_runs};
@@ -18,15 +16,8 @@ use crate::text::CI_MASK;
 
 const MAX_TITLE_BYTES: usize = 60;
 
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Arguments {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List this project's good runs, newest first
     List {
         #[arg(long, value_enum, default_value_t)]
@@ -44,20 +35,19 @@ enum Action {
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     #[default]
     Text,
     Json,
 }
 
-impl Arguments {
+impl Action {
     pub fn run(self) -> Result<ExitCode> {
-        let here = env::current_dir().context("cannot find the working directory")?;
-        let history = of(&Project::at(here, false))?;
-        let text = match self.action {
-            Action::List { format } => list(&history, format)?,
-            Action::Show { id, format } => show(&history, id.as_deref(), format)?,
-            Action::Clear => clear(&history)?,
+        let history = of(&Project::here(false)?)?;
+        let text = match self {
+            Self::List { format } => list(&history, format)?,
+            Self::Show { id, format } => show(&history, id.as_deref(), format)?,
+            Self::Clear => clear(&history)?,
         };
         print(text)?;
         Ok(ExitCode::SUCCESS)
@@ -185,9 +175,8 @@ fn as_json(entry: &Entry, run: &GoodRun) -> Value {
 }
 
 fn clear(history: &History) -> Result<String> {
-    let cleared = history
-        .clear()
-        .with_context(|| format!("cannot clear {}", history.folder.display()))?;
+    let folder = history.folder.display();
+    let cleared = (history.clear()).with_context(|| format!("cannot clear {folder}"))?;
     let mut text = format!("removed {}\n", count_runs(cleared.removed));
     for (count, whose) in [
         (cleared.kept_newer, "that a newer runblame recorded"),
@@ -201,14 +190,11 @@ fn clear(history: &History) -> Result<String> {
 }
 
 fn arguments(run: &GoodRun) -> Vec<(&str, &str)> {
-    let shown = run
-        .arguments
-        .iter()
-        .flatten()
-        .map(|(name, value)| match value {
-            ArgumentValue::Shown(value) => (name.as_str(), value.as_str()),
-            ArgumentValue::Digest(_) => (name.as_str(), CI_MASK),
-        });
+    let all = run.arguments.iter().flatten();
+    let shown = all.map(|(name, value)| match value {
+        ArgumentValue::Shown(value) => (name.as_str(), value.as_str()),
+        ArgumentValue::Digest(_) => (name.as_str(), CI_MASK),
+    });
     shown.collect()
 }
 

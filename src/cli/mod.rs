@@ -5,7 +5,6 @@ mod docker;
 mod explain;
 mod github;
 mod history;
-mod manual;
 mod output;
 mod read;
 mod script;
@@ -14,7 +13,10 @@ mod streams;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use docker::wrapped::Wrapped;
 use streams::{TROUBLE, say};
+
+use crate::sources::docker::signals;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,31 +41,56 @@ struct Arguments {
 enum Command {
     /// Print the rebuilt script, byte for byte as the shell got it
     Script(script::Arguments),
-    #[command(flatten)]
-    Docker(docker::Command),
+    /// Run a build with its normal output; explain it if it fails, record it if it passes
+    Run(Wrapped),
+    /// Explain the builder's newest failed build
+    Last(docker::last::Arguments),
+    /// Rebuild with probes in the failing RUN, to turn a guess into proof
+    Confirm(Wrapped),
+    /// Open a shell at the moment before the failing command
+    Shell(Wrapped),
     /// Explain a finished GitHub Actions run against its last good one
     Github(github::Arguments),
     /// List, show or clear the recorded good runs
-    History(history::Arguments),
-    #[command(flatten)]
-    Manual(manual::Command),
+    #[command(subcommand)]
+    History(history::Action),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 pub fn main() -> ExitCode {
-    let arguments = match docker::as_plugin(std::env::args_os().collect()) {
+    let arguments = match docker::plugin::as_plugin(std::env::args_os().collect()) {
         Ok(arguments) => Arguments::parse_from(arguments),
         Err(status) => return status,
     };
     let result = match arguments.command {
         None => arguments.explain.run(),
         Some(Command::Script(arguments)) => arguments.run(),
-        Some(Command::Docker(command)) => command.run(),
+        Some(Command::Run(wrapped)) => docker::run::run(&wrapped),
+        Some(Command::Last(arguments)) => arguments.run(),
+        Some(Command::Confirm(wrapped)) => docker::rebuild::confirm(&wrapped),
+        Some(Command::Shell(wrapped)) => docker::rebuild::shell(&wrapped),
         Some(Command::Github(arguments)) => arguments.run(),
-        Some(Command::History(arguments)) => arguments.run(),
-        Some(Command::Manual(command)) => command.run(Arguments::command()),
+        Some(Command::History(action)) => action.run(),
+        Some(Command::Completions { shell }) => print_manual(Some(shell)),
+        Some(Command::Man) => print_manual(None),
     };
+    signals::resume();
     result.unwrap_or_else(|error| {
         say(format_args!("{error:#}"));
         ExitCode::from(TROUBLE)
     })
+}
+
+/// The completion script for a shell, or else the man page.
+fn print_manual(shell: Option<clap_complete::Shell>) -> anyhow::Result<ExitCode> {
+    let (mut command, mut text) = (Arguments::command(), Vec::new());
+    match shell {
+        Some(shell) => clap_complete::generate(shell, &mut command, "runblame", &mut text),
+        None => clap_mangen::Man::new(command).render(&mut text)?,
+    }
+    streams::print(text)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io::{Write, stderr, stdout};
 
 use anstream::{AutoStream, ColorChoice as Detected};
 use anyhow::{Context, Result};
@@ -12,6 +12,7 @@ use terminal_size::{Height, Width, terminal_size_of};
 use super::streams::{print, say};
 use crate::render::{self, Format, Style};
 use crate::report::Report;
+use crate::sources::variables::path_in;
 
 const USUAL_WIDTH: usize = 100;
 
@@ -39,24 +40,14 @@ impl Options {
     }
 
     pub fn print(&self, report: &Report) -> Result<()> {
-        let stream = io::stdout();
-        let drawn = self.draw(
-            report,
-            AutoStream::choice(&stream),
-            terminal_size_of(&stream),
-        );
-        print(drawn).context("cannot write the report")
+        let (color, size) = (AutoStream::choice(&stdout()), terminal_size_of(stdout()));
+        print(self.draw(report, color, size)).context("cannot write the report")
     }
 
     /// For commands whose standard output belongs to the build.
     pub fn print_to_stderr(&self, report: &Report) -> Result<()> {
-        let mut stream = io::stderr();
-        let drawn = self.draw(
-            report,
-            AutoStream::choice(&stream),
-            terminal_size_of(&stream),
-        );
-        write!(stream, "{drawn}").context("cannot write the report")
+        let (color, size) = (AutoStream::choice(&stderr()), terminal_size_of(stderr()));
+        write!(stderr(), "{}", self.draw(report, color, size)).context("cannot write the report")
     }
 
     fn draw(&self, report: &Report, detected: Detected, size: Option<(Width, Height)>) -> String {
@@ -81,7 +72,7 @@ impl Options {
 /// Adds to the file that the runner names in a variable. The report matters more, so trouble here
 /// is only mentioned.
 fn append(variable: &str, text: &str) {
-    let Some(path) = env::var_os(variable).filter(|path| !path.is_empty()) else {
+    let Some(path) = path_in(variable) else {
         return;
     };
     let file = OpenOptions::new().create(true).append(true).open(&path);

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
-use super::streams::{NOTHING_RECOGNISED, print, say};
+use super::streams::{nothing, print, say};
 use super::{explain, read};
 use crate::log::Cause;
 use crate::render::defuse;
@@ -40,8 +40,8 @@ impl Arguments {
         let run = runs.get(wanted - 1);
         let script = match run.and_then(|(build, failure)| context.script(build, failure)) {
             Some(script) if script.extent != Extent::Missing => script,
-            Some(_) => return nothing(MISSING),
-            None if count == 0 => return nothing("no failed RUN step in this input"),
+            Some(_) => return Ok(nothing(MISSING)),
+            None if count == 0 => return Ok(nothing("no failed RUN step in this input")),
             None => bail!("--failure {wanted} is past the last failed RUN step, number {count}"),
         };
         if count > 1 && self.failure.is_none() {
@@ -69,9 +69,4 @@ impl Arguments {
 fn defused(text: &str) -> String {
     let shown = |line: &str| Vec::from_iter(line.split('\t').map(defuse)).join("\t") + "\n";
     text.split_terminator('\n').map(shown).collect()
-}
-
-fn nothing(message: &str) -> Result<ExitCode> {
-    say(message);
-    Ok(ExitCode::from(NOTHING_RECOGNISED))
 }

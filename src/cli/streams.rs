@@ -1,10 +1,11 @@
 //! What every command leaves behind: its output, its messages and its exit status.
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 use crate::render::defuse;
 
-pub const NOTHING_RECOGNISED: u8 = 1;
+const NOTHING_RECOGNISED: u8 = 1;
 pub const TROUBLE: u8 = 2;
 
 /// Writes a message of runblame's own to standard error.
@@ -21,4 +22,10 @@ pub fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }
+}
+
+/// Ends a command that has no report to make.
+pub fn nothing(reason: impl std::fmt::Display) -> ExitCode {
+    say(reason);
+    ExitCode::from(NOTHING_RECOGNISED)
 }

@@ -15,24 +15,23 @@ pub struct CommandLine<'a> {
 impl<'a> CommandLine<'a> {
     pub fn read(text: &'a [u8], mut at: usize) -> Self {
         let mut arguments = Vec::new();
-        loop {
+        let end = loop {
             match text[at..] {
                 [b' ' | b'\t' | b',', ..] => at += 1,
                 [b'\\', b'\n', ..] => at += 2,
                 [b'\\', b'\r', b'\n', ..] => at += 3,
-                [] | [b'\n' | b'\r' | b';' | b'|' | b'&', ..] => {
-                    return Self {
-                        text,
-                        arguments,
-                        end: at,
-                    };
-                }
+                [] | [b'\n' | b'\r' | b';' | b'|' | b'&', ..] => break at,
                 _ => {
                     let end = argument_end(text, at);
                     arguments.push(at..end);
                     at = end;
                 }
             }
+        };
+        Self {
+            text,
+            arguments,
+            end,
         }
     }
 
@@ -44,18 +43,16 @@ impl<'a> CommandLine<'a> {
     pub fn value(&self, argument: &ByteRange, skipped: usize) -> Option<ByteRange> {
         let text = &self.text[..argument.end];
         let quote = Some(text[argument.start]).filter(|&byte| is_quote(byte) && skipped > 0);
-        values::read(
-            text,
-            (argument.start + usize::from(quote.is_some()) + skipped).min(text.len()),
-            quote,
-        )
+        let start = argument.start + usize::from(quote.is_some()) + skipped;
+        values::read(text, start.min(text.len()), quote)
     }
 
     pub fn after_colon(&self, argument: &ByteRange) -> Option<ByteRange> {
         let bytes = &self.text[argument.clone()];
-        let colon = bytes
-            .find_byte(b':')
-            .filter(|&colon| !matches!(bytes.get(colon + 1), Some(b'-' | b'/')))?;
+        let colon = bytes.find_byte(b':')?;
+        if matches!(bytes.get(colon + 1), Some(b'-' | b'/')) {
+            return None;
+        }
         self.value(argument, colon + 1 - usize::from(is_quote(bytes[0])))
     }
 

@@ -4,20 +4,14 @@ pub type ByteRange = std::ops::Range<usize>;
 
 /// Where the bytes from `from` stop being accepted.
 pub fn run_end(text: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
-    from + text[from..]
-        .iter()
-        .take_while(|&&byte| accept(byte))
-        .count()
+    let after = text[from..].iter();
+    from + after.take_while(|&&byte| accept(byte)).count()
 }
 
 /// Where the accepted bytes before `end` start, looking back no further than any real name or indent.
 pub fn run_start(text: &[u8], end: usize, accept: impl Fn(u8) -> bool) -> usize {
-    end - text[..end]
-        .iter()
-        .rev()
-        .take(100)
-        .take_while(|&&byte| accept(byte))
-        .count()
+    let before = text[..end].iter().rev().take(100);
+    end - before.take_while(|&&byte| accept(byte)).count()
 }
 
 /// Where `value` stands with no letter or digit against it.
@@ -28,6 +22,14 @@ pub fn whole_matches<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = 
         !text[..span.start].ends_with(char::is_alphanumeric)
             && !text[span.end..].starts_with(char::is_alphanumeric)
     })
+}
+
+pub fn alphanumeric_or(others: &[u8]) -> impl Fn(u8) -> bool + Copy {
+    move |byte| byte.is_ascii_alphanumeric() || others.contains(&byte)
+}
+
+pub fn alphabetic_or(others: &[u8]) -> impl Fn(u8) -> bool {
+    move |byte| byte.is_ascii_alphabetic() || others.contains(&byte)
 }
 
 pub fn is_blank(byte: u8) -> bool {

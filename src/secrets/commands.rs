@@ -2,8 +2,9 @@
 
 use bstr::ByteSlice;
 
+use self::Rule::{Argument, Curl, Echo, Flag};
 use super::arguments::CommandLine;
-use super::bytes::{ByteRange, is_line_break, is_one_of};
+use super::bytes::{ByteRange, is_line_break, is_one_of, starts_with_one_of};
 use super::values;
 use crate::grammar::lists::secrets::commands as lists;
 use crate::shell::xtrace::TraceLine;
@@ -14,43 +15,34 @@ const MAX_RECORD_BYTES: usize = 4096;
 enum Rule {
     /// `-p X` or `-pX`, for any of these letters.
     Flag(&'static [u8]),
-    /// Only `-pX`: a lone `-p` prompts.
-    JoinedFlag(u8),
+    /// Finds the one argument that is secret.
+    Argument(fn(&CommandLine) -> Option<ByteRange>),
     /// `-u user:X`.
     Curl,
-    /// `htpasswd -b file user X`.
-    LastArgument,
-    /// `cargo login X`, `docker login -p X`.
-    Login,
-    /// `chpasswd <<< user:X`.
-    HereString(StdinSecret),
-    /// `poetry config http-basic.name user X`.
-    Config,
-    /// `bundle config host user:X`.
-    Bundle,
     /// Prints what the next command reads as a password.
     Echo,
 }
 
 const RULES: [(&[&str], Rule); 15] = [
-    (lists::JOINED_P, Rule::JoinedFlag(b'p')),
-    (lists::SMALL_P, Rule::Flag(b"p")),
-    (lists::CAPITAL_P, Rule::Flag(b"P")),
-    (lists::SMALL_W, Rule::Flag(b"w")),
-    (&["redis"], Rule::Flag(b"a")),
-    (&["nuget"], Rule::Flag(b"pk")),
-    (&["keygen"], Rule::Flag(b"NP")),
-    (&["curl"], Rule::Curl),
-    (&["htpasswd"], Rule::LastArgument),
-    (&["login"], Rule::Login),
+    // A lone `-p` prompts.
+    (lists::JOINED_P, Argument(|it| it.joined_flag_value(b'p'))),
+    (lists::SMALL_P, Flag(b"p")),
+    (lists::CAPITAL_P, Flag(b"P")),
+    (lists::SMALL_W, Flag(b"w")),
+    (&["redis"], Flag(b"a")),
+    (&["nuget"], Flag(b"pk")),
+    (&["keygen"], Flag(b"NP")),
+    (&["curl"], Curl),
+    (&["htpasswd"], Argument(|it| it.batch_password())),
+    (&["login"], Argument(|it| it.login_password())),
     (
         &["chpasswd"],
-        Rule::HereString(StdinSecret::UserAndPassword),
+        Argument(|it| it.after_colon(it.here_string()?)),
     ),
-    (&["stdin"], Rule::HereString(StdinSecret::Password)),
-    (&["echo", "printf"], Rule::Echo),
-    (&["config"], Rule::Config),
-    (&["bundle"], Rule::Bundle),
+    (&["stdin"], Argument(|it| it.value(it.here_string()?, 0))),
+    (&["echo", "printf"], Echo),
+    (&["config"], Argument(|it| it.configured_credential())),
+    (&["bundle"], Argument(|it| it.gem_source_password())),
 ];
 
 #[derive(Default)]
@@ -76,18 +68,12 @@ impl Commands {
         self.read_until[slot] = command.end;
         let (_, rule) = RULES[slot];
         let flag = |&letter: &u8| command.flag_value(letter);
-        let mut secrets = Vec::new();
-        match rule {
-            Rule::Flag(letters) => secrets.extend(letters.iter().filter_map(flag)),
-            Rule::JoinedFlag(letter) => secrets.extend(command.joined_flag_value(letter)),
-            Rule::Config => secrets.extend(command.configured_credential()),
-            Rule::Bundle => secrets.extend(command.gem_source_password()),
-            Rule::Curl => secrets.extend(command.curl_passwords()),
-            Rule::LastArgument => secrets.extend(command.batch_password()),
-            Rule::Login => secrets.extend(flag(&b'p').or_else(|| command.lone_token())),
-            Rule::HereString(input) => secrets.extend(command.here_string(input)),
-            Rule::Echo => secrets.extend(command.piped_passwords(word.start)),
-        }
+        let mut secrets = match rule {
+            Flag(letters) => letters.iter().filter_map(flag).collect(),
+            Argument(find) => Vec::from_iter(find(&command)),
+            Curl => command.curl_passwords(),
+            Echo => command.piped_passwords(word.start),
+        };
         secrets.retain(|secret| !values::is_harmless(&text[secret.clone()]));
         found.extend(secrets);
     }
@@ -97,16 +83,13 @@ impl Commands {
 pub fn half_of_a_pipe(text: &str) -> Option<&str> {
     let line = text.trim_end().rsplit('\n').next()?;
     let command = traced(line.as_bytes())?;
-    (command.starts_with(b"echo ")
-        || command.starts_with(b"printf ")
-        || stdin_secret(command).is_some())
-    .then_some(line)
+    let prints = starts_with_one_of(command, &["echo ", "printf "]);
+    (prints || stdin_secret(command).is_some()).then_some(line)
 }
 
 fn traced(line: &[u8]) -> Option<&[u8]> {
-    let line = str::from_utf8(line)
-        .ok()
-        .filter(|line| line.len() < MAX_RECORD_BYTES)?;
+    let line = str::from_utf8(line).ok();
+    let line = line.filter(|line| line.len() < MAX_RECORD_BYTES)?;
     Some(TraceLine::parse(line)?.command.as_bytes())
 }
 
@@ -120,10 +103,8 @@ enum StdinSecret {
 fn stdin_secret(command: &[u8]) -> Option<StdinSecret> {
     let mut previous: &[u8] = b"";
     command.fields().find_map(|word| {
-        let word = word
-            .rsplit_str("/")
-            .next()?
-            .trim_end_with(|c| "\"')".contains(c));
+        let name = word.rsplit_str("/").next()?;
+        let word = name.trim_end_with(|c| "\"')".contains(c));
         match (std::mem::replace(&mut previous, word), word) {
             (_, b"chpasswd") => Some(StdinSecret::UserAndPassword),
             (b"sudo", b"-S") => Some(StdinSecret::Password),
@@ -160,33 +141,35 @@ impl CommandLine<'_> {
         arguments.filter_map(password).collect()
     }
 
+    /// `htpasswd -b file user X`.
     fn batch_password(&self) -> Option<ByteRange> {
-        let words = self
-            .arguments
-            .iter()
-            .take_while(|argument| !self.word(argument).starts_with(b">"));
-        let is_batch = words.clone().any(
-            |argument| matches!(self.word(argument), [b'-', rest @ ..] if rest.contains(&b'b')),
-        );
+        let is_operand = |argument: &&ByteRange| !self.word(argument).starts_with(b">");
+        let words = self.arguments.iter().take_while(is_operand);
+        let mut texts = words.clone().map(|argument| self.word(argument));
+        let is_batch = texts.any(|word| word.starts_with(b"-") && word.contains(&b'b'));
         self.value(words.last().filter(|_| is_batch)?, 0)
     }
 
+    /// `poetry config http-basic.name user X`.
     fn configured_credential(&self) -> Option<ByteRange> {
         let (value, keys) = self.arguments.split_last()?;
-        let is_named = |kind| keys.iter().any(|key| self.word(key).contains_str(kind));
-        lists::CREDENTIAL_SETTINGS
-            .iter()
-            .any(is_named)
-            .then_some(())?;
+        let is_named = |kind: &&str| keys.iter().any(|key| self.word(key).contains_str(kind));
+        lists::CREDENTIAL_SETTINGS.iter().copied().find(is_named)?;
         self.value(value, 0)
     }
 
+    /// `bundle config host user:X`.
     fn gem_source_password(&self) -> Option<ByteRange> {
         let [verb, .., host, credentials] = &self.arguments[..] else {
             return None;
         };
         self.after_colon(credentials)
             .filter(|_| self.word(verb) == b"config" && self.word(host).contains(&b'.'))
+    }
+
+    /// `docker login -p X`, `cargo login X`.
+    fn login_password(&self) -> Option<ByteRange> {
+        self.flag_value(b'p').or_else(|| self.lone_token())
     }
 
     fn lone_token(&self) -> Option<ByteRange> {
@@ -198,22 +181,16 @@ impl CommandLine<'_> {
             .filter(|_| word.len() >= 20 && !word.contains(&b'.') && values::looks_generated(word))
     }
 
-    fn here_string(&self, input: StdinSecret) -> Option<ByteRange> {
-        let argument = self
-            .arguments
-            .get(self.position(|word| word == b"<<<")? + 1)?;
-        match input {
-            StdinSecret::UserAndPassword => self.after_colon(argument),
-            StdinSecret::Password => self.value(argument, 0),
-        }
+    /// The `X` of `<<< X`.
+    fn here_string(&self) -> Option<&ByteRange> {
+        let index = self.position(|word| word == b"<<<")?;
+        self.arguments.get(index + 1)
     }
 
     fn piped_passwords(&self, start: usize) -> Vec<ByteRange> {
-        let printed: Vec<_> = self
-            .arguments
-            .iter()
-            .filter(|argument| !matches!(self.word(argument), [b'-', _] | [b'%', b's', ..]))
-            .collect();
+        let is_option = |word: &[u8]| matches!(word, [b'-', _] | [b'%', b's', ..]);
+        let mut printed = Vec::from_iter(&self.arguments);
+        printed.retain(|argument| !is_option(self.word(argument)));
         let stdin_secret = match self.text[self.end..] {
             [b'|', next, ..] if next != b'|' => {
                 let next = Self::read(self.text, self.end + 1);
@@ -244,14 +221,8 @@ impl CommandLine<'_> {
         if before.last().is_some_and(|&byte| !is_line_break(byte)) {
             return None;
         }
-        let neighbours = [
-            self.text[self.end..].lines().nth(1),
-            before.lines().next_back(),
-        ];
-        neighbours
-            .into_iter()
-            .flatten()
-            .filter_map(traced)
-            .find_map(stdin_secret)
+        let next = self.text[self.end..].lines().nth(1);
+        let neighbours = next.into_iter().chain(before.lines().next_back());
+        neighbours.filter_map(traced).find_map(stdin_secret)
     }
 }

@@ -234,11 +234,8 @@ impl SecretFlow {
         {
             // If the target is a folder, the copy keeps its name.
             let source = sources.last().map(|source| script.slice(source.span));
-            self.add_path(
-                source
-                    .filter(|path| self.is_named_in(path))
-                    .unwrap_or_default(),
-            );
+            let secret = source.filter(|path| self.is_named_in(path));
+            self.add_path(secret.unwrap_or_default());
             self.add_path(script.slice(target.span));
         }
     }

@@ -11,8 +11,8 @@ use super::flow::SecretFlow;
 use super::masker::Masker;
 use super::names::is_secret_name;
 use super::sourced_files::OutputWalk;
-use super::trace::{ExpandedValue, TracedScript};
-use crate::blame::{self, BlameInput, Execution, Verdict};
+use super::trace::TracedScript;
+use crate::blame::{self, BlameInput, Verdict};
 use crate::dockerfile::{Dockerfile, Keyword, Mount, from_step_name};
 use crate::log::{Build, Step};
 use crate::script::Script;
@@ -35,10 +35,8 @@ impl Masker {
     ) {
         let names = Vec::from_iter(steps.iter().map(|step| &step.name.instruction));
         let texts = Vec::from_iter(dockerfiles.iter().map(|file| &file.source.text));
-        if !self
-            .builds
-            .insert(FxBuildHasher.hash_one((names, arguments, texts)))
-        {
+        let hash = FxBuildHasher.hash_one((names, arguments, texts));
+        if !self.builds.insert(hash) {
             return;
         }
         let disclosed = Disclosed::of(steps, dockerfiles);
@@ -81,7 +79,7 @@ impl Masker {
                 suspicions: &[],
             })
         });
-        let trace = script.map(|script| traced(script, execution.as_ref()));
+        let trace = script.map(|script| TracedScript::new(script, execution.as_ref()));
         self.learn_execution(Some(step), trace.as_ref());
     }
 
@@ -93,7 +91,7 @@ impl Masker {
         verdict: Option<&Verdict>,
     ) {
         let execution = verdict.map(|verdict| &verdict.execution);
-        let mut trace = script.map(|script| traced(script, execution));
+        let mut trace = script.map(|script| TracedScript::new(script, execution));
         if let Some(trace) = &mut trace {
             self.learn_dummies(trace.script.text());
             // A report quotes the suspects' records, which the likeliest run need not hold.
@@ -118,22 +116,17 @@ impl Masker {
     fn learn_filled_in(&mut self, dockerfile: &Dockerfile, steps: &[Step]) {
         for (index, instruction) in dockerfile.instructions.iter().enumerate() {
             let heading = instruction.heading();
-            if instruction.keyword != Keyword::Run
-                || !references::names(&heading).any(is_secret_name)
-            {
+            let names_secret = || references::names(&heading).any(is_secret_name);
+            if instruction.keyword != Keyword::Run || !names_secret() {
                 continue;
             }
             for step in steps {
                 let values = from_step_name(&heading, &step.name.instruction);
-                let fits = || {
-                    dockerfile
-                        .instruction_of(&step.name)
-                        .is_none_or(|it| it == index)
-                };
-                if !values.is_empty() && fits() {
-                    values
-                        .iter()
-                        .for_each(|(name, value)| self.learn_variable(name, value));
+                let fitted = || dockerfile.instruction_of(&step.name);
+                if !values.is_empty() && fitted().is_none_or(|it| it == index) {
+                    for (name, value) in &values {
+                        self.learn_variable(name, value);
+                    }
                 }
             }
         }
@@ -185,22 +178,6 @@ impl Masker {
 
 fn mounts_of(step: &Step) -> impl Iterator<Item = Mount> {
     let words = step.name.instruction.split_whitespace().skip(1);
-    words
-        .take_while(|word| word.starts_with("--"))
-        .filter_map(Mount::parse)
-}
-
-fn traced<'a>(script: &'a Script, execution: Option<&'a Execution>) -> TracedScript<'a> {
-    let records = execution.iter().flat_map(|execution| &execution.records);
-    let values = execution.iter().flat_map(|execution| &execution.values);
-    let expansions = values.map(|value| ExpandedValue {
-        command: value.command,
-        variable: value.variable.as_deref(),
-        text: &value.text,
-    });
-    TracedScript {
-        script,
-        records: records.map(|(id, record)| (*id, &**record)).collect(),
-        expansions: expansions.collect(),
-    }
+    let flags = words.take_while(|word| word.starts_with("--"));
+    flags.filter_map(Mount::parse)
 }

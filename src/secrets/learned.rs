@@ -40,10 +40,7 @@ impl Learned {
             percent_encoded(&plain),
             plain,
         ];
-        for spelling in spellings
-            .into_iter()
-            .filter(|spelling| is_distinctive(spelling))
-        {
+        for spelling in spellings.into_iter().filter(|it| is_distinctive(it)) {
             let length = spelling.len();
             self.bytes += length * usize::from(self.values.insert(spelling));
         }

@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use super::bytes::{
-    ByteRange, ends_with_one_of, is_blank, is_line_break, is_one_of, is_quote, run_end, run_start,
-    starts_with_one_of,
+    ByteRange, alphabetic_or, alphanumeric_or, ends_with_one_of, is_blank, is_line_break,
+    is_one_of, is_quote, run_end, run_start, starts_with_one_of,
 };
 use super::names::{self, Secrecy};
 use super::{structures, values};
@@ -58,9 +58,7 @@ pub fn value_after(text: &[u8], word: &ByteRange) -> Option<ByteRange> {
 }
 
 fn name_start(text: &[u8], end: usize) -> usize {
-    let start = run_start(text, end, |byte| {
-        byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
-    });
+    let start = run_start(text, end, alphanumeric_or(b"_-."));
     start + usize::from(text[..=start].ends_with(b"\\n") && start + 1 < end)
 }
 
@@ -68,9 +66,7 @@ fn joint(text: &[u8], name_end: usize) -> Option<(Joint, usize)> {
     if !b" \t=:>\"'\\".contains(text.get(name_end)?) {
         return None;
     }
-    let closed = run_end(text, name_end, |byte| {
-        is_quote(byte) || b"\\]".contains(&byte)
-    });
+    let closed = run_end(text, name_end, |byte| b"\"'\\]".contains(&byte));
     let is_quoted = text[name_end..closed].iter().copied().any(is_quote);
     let at = run_end(text, closed, is_blank);
     let after = |length| run_end(text, at + length, is_blank);
@@ -126,22 +122,17 @@ impl Pair<'_> {
     fn word_before(&self, skipped: usize) -> &[u8] {
         let line =
             &self.before[run_start(self.before, self.before.len(), |byte| !is_line_break(byte))..];
-        line.rsplit(|&byte| is_blank(byte))
-            .filter(|word| !word.is_empty())
-            .nth(skipped)
-            .unwrap_or_default()
+        let parts = line.rsplit(|&byte| is_blank(byte));
+        let mut words = parts.filter(|word| !word.is_empty());
+        words.nth(skipped).unwrap_or_default()
     }
 
     fn read_value(&self, text: &[u8], at: usize) -> Option<ByteRange> {
-        let opening = self.before.last().copied().filter(|&byte| is_quote(byte));
-        let enclosing = opening.filter(|quote| {
+        let enclosing = self.opening_quote().filter(|quote| {
             self.joint == Joint::Binding && !text[self.before.len()..at].contains(quote)
         });
-        let first_word = run_end(
-            text,
-            at + usize::from(text.get(at).copied().is_some_and(is_quote)),
-            |byte| byte.is_ascii_alphabetic() || byte == b'-',
-        );
+        let quote = usize::from(text.get(at).copied().is_some_and(is_quote));
+        let first_word = run_end(text, at + quote, alphabetic_or(b"-"));
         let scheme = text[at..first_word].trim_start_with(|c| c == '"' || c == '\'');
         if text.get(first_word) == Some(&b' ') && is_one_of(scheme, AUTHORIZATION_SCHEMES) {
             return values::read(text, first_word + 1, None);
@@ -161,9 +152,7 @@ impl Pair<'_> {
             && after
                 .first()
                 .is_none_or(|byte| b"\n\r#\"'\\>".contains(byte));
-        let is_plain_word = value
-            .iter()
-            .all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));
+        let is_plain_word = value.iter().copied().all(alphabetic_or(b"_-."));
         match self.joint {
             Joint::Binding if is_quoted => true,
             Joint::Binding => {
@@ -171,9 +160,7 @@ impl Pair<'_> {
                     || is_plain_word && matches!(after, [b',' | b')', ..]) && self.is_lower_case())
             }
             Joint::SpacedEquals => {
-                is_quoted
-                    || ends_line && !is_call(value)
-                    || values::looks_generated(value) && !is_call(value)
+                is_quoted || (ends_line || values::looks_generated(value)) && !is_call(value)
             }
             Joint::Colon => {
                 let is_spaced = is_quoted || is_blank(text[span.start - 1]);
@@ -206,6 +193,10 @@ impl Pair<'_> {
         }
     }
 
+    fn opening_quote(&self) -> Option<u8> {
+        self.before.last().copied().filter(|&byte| is_quote(byte))
+    }
+
     fn is_lower_case(&self) -> bool {
         !self.name.starts_with(b"-") && !self.name.iter().any(u8::is_ascii_uppercase)
     }
@@ -216,34 +207,25 @@ impl Pair<'_> {
     }
 
     fn is_header(&self) -> bool {
-        let flag = self.word_before(usize::from(
-            self.before.last().copied().is_some_and(is_quote),
-        ));
+        let flag = self.word_before(usize::from(self.opening_quote().is_some()));
+        let is_flag = |word: &[u8]| word == b"-H" || word.starts_with(b"--header");
         is_one_of(self.name, HEADERS) && self.name[0].is_ascii_uppercase()
-            || [flag, self.word_before(0)]
-                .iter()
-                .any(|word| *word == b"-H" || word.starts_with(b"--header"))
+            || is_flag(flag)
+            || is_flag(self.word_before(0))
     }
 
     fn starts_line(&self) -> bool {
-        let indent = run_start(self.before, self.before.len(), |byte| {
-            is_blank(byte) || b"-+".contains(&byte)
-        });
-        matches!(
-            self.before[..indent],
-            [] | [.., b'\n' | b'"' | b'\''] | [.., b'\\', b'n']
-        )
+        let is_indent = |byte| b" \t-+".contains(&byte);
+        let before = &self.before[..run_start(self.before, self.before.len(), is_indent)];
+        matches!(before, [] | [.., b'\n' | b'"' | b'\''] | [.., b'\\', b'n'])
     }
 }
 
 /// `get_token()`, `os.environ["TOKEN"]`, `self.token`.
 fn is_call(value: &[u8]) -> bool {
-    let name = run_end(value, 0, |byte| {
-        byte.is_ascii_alphabetic() || b"_.".contains(&byte)
-    });
-    let is_closed = value
-        .get(name + 1)
-        .is_none_or(|&byte| is_quote(byte) || byte.is_ascii_lowercase());
+    let name = run_end(value, 0, alphabetic_or(b"_."));
+    let inside = value.get(name + 1);
+    let is_closed = inside.is_none_or(|&byte| is_quote(byte) || byte.is_ascii_lowercase());
     value[0].is_ascii_lowercase() && matches!(value.get(name), Some(b'(' | b'[')) && is_closed
         || starts_with_one_of(value, CODE_STARTS)
 }

@@ -2,7 +2,9 @@
 
 use bstr::ByteSlice;
 
-use super::bytes::{ByteRange, is_blank, is_line_break, is_quote, run_end, run_start};
+use super::bytes::{
+    ByteRange, alphanumeric_or, is_blank, is_line_break, is_quote, run_end, run_start,
+};
 use super::values::character_kinds;
 
 /// Above the size of an armoured 8192-bit key. A block with no end is taken to stop here.
@@ -21,8 +23,7 @@ impl Blocks {
             return;
         }
         if &text[word.clone()] == b"BEGIN" && text[..word.start].ends_with(b"-----") {
-            let label = &text
-                [word.end..run_end(text, word.end, |b| b == b' ' || b.is_ascii_alphanumeric())];
+            let label = &text[word.end..run_end(text, word.end, alphanumeric_or(b" "))];
             let start = word.end + label.len();
             let rest = &text[start..text.len().min(start + MAX_BLOCK_BYTES)];
             let end = rest.find("-----END").map(|length| start + length);

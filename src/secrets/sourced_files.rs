@@ -50,11 +50,9 @@ impl<'a> OutputWalk<'a> {
         trace: Option<&'a TracedScript>,
     ) -> Self {
         let mut uses = FxHashMap::default();
-        if let Some(TracedScript {
-            script, records, ..
-        }) = trace
-        {
-            for &(id, record) in records {
+        if let Some(trace) = trace {
+            let script = trace.script;
+            for &(id, record) in &trace.records {
                 let secret_use = match script.syntax[id].assigned().next() {
                     _ if !flow.readers.contains(&id) => SecretUse::Nothing,
                     _ if flow.is_sourced_by(script, id) => SecretUse::Sources,
@@ -181,9 +179,8 @@ fn assignments(record: &str) -> Vec<(String, String)> {
     // bash opens a quote before a word or a value. Any other is an apostrophe in dash's record.
     let is_open = record.contains("='") || record.contains(" '");
     let closed = || shlex::split(&format!("{record}'")).filter(|_| is_open);
-    let words = shlex::split(record)
-        .filter(|_| record.contains('\''))
-        .or_else(closed);
+    let quoted = shlex::split(record).filter(|_| record.contains('\''));
+    let words = quoted.or_else(closed);
     let words = words.unwrap_or_else(|| record.split(' ').map(str::to_owned).collect());
     let is_lead = |word: &&String| {
         word.starts_with('-')
@@ -192,10 +189,8 @@ fn assignments(record: &str) -> Vec<(String, String)> {
     let mut found: Vec<(String, String)> = Vec::new();
     for word in words.iter().skip_while(is_lead) {
         let (name, rest) = references::split_name(word);
-        match (
-            rest.strip_prefix('=').filter(|_| !name.is_empty()),
-            found.last_mut(),
-        ) {
+        let value = rest.strip_prefix('=').filter(|_| !name.is_empty());
+        match (value, found.last_mut()) {
             (Some(value), _) => found.push((name.to_owned(), value.to_owned())),
             (None, Some((_, value))) => *value += &format!(" {word}"),
             (None, None) => break,

@@ -25,10 +25,8 @@ pub fn read(text: &[u8], at: usize) -> Option<ByteRange> {
         depth += i32::from(b"{[".contains(&byte)) - i32::from(b"}]".contains(&byte));
         depth == 0 || is_line_break(byte)
     });
-    let end = length.map_or(text.len(), |length| {
-        start + length + usize::from(depth == 0)
-    });
-    Some(start..end)
+    let end = length.map(|length| start + length + usize::from(depth == 0));
+    Some(start..end.unwrap_or(text.len()))
 }
 
 /// A script that fills in `{"token": "$TOKEN"}` holds no secret itself.

@@ -7,6 +7,7 @@ use super::flow::{SecretFlow, is_substitution};
 use super::masker::Masker;
 use super::names::{self, Secrecy};
 use super::{disclosed, values};
+use crate::blame::Execution;
 use crate::script::Script;
 use crate::shell::references;
 use crate::shell::syntax::{CommandId, Part};
@@ -18,18 +19,19 @@ const MAX_WEIGHED: usize = 200;
 pub struct TracedScript<'a> {
     pub script: &'a Script,
     pub records: Vec<(CommandId, &'a str)>,
-    pub expansions: Vec<ExpandedValue<'a>>,
+    execution: Option<&'a Execution>,
 }
 
-/// The text that a variable, or else a `$(...)`, stood for in a command.
-#[derive(Clone, Copy)]
-pub struct ExpandedValue<'a> {
-    pub command: CommandId,
-    pub variable: Option<&'a str>,
-    pub text: &'a str,
-}
+impl<'a> TracedScript<'a> {
+    pub fn new(script: &'a Script, execution: Option<&'a Execution>) -> Self {
+        let records = execution.iter().flat_map(|execution| &execution.records);
+        Self {
+            script,
+            records: records.map(|(id, record)| (*id, &**record)).collect(),
+            execution,
+        }
+    }
 
-impl TracedScript<'_> {
     /// What the Dockerfile spells out is no secret, even if it passes close to one.
     pub fn is_literal(&self, text: &str) -> bool {
         let origin = self.script.origin();
@@ -47,14 +49,8 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn is_secret(
-        &self,
-        ExpandedValue {
-            command,
-            variable,
-            text,
-        }: ExpandedValue,
-    ) -> bool {
+    /// `text` is what a variable, or else a `$(...)`, stood for in the command.
+    fn is_secret(&self, command: CommandId, variable: Option<&str>, text: &str) -> bool {
         let comes_from = |flow: &SecretFlow| flow.reaches(self.trace.script, command, variable);
         // A token is often used only to fetch something public, such as the latest version.
         let may_be_encoded =
@@ -72,20 +68,12 @@ impl Judge<'_> {
     }
 
     /// Nothing shows where `$A` ends in `$A$B`, so a value may belong to either.
-    fn may_be_secret(&self, expansion: ExpandedValue) -> bool {
-        let words = self.trace.script.syntax[expansion.command].all_words();
+    fn may_be_secret(&self, command: CommandId, variable: Option<&str>, text: &str) -> bool {
+        let words = self.trace.script.syntax[command].all_words();
         let runs = words.flat_map(|word| word.parts.split(|part| matches!(part, Part::Text(_))));
-        let beside = runs.filter(|run| run.iter().any(|it| it.variable() == expansion.variable));
-        let mut variables = beside
-            .flatten()
-            .map(Part::variable)
-            .chain([expansion.variable]);
-        variables.any(|variable| {
-            self.is_secret(ExpandedValue {
-                variable,
-                ..expansion
-            })
-        })
+        let beside = runs.filter(|run| run.iter().any(|it| it.variable() == variable));
+        let mut variables = beside.flatten().map(Part::variable).chain([variable]);
+        variables.any(|variable| self.is_secret(command, variable, text))
     }
 }
 
@@ -107,20 +95,17 @@ impl Masker {
 
     fn learn_values(&mut self, judge: &Judge) {
         let mut secrets = BTreeSet::new();
-        for &expansion in &judge.trace.expansions {
-            self.learn(expansion.text);
-            if judge.may_be_secret(expansion) {
-                secrets.insert((expansion.command, expansion.text));
+        for value in judge.trace.execution.iter().flat_map(|it| &it.values) {
+            self.learn(&value.text);
+            if judge.may_be_secret(value.command, value.variable.as_deref(), &value.text) {
+                secrets.insert((value.command, value.text.as_str()));
             }
         }
         let readers: BTreeSet<CommandId> = secrets.iter().map(|(id, _)| *id).collect();
         for (index, (command, secret)) in secrets.into_iter().enumerate() {
-            let records = judge
-                .trace
-                .records
-                .iter()
-                .take_while(|_| index < MAX_WEIGHED);
+            let records = judge.trace.records.iter();
             let (own, others): (Vec<_>, Vec<_>) = records
+                .take_while(|_| index < MAX_WEIGHED)
                 .filter(|(_, record)| record.contains(secret))
                 .partition(|(id, _)| *id == command);
             // `echo "$TOKEN"` fits the record of every other `echo` too.
@@ -137,19 +122,14 @@ impl Masker {
     /// In a record that could not be taken apart, any word that the script lacks may be the secret.
     fn learn_unread_records(&mut self, judge: &Judge) {
         let trace = judge.trace;
-        let read: BTreeSet<CommandId> = trace.expansions.iter().map(|it| it.command).collect();
+        let values = trace.execution.iter().flat_map(|it| &it.values);
+        let read: BTreeSet<CommandId> = values.map(|it| it.command).collect();
         for &(command, record) in trace.records.iter().filter(|(id, _)| !read.contains(id)) {
             let written = trace.script.command_text(command);
             let words = record.split([' ', '\'']);
             for text in words.filter(|word| !written.contains(word)) {
                 let mut variables = references::names(written).map(Some).chain([None]);
-                if variables.any(|variable| {
-                    judge.is_secret(ExpandedValue {
-                        command,
-                        variable,
-                        text,
-                    })
-                }) {
+                if variables.any(|variable| judge.is_secret(command, variable, text)) {
                     self.learn_secret_in(record, text);
                 }
             }

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::bytes::{ByteRange, run_end, run_start};
+use super::bytes::{ByteRange, alphanumeric_or, run_end, run_start};
 use super::values;
 
 /// Passwords that say the user name is the token.
@@ -18,12 +18,10 @@ pub fn credentials(text: &[u8], scheme: &ByteRange) -> Option<ByteRange> {
         };
     let url = &text[start..];
     let ends = |at: usize| {
-        url[at].is_ascii_whitespace()
-            || url[at] == b'"'
-            || url[at..].starts_with(b"://")
-            || url[at..]
-                .get(..6)
-                .is_some_and(|next| next.eq_ignore_ascii_case(b"proxy="))
+        let (rest, next) = (&url[at..], url.get(at..at + "proxy=".len()));
+        rest[0].is_ascii_whitespace()
+            || matches!(rest, [b'"', ..] | [b':', b'/', b'/', ..])
+            || next.is_some_and(|next| next.eq_ignore_ascii_case(b"proxy="))
     };
     let url = &url[..(0..url.len()).find(|&at| ends(at)).unwrap_or(url.len())];
     let userinfo = &url[..userinfo_length(url)?];
@@ -41,9 +39,7 @@ pub fn channel_token(text: &[u8], word: &ByteRange) -> Option<ByteRange> {
     let path = text.get(word.start.checked_sub(1)?..)?;
     path.starts_with(b"/t/").then_some(())?;
     let start = word.end + 1;
-    let end = run_end(text, start, |byte| {
-        byte.is_ascii_alphanumeric() || b"-_".contains(&byte)
-    });
+    let end = run_end(text, start, alphanumeric_or(b"-_"));
     let url = &text[run_start(text, start, |byte| !byte.is_ascii_whitespace())..start];
     let token = &text[start..end];
     let is_token = url.contains_str("conda") && token.len() >= 8
@@ -84,9 +80,7 @@ fn has_bad_port(host: &[u8]) -> bool {
 
 /// `example.org`, and not the `v1.2` or `2x.png` that follows an `@` in a path.
 fn is_domain(host: &[u8]) -> bool {
-    let name = &host[..run_end(host, 0, |byte| {
-        byte.is_ascii_alphanumeric() || b".-".contains(&byte)
-    })];
+    let name = &host[..run_end(host, 0, alphanumeric_or(b".-"))];
     name.first().is_some_and(u8::is_ascii_alphabetic)
         && name
             .rsplit_once_str(".")

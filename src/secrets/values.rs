@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 
 use super::bytes::{
-    ByteRange, ends_with_one_of, is_line_break, is_one_of, is_quote, run_end, starts_with_one_of,
+    ByteRange, alphabetic_or, alphanumeric_or, ends_with_one_of, is_line_break, is_one_of,
+    is_quote, run_end, starts_with_one_of,
 };
 use crate::grammar::lists::secrets::values::{FILE_ENDINGS, HARMLESS_WORDS, LOCATION_STARTS};
 
@@ -65,16 +66,12 @@ fn bare_end(text: &[u8], start: usize, enclosing: Option<u8>) -> usize {
             _ => 1,
         };
     }
-    start
-        + text[start..end]
-            .trim_end_with(|c| ";,)}]\"'\\ ".contains(c))
-            .len()
+    let value = text[start..end].trim_end_with(|c| ";,)}]\"'\\ ".contains(c));
+    start + value.len()
 }
 
 fn starts_pair(text: &[u8]) -> bool {
-    let name = run_end(text, 0, |byte| {
-        byte.is_ascii_alphabetic() || b"_-".contains(&byte)
-    });
+    let name = run_end(text, 0, alphabetic_or(b"_-"));
     name > 0
         && text.get(name) == Some(&b'=')
         && text.get(name + 1).is_some_and(|&b| b > b' ' && b != b'=')
@@ -91,8 +88,7 @@ pub fn is_reference(text: &[u8]) -> bool {
         [b'$', b'{' | b'(' | b'@' | b'*', ..] | [b'`', ..] | [b'{', b'{', ..] => true,
         [b'%', b's', rest @ ..] => !rest.first().is_some_and(u8::is_ascii_alphanumeric),
         [b'$', rest @ ..] => {
-            let (name, after) =
-                rest.split_at(run_end(rest, 0, |b| b.is_ascii_alphanumeric() || b == b'_'));
+            let (name, after) = rest.split_at(run_end(rest, 0, alphanumeric_or(b"_")));
             let is_hash = name.len() <= 2 && after.starts_with(b"$");
             let is_password = after.first().is_some_and(|byte| b"!#%^*+".contains(byte))
                 || character_kinds(name) == 3 && !name.contains(&b'_');

@@ -7,3 +7,4 @@ pub mod git;
 pub mod github;
 pub mod history;
 pub mod project;
+pub mod variables;

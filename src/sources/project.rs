@@ -2,10 +2,12 @@
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
+use std::env;
 use std::io::{self, Read};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::{fs, rc::Rc};
 
+use anyhow::Context as _;
 use rustc_hash::FxHashSet;
 
 use crate::dockerfile::{Dockerfile, Source};
@@ -52,17 +54,18 @@ impl ProjectFiles for Project {
 
 impl Project {
     /// CI systems want paths from the top of the repository, and people from where they stand.
-    pub fn at(working_directory: PathBuf, names_from_root: bool) -> Self {
+    pub fn here(names_from_root: bool) -> anyhow::Result<Self> {
+        let working_directory = env::current_dir().context("cannot find the working directory")?;
         let mut folders = working_directory.ancestors();
         let repository = folders.find(|folder| folder.join(".git").exists());
         let root = repository.unwrap_or(&working_directory).to_owned();
         let from_root = names_from_root.then(|| root.clone());
-        Self {
+        Ok(Self {
             names_from: from_root.unwrap_or_else(|| working_directory.clone()),
             root,
             working_directory,
             texts: OnceCell::new(),
-        }
+        })
     }
 
     /// The real path of a regular file that lies in the project once its links are followed.
@@ -99,12 +102,6 @@ impl Project {
     /// Where a Dockerfile that this project named is on disk.
     pub fn path_of(&self, dockerfile: &Dockerfile) -> PathBuf {
         self.names_from.join(&dockerfile.source.name)
-    }
-
-    /// The Dockerfiles under the working directory, nearest first, each parsed as it is reached.
-    pub fn dockerfiles(&self) -> impl Iterator<Item = Rc<Dockerfile>> {
-        let texts = self.dockerfile_texts().iter().cloned();
-        texts.map(Dockerfile::parse).map(Rc::new)
     }
 
     /// Nearest first, and links last. A link to a folder is not entered.

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 
+use super::plugin;
 use crate::cli::explain;
-use crate::cli::streams::{NOTHING_RECOGNISED, say};
-use crate::log::{Log, Outcome};
-use crate::sources::docker::{BuildCommand, BuildRecord, Builder, Piped, RecordStatus, is_probed};
+use crate::cli::streams::nothing;
+use crate::log::{Build, Log, Outcome};
+use crate::sources::docker::{BuildCommand, BuildRecord, Builder, RecordStatus, is_probed};
 use crate::sources::project::Project;
 
 #[derive(clap::Args)]
@@ -46,12 +47,11 @@ impl Arguments {
         let context = self.options.context()?;
         let builder = self.open(&context.project)?;
         let Some((records, log)) = self.choose(&builder)? else {
-            say(match self.started_after {
+            return Ok(nothing(match self.started_after {
                 Some(time) => format!("the builder has no finished build started after {time}"),
                 None if self.record => "the builder remembers no finished build".to_owned(),
                 None => "the builder remembers no failed build".to_owned(),
-            });
-            return Ok(ExitCode::from(NOTHING_RECOGNISED));
+            }));
         };
         let stopped = |record: &&BuildRecord| record.status == RecordStatus::Stopped;
         let failed: Vec<&BuildRecord> = records.into_iter().filter(stopped).collect();
@@ -65,16 +65,15 @@ impl Arguments {
     }
 
     fn open<'p>(&self, project: &'p Project) -> Result<Builder<'p>> {
-        let words = super::plugin::with_global_flags(self.words.clone());
+        let words = plugin::with_global_flags(self.words.clone());
         let command = (!words.is_empty()).then(|| BuildCommand::parse(words));
-        let mut client = command
-            .as_ref()
-            .map_or_else(super::plugin::client, |command| command.client.clone());
+        let named = command.as_ref().map(|command| command.client.clone());
+        let mut client = named.unwrap_or_else(plugin::client);
         let in_reference = || Some(self.reference.as_ref()?.split_once('/')?.0.to_owned());
         client.builder = (self.builder.clone().or_else(in_reference)).or(client.builder);
         let mut builder = Builder::open(client, project)?;
         if let Some(command) = command {
-            builder.keep_builds_of(&command.targets(&Piped::default())?);
+            builder.keep_builds_of(&command.targets()?);
         }
         Ok(builder)
     }
@@ -82,29 +81,23 @@ impl Arguments {
     fn choose<'a>(&self, builder: &'a Builder) -> Result<Option<(Vec<&'a BuildRecord>, Log)>> {
         let read =
             |records: &[&BuildRecord]| builder.read(records.iter().map(|record| record.id()));
-        let mut finished =
-            (builder.records.iter()).filter(|record| record.status != RecordStatus::Running);
+        let is_over = |record: &&BuildRecord| record.status != RecordStatus::Running;
+        let mut all = builder.records.iter();
         let mut records: Vec<&BuildRecord> = if let Some(reference) = &self.reference {
-            match named(builder, reference)? {
-                Some(record) => vec![record],
+            let Some(record) = named(builder, reference)? else {
                 // The list holds only the newest fifty.
-                None => {
-                    return Ok(Some((
-                        Vec::new(),
-                        builder.read(reference.rsplit('/').next())?,
-                    )));
-                }
-            }
+                let log = builder.read(reference.rsplit('/').next())?;
+                return Ok(Some((Vec::new(), log)));
+            };
+            vec![record]
         } else if let Some(time) = self.started_after {
-            finished
-                .filter(|record| record.created_at >= time)
-                .collect()
+            Vec::from_iter(all.filter(|record| record.created_at >= time))
         } else if self.record {
-            let newest = finished.next();
+            let newest = all.find(is_over);
             newest.map_or_else(Vec::new, |newest| builder.with_siblings(newest))
         } else {
             // A cancelled build is listed like a failed one.
-            for record in finished.filter(|record| record.status == RecordStatus::Stopped) {
+            for record in all.filter(|record| record.status == RecordStatus::Stopped) {
                 let log = read(&[record])?;
                 if log.failures().any(|(build, _)| !is_probed(build)) {
                     return Ok(Some((vec![record], log)));
@@ -112,13 +105,13 @@ impl Arguments {
             }
             Vec::new()
         };
-        records.retain(|record| record.status != RecordStatus::Running);
+        records.retain(is_over);
         if records.is_empty() {
             return Ok(None);
         }
         let mut log = read(&records)?;
-        log.builds
-            .retain(|build| self.reference.is_some() || !is_probed(build));
+        let is_wanted = |build: &Build| self.reference.is_some() || !is_probed(build);
+        log.builds.retain(is_wanted);
         Ok(Some((records, log)))
     }
 }
@@ -126,10 +119,8 @@ impl Arguments {
 fn named<'a>(builder: &'a Builder, reference: &str) -> Result<Option<&'a BuildRecord>> {
     let record = match reference.strip_prefix('^') {
         Some(back) => {
-            let record = back
-                .parse()
-                .ok()
-                .and_then(|back: usize| builder.records.get(back));
+            let back = back.parse::<usize>().ok();
+            let record = back.and_then(|back| builder.records.get(back));
             Some(record.with_context(|| format!("the builder has no build {reference}"))?)
         }
         None => {

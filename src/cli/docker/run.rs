@@ -9,10 +9,11 @@ use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 
 use super::wrapped::{Wrapped, exit_like};
+use crate::cli::baselines::is_good;
 use crate::cli::streams::say;
-use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
+use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log};
 use crate::sources::docker::{
-    self, BuildCommand, BuildRecord, BuildTool, Builder, Piped, RecordStatus, Watched,
+    self, BuildCommand, BuildRecord, BuildTool, Builder, RecordStatus, Watched,
 };
 use crate::sources::project::Project;
 
@@ -21,13 +22,13 @@ const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
 pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
-    let command = wrapped.command();
-    let piped = Piped::read(&command).context("cannot read standard input")?;
+    let mut command = wrapped.command();
+    command.read_stdin().context("cannot read standard input")?;
     // The inputs are read while the build starts: that costs no time, and the Dockerfile may be
     // edited before it ends.
     let (watched, inputs) = thread::scope(|scope| {
-        let inputs = scope.spawn(|| inputs(wrapped, &command, &piped));
-        (docker::watch(&command, &piped), inputs.join())
+        let inputs = scope.spawn(|| inputs(wrapped, &command));
+        (docker::watch(&command), inputs.join())
     });
     let watched = match watched {
         Err(error @ docker::Error::NoClient(_)) => return Ok(refuse(&error, NOT_FOUND)),
@@ -36,7 +37,7 @@ pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
     };
     let status = watched.status;
     let inputs = inputs.ok().flatten().unwrap_or_default();
-    let follow_up = AssertUnwindSafe(|| follow_up(wrapped, &command, watched, &inputs));
+    let follow_up = AssertUnwindSafe(|| follow_up(wrapped, watched, &inputs));
     if let Ok(Err(error)) = panic::catch_unwind(follow_up) {
         say(format_args!("{error:#}"));
     }
@@ -48,38 +49,22 @@ fn refuse(error: &docker::Error, status: u8) -> ExitCode {
     ExitCode::from(status)
 }
 
-fn inputs(wrapped: &Wrapped, command: &BuildCommand, piped: &Piped) -> Option<docker::Inputs> {
-    let from_root = wrapped.options.output.names_files_from_root();
-    let project = Project::at(env::current_dir().ok()?, from_root);
-    Some(docker::Inputs::read(
-        &command.targets(piped).ok()?,
-        &project,
-    ))
+fn inputs(wrapped: &Wrapped, command: &BuildCommand) -> Option<docker::Inputs> {
+    let project = Project::here(wrapped.options.output.names_files_from_root()).ok()?;
+    Some(docker::Inputs::read(&command.targets().ok()?, &project))
 }
 
-fn follow_up(
-    wrapped: &Wrapped,
-    command: &BuildCommand,
-    watched: Watched,
-    inputs: &docker::Inputs,
-) -> Result<()> {
-    let options = &wrapped.options;
+fn follow_up(wrapped: &Wrapped, watched: Watched, inputs: &docker::Inputs) -> Result<()> {
+    let (options, command) = (&wrapped.options, &wrapped.command());
     let mut log = watched.log.context("cannot read the build's output")?;
-    let has_history = matches!(
-        command.tool,
-        BuildTool::Build | BuildTool::Bake | BuildTool::Compose
-    ) && !command.client.is_launched;
+    let has_history = command.has_history();
     if !watched.status.success() {
         // Docker has said all there is to say of a build that was interrupted or never began.
         if log.failures().all(|(_, failure)| never_began(failure)) {
             return Ok(());
         }
         let context = options.context()?;
-        if has_history
-            && log
-                .failures()
-                .any(|(build, failure)| lacks_output(build, failure))
-        {
+        if has_history && log.failures().any(lacks_output) {
             log = remembered(command, &context.project, watched.started, &log).unwrap_or(log);
         }
         inputs.add_to_failed(&mut log);
@@ -90,12 +75,15 @@ fn follow_up(
     if options.baselines.no_history {
         return Ok(());
     }
-    let mut passed = passed_builds(log, command.tool, inputs);
-    let shows_steps = |build: &Build| build.steps.iter().any(|step| step.name.position.is_some());
-    passed.builds.retain(shows_steps);
-    let lacks_output = watched.was_drawn || passed.builds.is_empty();
-    if !passed.builds.is_empty() {
-        options.baselines.record(&options.context()?, &passed)?;
+    if command.tool != BuildTool::Other {
+        // The exit status knows better than the log, which need not show an export.
+        let steps = Vec::from_iter(log.builds.drain(..).flat_map(|build| build.steps));
+        log.builds = inputs.split(&steps);
+    }
+    log.builds.retain(is_good);
+    let lacks_output = watched.was_drawn || log.builds.is_empty();
+    if !log.builds.is_empty() {
+        options.baselines.record(&options.context()?, &log)?;
     }
     if lacks_output && has_history {
         record_output_later(command);
@@ -108,7 +96,7 @@ fn never_began(failure: &Failure) -> bool {
         && matches!(&failure.cause, Cause::Other(trouble) if trouble.kind == FailureKind::Daemon)
 }
 
-fn lacks_output(build: &Build, failure: &Failure) -> bool {
+fn lacks_output((build, failure): (&Build, &Failure)) -> bool {
     let coverage = build.step_of(failure).map(|step| step.output.coverage());
     matches!(failure.cause, Cause::Process(_))
         && matches!(coverage, None | Some(Coverage::Absent | Coverage::Tail))
@@ -123,7 +111,7 @@ fn remembered(
     watched: &Log,
 ) -> Option<Log> {
     let mut builder = Builder::open(command.client.clone(), project).ok()?;
-    builder.keep_builds_of(&command.targets(&Piped::default()).ok()?);
+    builder.keep_builds_of(&command.targets().ok()?);
     let ids: Vec<&str> = (builder.records.iter())
         .filter(|record| record.status == RecordStatus::Stopped && record.created_at >= started)
         .map(BuildRecord::id)
@@ -143,27 +131,6 @@ fn is_same(one: &Failure, other: &Failure) -> bool {
         (Cause::Process(one), Cause::Process(other)) => one == other,
         (Cause::Other(one), Cause::Other(other)) => one.kind == other.kind,
         _ => false,
-    }
-}
-
-fn passed_builds(mut log: Log, tool: BuildTool, inputs: &docker::Inputs) -> Log {
-    if tool == BuildTool::Other {
-        log.builds.retain(|build| build.outcome == Outcome::Passed);
-        return log;
-    }
-    // The exit status knows better than the log, which need not show an export.
-    let whole = Build {
-        outcome: Outcome::Passed,
-        steps: log
-            .builds
-            .into_iter()
-            .flat_map(|build| build.steps)
-            .collect(),
-        ..Build::default()
-    };
-    Log {
-        builds: inputs.split(&whole),
-        findings: Vec::new(),
     }
 }
 

@@ -12,9 +12,9 @@ use rustc_hash::FxHashMap;
 use super::git::Commit;
 use super::history::{Entry, History};
 use super::project::Project;
-use crate::compare::GoodRuns;
-use crate::compare::{BaselineSource, Baselines, GoodRun};
+use crate::compare::{BaselineSource, Baselines, GoodRun, GoodRuns};
 use crate::dockerfile::{Dockerfile, Source};
+use crate::explain::ProjectFiles;
 
 /// Where the user wants good runs to come from.
 pub struct Request<'a> {
@@ -29,13 +29,14 @@ pub struct Request<'a> {
 struct OnDisk<'a> {
     request: Request<'a>,
     since: Option<Commit>,
-    recorded: OnceCell<Vec<RecordedRun>>,
+    recorded: OnceCell<Vec<(Entry, Loaded)>>,
     /// From git, by the name of the Dockerfile.
     versions: RefCell<FxHashMap<String, Option<Rc<GoodRun>>>>,
 }
 
-struct RecordedRun {
-    entry: Entry,
+/// What has been read of a recorded run so far.
+#[derive(Default)]
+struct Loaded {
     outline: OnceCell<Option<GoodRun>>,
     whole: OnceCell<Option<Rc<GoodRun>>>,
 }
@@ -60,11 +61,12 @@ impl GoodRuns for OnDisk<'_> {
         let (project, commit) = (self.request.project, self.since.as_ref()?);
         let find = || {
             // A Dockerfile that has been edited since the build is still the one to ask git about.
-            let nearest = project.dockerfiles().next();
+            let nearest = project.dockerfile_texts().first().cloned();
+            let nearest = nearest.map(Dockerfile::parse);
             let there =
                 dockerfile.filter(|file| project.own_file(&project.path_of(file)).is_some());
             let missing = "no Dockerfile was found here; name it with --dockerfile";
-            self.version(there.or(nearest.as_deref()).context(missing)?, commit)
+            self.version(there.or(nearest.as_ref()).context(missing)?, commit)
         };
         let warn = |error| (self.request.warn)(format!("cannot use --since: {error:#}"));
         self.once_for(dockerfile, || find().map_err(warn).ok())
@@ -85,31 +87,22 @@ impl GoodRuns for OnDisk<'_> {
     }
 
     fn outlines(&self) -> Box<dyn Iterator<Item = (usize, &GoodRun)> + '_> {
-        let unread = |entry| RecordedRun {
-            entry,
-            outline: OnceCell::new(),
-            whole: OnceCell::new(),
-        };
-        let entries = self
-            .request
-            .history
-            .iter()
-            .flat_map(History::worth_searching);
+        let unread = |entry| (entry, Loaded::default());
+        let history = self.request.history.as_ref();
+        let entries = history.into_iter().flat_map(History::worth_searching);
         let runs = self.recorded.get_or_init(|| entries.map(unread).collect());
-        Box::new(runs.iter().enumerate().filter_map(|(number, run)| {
-            let read =
-                || (self.request.history.as_ref()?).readable(&run.entry, run.entry.outline());
-            Some((number, run.outline.get_or_init(read).as_ref()?))
+        let numbered = runs.iter().enumerate();
+        Box::new(numbered.filter_map(move |(number, (entry, loaded))| {
+            let read = || history?.readable(entry, entry.outline());
+            Some((number, loaded.outline.get_or_init(read).as_ref()?))
         }))
     }
 
     fn recorded(&self, number: usize) -> Option<Rc<GoodRun>> {
-        let (history, run) = (
-            self.request.history.as_ref()?,
-            self.recorded.get()?.get(number)?,
-        );
-        let read = || history.readable(&run.entry, run.entry.read()).map(Rc::new);
-        run.whole.get_or_init(read).clone()
+        let history = self.request.history.as_ref()?;
+        let (entry, loaded) = self.recorded.get()?.get(number)?;
+        let read = || history.readable(entry, entry.read()).map(Rc::new);
+        loaded.whole.get_or_init(read).clone()
     }
 }
 
@@ -133,9 +126,9 @@ impl OnDisk<'_> {
         };
         Ok(GoodRun {
             source: BaselineSource::Git,
-            label: format!("commit {:.7}", commit.id()),
+            label: format!("commit {:.7}", commit.id),
             known_good: self.since.is_some(),
-            revision: Some(commit.id().to_owned()),
+            revision: Some(commit.id.clone()),
             steps: Vec::new(),
             dockerfiles: vec![Rc::new(Dockerfile::parse(source))],
             arguments: None,

@@ -8,7 +8,6 @@ use serde_json::{Map, Value, json};
 use super::client::ask_json;
 use super::command::BuildCommand;
 use super::error::Error;
-use super::piped::Piped;
 use crate::grammar::lists::docker::{BAKE_DEFINITION_FLAGS, EXPORT_SETTINGS};
 
 pub type Settings = Map<String, Value>;
@@ -23,18 +22,14 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// A bake file that exports nothing, with `changes` made to one target. `null` removes a setting.
-    pub fn rebuild_file(&self, name: &str, changes: Settings) -> String {
+    /// A bake file that exports nothing.
+    pub fn without_exports(&self) -> Value {
         let mut targets = self.target.clone();
         for settings in targets.values_mut() {
             settings.retain(|key, _| !EXPORT_SETTINGS.contains(&key.as_str()));
             settings.insert("output".to_owned(), json!(["type=cacheonly"]));
         }
-        if let Some(settings) = targets.get_mut(name) {
-            settings.extend(changes);
-            settings.retain(|_, value| !value.is_null());
-        }
-        json!({ "target": targets }).to_string()
+        json!({ "target": targets })
     }
 
     /// A target's limits and hosts, as `docker run` takes them.
@@ -44,25 +39,16 @@ impl Definition {
         let hosts = (hosts.into_iter().flatten())
             .filter_map(|(host, address)| Some(format!("--add-host={host}:{}", address.as_str()?)));
         let memory = settings.get("shm-size").and_then(unescaped);
+        let memory = memory.map(|size| format!("--shm-size={size}"));
         let limits = list(settings, "ulimits").map(|limit| format!("--ulimit={limit}"));
-        (hosts
-            .chain(limits)
-            .chain(memory.map(|size| format!("--shm-size={size}"))))
-        .collect()
-    }
-
-    pub fn entitlements(&self) -> impl Iterator<Item = String> {
-        (self.target.values()).flat_map(|settings| list(settings, "entitlements"))
+        hosts.chain(limits).chain(memory).collect()
     }
 }
 
-pub fn resolve(command: &BuildCommand, piped: &Piped) -> Result<Definition, Error> {
-    let flags = command.flags.only(BAKE_DEFINITION_FLAGS);
-    print(
-        command,
-        &[flags, command.operands.clone()].concat(),
-        piped.bytes(),
-    )
+pub fn resolve(command: &BuildCommand) -> Result<Definition, Error> {
+    let mut words = command.flags.only(BAKE_DEFINITION_FLAGS);
+    words.extend_from_slice(&command.operands);
+    print(command, &words, command.piped())
 }
 
 pub fn print(command: &BuildCommand, words: &[String], given: &[u8]) -> Result<Definition, Error> {

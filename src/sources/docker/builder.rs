@@ -1,7 +1,7 @@
 //! The builds that a builder remembers, through `docker buildx history`.
 
 use std::io::{Read, Seek};
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, PathBuf};
 use std::process::Stdio;
 
 use jiff::{SignedDuration, Timestamp};
@@ -72,7 +72,7 @@ impl<'p> Builder<'p> {
         let mut records = serde_json::Deserializer::from_slice(&ask(&mut list, command)?)
             .into_iter()
             .collect::<Result<Vec<BuildRecord>, _>>()
-            .map_err(|cause| Error::Answer { command, cause })?;
+            .map_err(|cause| Error::Answer(command, cause))?;
         records.sort_by_key(|record| std::cmp::Reverse(record.created_at));
         Ok(Self {
             project,
@@ -83,12 +83,10 @@ impl<'p> Builder<'p> {
 
     /// Forgets the builds whose context was another folder than those of `targets`.
     pub fn keep_builds_of(&mut self, targets: &[BuildTarget]) {
-        let folders: Vec<_> = (targets.iter())
-            .filter_map(|target| Path::new(&target.context).canonicalize().ok())
-            .collect();
+        let folders = Vec::from_iter(targets.iter().filter_map(BuildTarget::folder));
         self.records.retain(|record| {
-            local_state::context(&self.client, &record.reference)
-                .is_some_and(|used| folders.contains(&used))
+            let used = local_state::context(&self.client, &record.reference);
+            used.is_some_and(|used| folders.contains(&used))
         });
     }
 
@@ -147,7 +145,7 @@ impl<'p> Builder<'p> {
 
     /// The newest build of this very Dockerfile with the same settings, if it failed.
     pub(super) fn failure_of(&self, target: &BuildTarget, dockerfile: &str) -> Option<Log> {
-        let folder = Path::new(&target.context).canonicalize().ok();
+        let folder = target.folder();
         let records = self.records.iter().filter(|record| {
             record.status != RecordStatus::Running && self.context(record) == folder
         });
@@ -157,13 +155,8 @@ impl<'p> Builder<'p> {
                 |(name, _): &&(String, String)| !name.to_ascii_lowercase().ends_with("_proxy");
             let mut arguments: Vec<_> = build.arguments.iter().filter(given).collect();
             arguments.sort();
-            build
-                .dockerfile
-                .as_ref()
-                .is_some_and(|source| source.text == dockerfile)
-                && arguments
-                    .into_iter()
-                    .eq(target.arguments.iter().filter(given))
+            let wanted = Vec::from_iter(target.arguments.iter().filter(given));
+            arguments == wanted && build.dockerfile.iter().any(|file| file.text == dockerfile)
         };
         let mut logs = records
             .take(MAX_RECENT_BUILDS)
@@ -175,9 +168,8 @@ impl<'p> Builder<'p> {
     }
 
     fn has_settings_of(&self, record: &BuildRecord, target: &BuildTarget) -> bool {
-        let inspect = self
-            .client
-            .buildx(&["history", "inspect", "--format=json", record.id()]);
+        let words = ["history", "inspect", "--format=json", record.id()];
+        let inspect = self.client.buildx(&words);
         let network = target.network.as_deref().unwrap_or("default");
         ask_json(inspect, &[], "buildx history inspect").is_ok_and(|used: Value| {
             let platforms = used["Platform"].as_array().into_iter().flatten();

@@ -3,13 +3,14 @@
 use std::io::{self, Cursor, PipeReader, Read};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::{env, thread};
+use std::thread;
 
 use serde::de::DeserializeOwned;
 
 use super::error::Error;
 use super::flags::Flags;
 use crate::grammar::lists::docker::{NO_DAEMON, NO_SUBCOMMAND};
+use crate::sources::variables::path_in;
 use crate::text::base_name;
 
 #[derive(Debug, Clone)]
@@ -17,8 +18,8 @@ pub struct Client {
     /// The program and its global flags.
     pub(super) words: Vec<String>,
     pub builder: Option<String>,
-    /// `docker build` ignores the builder that `docker buildx use` chose.
-    pub(super) follows_buildx_use: bool,
+    /// `buildx`, or `builder` for `docker build`, which ignores what `docker buildx use` chose.
+    pub(super) subcommand: &'static str,
     /// It runs under `sudo` or the like.
     pub is_launched: bool,
     config: Option<PathBuf>,
@@ -38,7 +39,7 @@ impl Client {
         Self {
             words: words.to_vec(),
             builder: None,
-            follows_buildx_use: true,
+            subcommand: "buildx",
             is_launched: false,
             config: global.value("--config").map(PathBuf::from),
         }
@@ -71,14 +72,9 @@ impl Client {
         command(&self.words)
     }
 
-    pub(super) fn buildx(&self, subcommand: &[&str]) -> Command {
+    pub(super) fn buildx(&self, words: &[&str]) -> Command {
         let mut command = self.docker();
-        let plugin = if self.follows_buildx_use {
-            "buildx"
-        } else {
-            "builder"
-        };
-        command.arg(plugin).args(subcommand);
+        command.arg(self.subcommand).args(words);
         command.args(self.builder.iter().map(|name| format!("--builder={name}")));
         command.env_remove("DOCKER_BUILDKIT");
         command
@@ -86,14 +82,9 @@ impl Client {
 
     /// Where buildx keeps what it knows of this machine's builds.
     pub(super) fn buildx_folder(&self) -> Option<PathBuf> {
-        let named = |variable| {
-            env::var_os(variable)
-                .filter(|path| !path.is_empty())
-                .map(PathBuf::from)
-        };
-        let docker = self.config.clone().or_else(|| named("DOCKER_CONFIG"));
+        let docker = self.config.clone().or_else(|| path_in("DOCKER_CONFIG"));
         let docker = docker.or_else(|| Some(dirs::home_dir()?.join(".docker")));
-        named("BUILDX_CONFIG").or(docker.map(|folder| folder.join("buildx")))
+        path_in("BUILDX_CONFIG").or(docker.map(|folder| folder.join("buildx")))
     }
 }
 
@@ -127,10 +118,7 @@ pub(super) fn ask_json<T: DeserializeOwned>(
     name: &'static str,
 ) -> Result<T, Error> {
     let answer = ask(command.stdin(input(Cursor::new(given.to_vec()))?), name)?;
-    serde_json::from_slice(&answer).map_err(|cause| Error::Answer {
-        command: name,
-        cause,
-    })
+    serde_json::from_slice(&answer).map_err(|cause| Error::Answer(name, cause))
 }
 
 /// Runs a command for its standard output. `name` stands for it in errors.
@@ -145,10 +133,8 @@ pub(super) fn ask(command: &mut Command, name: &str) -> Result<Vec<u8>, Error> {
 
 pub(super) fn refusal(name: &str, stderr: &str) -> Error {
     let line_with = |phrases: &[&str]| {
-        stderr.lines().find(|line| {
-            let line = line.to_ascii_lowercase();
-            phrases.iter().any(|phrase| line.contains(phrase))
-        })
+        let has = |line: &str| phrases.iter().any(|phrase| line.contains(phrase));
+        stderr.lines().find(|line| has(&line.to_ascii_lowercase()))
     };
     let bare = |line: &str| line.trim().trim_start_matches("ERROR: ").to_owned();
     if let Some(line) = line_with(NO_DAEMON) {

@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::client::Client;
 use super::flags::Flags;
 use crate::grammar::lists::docker::{DRY_FLAGS, LAUNCHERS};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// More than any Dockerfile, bake file or Compose file. What is longer is a context.
+const MAX_DEFINITION_BYTES: usize = 4 << 20;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum BuildTool {
     Build,
     Bake,
@@ -17,10 +21,11 @@ pub enum BuildTool {
     /// `podman build` or `buildah build`, whose flags are like Docker's.
     Buildah,
     /// Anything else that may print a build log, such as `make image`.
+    #[default]
     Other,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Default)]
 pub struct BuildCommand {
     pub words: Vec<OsString>,
     pub tool: BuildTool,
@@ -29,23 +34,16 @@ pub struct BuildCommand {
     pub(super) compose: Vec<String>,
     pub(super) flags: Flags,
     pub(super) operands: Vec<String>,
+    /// The start of standard input, when the build reads its definition or its context there.
+    pub(super) stdin: Option<Vec<u8>>,
 }
 
 impl BuildCommand {
     pub fn parse(words: Vec<OsString>) -> Self {
-        let text: Vec<String> = words
-            .iter()
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect();
-        let mut command = Self {
-            words,
-            tool: BuildTool::Other,
-            client: Client::default(),
-            compose: Vec::new(),
-            flags: Flags::default(),
-            operands: Vec::new(),
-        };
-        command.tool = command.read(&text).unwrap_or(BuildTool::Other);
+        let text = Vec::from_iter(words.iter().map(|word| word.to_string_lossy().into_owned()));
+        let mut command = Self::default();
+        command.tool = command.read(&text).unwrap_or_default();
+        command.words = words;
         command.client.builder = command.flags.value("--builder").map(str::to_owned);
         command
     }
@@ -75,11 +73,10 @@ impl BuildCommand {
             path.push(rest.split_off_first()?);
         }
         self.operands = self.flags.take_all(rest);
-        self.client.follows_buildx_use = matches!(path[0], "buildx" | "compose");
-        let calls_other = self
-            .flags
-            .value("--call")
-            .is_some_and(|call| call != "build");
+        if !matches!(path[0], "buildx" | "compose") {
+            self.client.subcommand = "builder";
+        }
+        let calls_other = !matches!(self.flags.value("--call"), None | Some("build"));
         if calls_other || DRY_FLAGS.iter().any(|flag| self.flags.has(flag)) {
             return None;
         }
@@ -104,9 +101,27 @@ impl BuildCommand {
         self.flags.values("--build-arg").filter_map(pair).collect()
     }
 
-    pub(super) fn reads_stdin(&self) -> bool {
-        let mut inputs = self.flags.values("--file").chain(self.context());
-        self.tool != BuildTool::Other && inputs.any(|input| input == "-")
+    /// Takes the start of standard input, if the build would read it.
+    pub fn read_stdin(&mut self) -> io::Result<()> {
+        let is_piped = self.flags.values("--file").any(|file| file == "-");
+        if self.tool != BuildTool::Other && (is_piped || self.context() == Some("-")) {
+            let mut start = io::stdin().take(MAX_DEFINITION_BYTES as u64);
+            start.read_to_end(self.stdin.insert(Vec::new()))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn piped(&self) -> &[u8] {
+        self.stdin.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn has_read_all_of_stdin(&self) -> bool {
+        self.piped().len() < MAX_DEFINITION_BYTES
+    }
+
+    /// Whether `docker buildx history` can tell us of this build afterwards.
+    pub fn has_history(&self) -> bool {
+        !matches!(self.tool, BuildTool::Buildah | BuildTool::Other) && !self.client.is_launched
     }
 
     pub(super) fn context(&self) -> Option<&str> {

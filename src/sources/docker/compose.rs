@@ -11,42 +11,31 @@ use super::bake::{self, Definition, Settings, escaped};
 use super::client::{self, ask_json};
 use super::command::BuildCommand;
 use super::error::Error;
-use super::piped::Piped;
 use crate::grammar::lists::docker::{COMPOSE_BUILD_FLAGS, COMPOSE_FILES, COMPOSE_PROJECT_FLAGS};
 
 const DEFAULT_PLATFORM: &str = "DOCKER_DEFAULT_PLATFORM";
 
 type Variables = BTreeMap<String, String>;
 
-pub fn resolve(command: &BuildCommand, piped: &Piped) -> Result<Definition, Error> {
-    let compose = |words: &[String], name| {
+pub fn resolve(command: &BuildCommand) -> Result<Definition, Error> {
+    let compose = |words: &[&str], flags: &[&str], name| {
         let mut compose = compose_with(command, COMPOSE_PROJECT_FLAGS);
-        compose.args(words).args(&command.operands);
-        ask_json::<Value>(compose, piped.bytes(), name)
+        compose.args(words).args(command.flags.only(flags));
+        compose.args(&command.operands);
+        ask_json::<Value>(compose, command.piped(), name)
     };
-    let project = compose(
-        &["config", "--format=json"].map(String::from),
-        "compose config",
-    )?;
+    let project = compose(&["config", "--format=json"], &[], "compose config")?;
     let secret_names: Vec<&str> = (entries(&project["secrets"]))
         .filter_map(|(_, secret)| secret["environment"].as_str())
         .collect();
-    let bare_arguments = command
-        .flags
-        .values("--build-arg")
-        .filter(|given| !given.contains('='));
     let mut names = [&secret_names[..], &[DEFAULT_PLATFORM]].concat();
-    names.extend(bare_arguments);
+    let arguments = command.flags.values("--build-arg");
+    names.extend(arguments.filter(|given| !given.contains('=')));
     let mut variables = variables(command, &names)?;
 
-    let mut print = ["build", "--print"].map(String::from).to_vec();
-    print.extend(command.flags.only(COMPOSE_BUILD_FLAGS));
-    let mut definition = match compose(&print, "compose build --print") {
-        Ok(file) => bake::print(
-            command,
-            &["--file=-".to_owned()],
-            file.to_string().as_bytes(),
-        )?,
+    let print = ["build", "--print"];
+    let mut definition = match compose(&print, COMPOSE_BUILD_FLAGS, "compose build --print") {
+        Ok(file) => bake::print(command, &["--file=-".into()], file.to_string().as_bytes())?,
         Err(Error::Refused { message, .. }) if message.contains("--print") => {
             translate(command, &project, &variables)?
         }
@@ -93,22 +82,19 @@ fn variables(command: &BuildCommand, names: &[&str]) -> Result<Variables, Error>
 fn env_folders(command: &BuildCommand) -> Vec<PathBuf> {
     let here = env::current_dir().unwrap_or_default();
     let folder_of = |file: &Path| Some(here.join(file).parent()?.to_owned());
-    let named = command
-        .flags
-        .value("--project-directory")
-        .map(PathBuf::from);
+    let named = command.flags.value("--project-directory");
     let first_file = || folder_of(command.flags.values("--file").next()?.as_ref());
-    if let Some(folder) = named.or_else(first_file) {
+    if let Some(folder) = named.map(PathBuf::from).or_else(first_file) {
         return vec![folder];
     }
     let listed = env::var_os("COMPOSE_FILE").and_then(|files| env::split_paths(&files).next());
     let nearby =
         (here.ancestors()).flat_map(|folder| COMPOSE_FILES.iter().map(|name| folder.join(name)));
     let file = listed.into_iter().chain(nearby).find(|file| file.is_file());
-    let other = file
-        .and_then(|file| folder_of(&file))
-        .filter(|folder| *folder != here);
-    [here.clone()].into_iter().chain(other).collect()
+    let mut folders = vec![here.clone()];
+    folders.extend(file.and_then(|file| folder_of(&file)));
+    folders.dedup();
+    folders
 }
 
 /// For a Compose without `build --print`. Bake reads Compose files too, but leaves some of it out.
@@ -131,11 +117,8 @@ fn translate(
             continue;
         };
         let default = variables.get(DEFAULT_PLATFORM).map(String::as_str);
-        if let Some(platform) = service["platform"]
-            .as_str()
-            .or(default)
-            .filter(|name| !name.is_empty())
-        {
+        let platform = service["platform"].as_str().or(default);
+        if let Some(platform) = platform.filter(|name| !name.is_empty()) {
             settings.entry("platforms").or_insert(json!([platform]));
         }
         for (name, value) in &arguments {
@@ -156,10 +139,8 @@ fn translate(
 fn name_secrets(settings: &mut Settings, build: &Value, project: &Value) {
     let lent = |used: &Value| {
         let source = used["source"].as_str()?;
-        let (id, secret) = (
-            used["target"].as_str().unwrap_or(source),
-            &project["secrets"][source],
-        );
+        let id = used["target"].as_str().unwrap_or(source);
+        let secret = &project["secrets"][source];
         Some(escaped(&match secret["environment"].as_str() {
             Some(variable) => format!("id={id},env={variable}"),
             None => format!("id={id},src={}", secret["file"].as_str()?),

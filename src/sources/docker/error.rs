@@ -17,19 +17,16 @@ pub enum Error {
     NoHistory,
     #[error("`docker {command}` failed: {message}")]
     Refused { command: String, message: String },
-    #[error("cannot understand what `docker {command}` printed: {cause}")]
-    Answer {
-        command: &'static str,
-        cause: serde_json::Error,
-    },
+    #[error("cannot understand what `docker {0}` printed: {1}")]
+    Answer(&'static str, serde_json::Error),
     #[error(
         "expected `docker build`, `docker buildx build`, `docker buildx bake` or `docker compose build` after `--`"
     )]
     NotABuild,
     #[error("the build command names no context; add `.` for the working directory")]
     NoContext,
-    #[error("cannot read {}: {cause}", path.display())]
-    Dockerfile { path: PathBuf, cause: io::Error },
+    #[error("cannot read {0}: {1}")]
+    Dockerfile(PathBuf, io::Error),
     #[error(
         "a rebuild needs the Dockerfile and its context as files on this machine; clone or unpack the context, and build that folder"
     )]

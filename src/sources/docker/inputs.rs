@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::target::BuildTarget;
-use crate::log::{Build, Log, Step};
+use crate::log::{Build, Log, Outcome, Step};
 use crate::sources::git::Commit;
 use crate::sources::project::Project;
 
@@ -18,7 +18,7 @@ impl Inputs {
         let read = |target: &BuildTarget| Build {
             dockerfile: target.source(project).ok().flatten(),
             arguments: target.arguments.clone(),
-            revision: revision(&target.context),
+            revision: (Commit::named(Path::new(&target.context), "HEAD").ok()).map(|head| head.id),
             ..Build::default()
         };
         let named = |target: &BuildTarget| (target.name.clone(), read(target));
@@ -28,7 +28,7 @@ impl Inputs {
 
     /// Steps carry their target's name when there are several.
     fn owns(&self, name: &Option<String>, step: Option<&Step>) -> bool {
-        self.targets.len() == 1 || step.is_some_and(|step| step.name.scope.first() == name.as_ref())
+        self.targets.len() <= 1 || step.is_some_and(|step| step.name.scope.first() == name.as_ref())
     }
 
     /// Gives each build the inputs of the target that failed in it.
@@ -46,24 +46,17 @@ impl Inputs {
         }
     }
 
-    /// One build for each target, from a build that passed and holds the steps of all.
-    pub fn split(&self, whole: &Build) -> Vec<Build> {
-        if self.targets.is_empty() {
-            return vec![whole.clone()];
-        }
-        let share = |(name, inputs): &(Option<String>, Build)| Build {
-            outcome: whole.outcome,
-            steps: (whole.steps.iter())
-                .filter(|step| self.owns(name, Some(step)))
-                .cloned()
-                .collect(),
-            ..inputs.clone()
+    /// One build for each target, from the steps of a command that passed.
+    pub fn split(&self, steps: &[Step]) -> Vec<Build> {
+        let share = |(name, inputs): &(Option<String>, Build)| {
+            let is_own = |step: &&Step| self.owns(name, Some(step));
+            Build {
+                outcome: Outcome::Passed,
+                steps: steps.iter().filter(is_own).cloned().collect(),
+                ..inputs.clone()
+            }
         };
-        self.targets.iter().map(share).collect()
+        let unknown = self.targets.is_empty().then(|| (None, Build::default()));
+        self.targets.iter().chain(&unknown).map(share).collect()
     }
-}
-
-fn revision(folder: &str) -> Option<String> {
-    let head = Commit::named(Path::new(folder), "HEAD").ok()?;
-    Some(head.id().to_owned())
 }

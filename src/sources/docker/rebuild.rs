@@ -6,14 +6,13 @@ use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStderr, Command, Stdio};
 
-use serde_json::{Map, json};
+use serde_json::json;
 use tempfile::TempDir;
 
-use super::bake::Definition;
+use super::bake::{Definition, list};
 use super::client::{self, ask};
 use super::command::{BuildCommand, BuildTool};
 use super::error::Error;
-use super::piped::Piped;
 use super::target::{BuildTarget, DockerfileLocation};
 use super::watch::{self, signals};
 use crate::grammar::lists::docker::{BAKE_BUILD_FLAGS, EXPORT_FLAGS, REPLACED_FLAGS};
@@ -26,10 +25,8 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 
 /// Whether a build in the builder's history is one of runblame's own.
 pub fn is_probed(build: &Build) -> bool {
-    build
-        .dockerfile
-        .as_ref()
-        .is_some_and(|source| base_name(&source.name) == PROBED_NAME)
+    let source = build.dockerfile.as_ref();
+    source.is_some_and(|source| base_name(&source.name) == PROBED_NAME)
 }
 
 pub struct Rebuilder {
@@ -48,14 +45,13 @@ pub(super) struct Rebuild<'a> {
 }
 
 impl Rebuilder {
-    pub fn new(command: BuildCommand) -> Result<Self, Error> {
+    pub fn new(mut command: BuildCommand) -> Result<Self, Error> {
         if command.tool == BuildTool::Buildah {
             return Err(Error::NotABuild);
         }
-        Ok(Self {
-            targets: command.targets(&Piped::read(&command)?)?,
-            command,
-        })
+        command.read_stdin()?;
+        let targets = command.targets()?;
+        Ok(Self { command, targets })
     }
 
     /// Shows the progress on stderr, less the lines that probes are in.
@@ -65,7 +61,7 @@ impl Rebuilder {
         let path = write_dockerfile(rebuild, folder.path())?;
         let mut command = match rebuild.target.in_bake() {
             None => self.plain(rebuild, &path)?,
-            Some((name, definition)) => self.bake(rebuild, &path, name, definition)?,
+            Some(target) => self.bake(rebuild, &path, target)?,
         };
         command.stdout(Stdio::null()).stderr(Stdio::piped());
         let (mut child, _forwarding) = watch::start(command)?;
@@ -86,14 +82,9 @@ impl Rebuilder {
                 build.outcome = Outcome::Passed;
                 build.failures.clear();
             }
-        } else if status.code().is_none_or(|code| code == 130) || said.contains("context canceled")
-        {
+        } else if matches!(status.code(), None | Some(130)) || said.contains("context canceled") {
             return Err(Error::Interrupted);
-        } else if log
-            .builds
-            .iter()
-            .all(|build| build.failures.is_empty() || build.steps.is_empty())
-        {
+        } else if log.failures().all(|(build, _)| build.steps.is_empty()) {
             return Err(client::refusal("build", &said));
         }
         Ok(log)
@@ -106,12 +97,8 @@ impl Rebuilder {
         command.args(self.command.flags.matching(is_kept));
         let stage = target.stage.iter().filter(|_| !rebuild.is_probed);
         command.args(stage.map(|stage| format!("--target={stage}")));
-        command.args(
-            rebuild
-                .platforms
-                .iter()
-                .map(|name| format!("--platform={name}")),
-        );
+        let platforms = rebuild.platforms.iter();
+        command.args(platforms.map(|name| format!("--platform={name}")));
         match rebuild.image {
             Some(image) => command.args(["--load", "--tag", image]),
             None => command.arg("--output=type=cacheonly"),
@@ -133,29 +120,28 @@ impl Rebuilder {
         &self,
         rebuild: &Rebuild,
         dockerfile: &Path,
-        name: &str,
-        definition: &Definition,
+        (name, definition): (&str, &Definition),
     ) -> Result<Command, Error> {
-        let mut changes = Map::new();
-        let mut change = |key: &str, value| changes.insert(key.to_owned(), value);
-        change("dockerfile", json!(dockerfile.to_string_lossy()));
-        change("dockerfile-inline", json!(null));
-        change("platforms", json!(rebuild.platforms));
-        if rebuild.is_probed {
-            change("target", json!(null));
-        }
+        let mut file = definition.without_exports();
+        let settings = &mut file["target"][name];
+        settings["dockerfile"] = json!(dockerfile.to_string_lossy());
+        settings["platforms"] = json!(rebuild.platforms);
         if let Some(image) = rebuild.image {
-            change("output", json!(["type=docker"]));
-            change("tags", json!([image]));
+            settings["output"] = json!(["type=docker"]);
+            settings["tags"] = json!([image]);
         }
-        let file = definition.rebuild_file(name, changes);
+        if let Some(settings) = settings.as_object_mut() {
+            let is_replaced =
+                |key: &str| key == "dockerfile-inline" || key == "target" && rebuild.is_probed;
+            settings.retain(|key, value| !is_replaced(key) && !value.is_null());
+        }
 
         let client = self.command.client.passing_on(definition.secrets.keys())?;
         let mut command = client.buildx(&["bake", "--progress=plain", "--file=-", name]);
         command.args(self.command.flags.only(BAKE_BUILD_FLAGS));
         command
             .envs(&definition.secrets)
-            .stdin(client::input(Cursor::new(file))?);
+            .stdin(client::input(Cursor::new(file.to_string()))?);
         let help = ask(&mut client.buildx(&["bake", "--help"]), "buildx bake")?;
         if memchr::memmem::find(&help, b"--allow").is_some() {
             let folder = dockerfile.parent().unwrap_or(dockerfile);
@@ -163,11 +149,9 @@ impl Rebuilder {
             // Compose asks for no consent to what its file says.
             if self.command.tool == BuildTool::Compose {
                 command.args(["--allow=fs.read=*", "--allow=ssh"]);
-                command.args(
-                    definition
-                        .entitlements()
-                        .map(|name| format!("--allow={name}")),
-                );
+                let targets = definition.target.values();
+                let entitlements = targets.flat_map(|settings| list(settings, "entitlements"));
+                command.args(entitlements.map(|name| format!("--allow={name}")));
             }
         }
         Ok(command)

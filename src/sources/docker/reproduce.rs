@@ -11,13 +11,11 @@ use crate::explain::ProbedBuild;
 use crate::log::Log;
 use crate::probes::Probes;
 use crate::script::Script;
-use crate::sources::project::Context;
-use crate::sources::project::Project;
+use crate::sources::project::{Context, Project};
 
 pub struct FailingTarget<'a> {
     pub(super) target: &'a BuildTarget,
-    dockerfile: Rc<Dockerfile>,
-    /// One build, with at least one failure.
+    /// One build, with its Dockerfile and at least one failure.
     pub log: Log,
     /// Absent when no process failed.
     pub script: Option<Script>,
@@ -30,14 +28,10 @@ impl FailingTarget<'_> {
     pub(super) fn platforms(&self) -> &[String] {
         let all = &self.target.platforms;
         let build = &self.log.builds[0];
-        let failed = build
-            .step_of(&build.failures[0])
-            .and_then(|step| step.name.platform.as_deref());
+        let step = build.step_of(&build.failures[0]);
         // A cross-compiling step is named `linux/amd64->arm64`.
-        let failed = failed.and_then(|name| name.rsplit("->").next());
-        let found = all
-            .iter()
-            .find(|platform| failed.is_some_and(|name| platform.ends_with(name)));
+        let failed = step.and_then(|step| step.name.platform.as_ref()?.rsplit("->").next());
+        let found = failed.and_then(|name| all.iter().find(|platform| platform.ends_with(name)));
         found.map_or(all, std::slice::from_ref)
     }
 }
@@ -52,16 +46,21 @@ impl Rebuilder {
         if let Some(mut remembered) = self.remembered(&context.project)? {
             self.probe(&mut remembered, context, &announce)?;
             // Otherwise the build may fail at another step by now.
-            if remembered
-                .probed
-                .as_ref()
-                .is_some_and(ProbedBuild::was_reached)
-            {
+            if matches!(&remembered.probed, Some(probed) if probed.was_reached()) {
                 return Ok(Some(remembered));
             }
         }
         announce("building, to find the step that fails");
-        let mut failing = self.find_failure(&context.project)?;
+        let mut failing = self.first_failing(&context.project, |target, dockerfile| {
+            let as_written = Rebuild {
+                target,
+                dockerfile,
+                is_probed: false,
+                platforms: &target.platforms,
+                image: None,
+            };
+            self.build(&as_written).map(Some)
+        })?;
         if let Some(failing) = &mut failing {
             self.probe(failing, context, &announce)?;
         }
@@ -80,20 +79,6 @@ impl Rebuilder {
         })
     }
 
-    /// Builds the targets as they are written, until one fails.
-    fn find_failure(&self, project: &Project) -> Result<Option<FailingTarget<'_>>, Error> {
-        self.first_failing(project, |target, dockerfile| {
-            let rebuild = Rebuild {
-                target,
-                dockerfile,
-                is_probed: false,
-                platforms: &target.platforms,
-                image: None,
-            };
-            self.build(&rebuild).map(Some)
-        })
-    }
-
     fn first_failing(
         &self,
         project: &Project,
@@ -107,11 +92,10 @@ impl Rebuilder {
             let Some(build) = log.builds.first_mut() else {
                 continue;
             };
-            build.dockerfile = Some(source.clone());
+            build.dockerfile = Some(source);
             build.arguments.clone_from(&target.arguments);
             return Ok(Some(FailingTarget {
                 target,
-                dockerfile: Rc::new(Dockerfile::parse(source)),
                 log,
                 script: None,
                 probed: None,
@@ -126,15 +110,12 @@ impl Rebuilder {
         context: &mut Context,
         announce: impl Fn(&'static str),
     ) -> Result<(), Error> {
-        context.dockerfile = Some(Rc::clone(&failing.dockerfile));
         let build = &failing.log.builds[0];
+        context.dockerfile = build.dockerfile.clone().map(Dockerfile::parse).map(Rc::new);
         failing.script = context.script(build, &build.failures[0]);
         let mark = fastrand::u32(..);
-        let Some(Ok(probes)) = failing
-            .script
-            .as_ref()
-            .map(|script| Probes::new(script, mark))
-        else {
+        let script = failing.script.as_ref();
+        let Some(probes) = script.and_then(|script| Probes::new(script, mark).ok()) else {
             return Ok(());
         };
         announce("building again, with probes in the step that failed");

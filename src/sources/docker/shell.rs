@@ -11,7 +11,7 @@ use super::error::Error;
 use super::rebuild::{Rebuild, Rebuilder};
 use super::reproduce::FailingTarget;
 use super::watch::signals;
-use crate::dockerfile::{Dockerfile, RunForm, Source};
+use crate::dockerfile::{Dockerfile, RunForm};
 use crate::grammar::lists::docker::CONTAINER_FLAGS;
 use crate::probes::{self, Probes, Stop};
 use crate::script::{Origin, Script};
@@ -50,25 +50,18 @@ impl Rebuilder {
         stop: Option<Stop>,
     ) -> Result<Stopped, Error> {
         let origin = script.origin().ok_or(Error::NotLocal)?;
-        let has_secret = origin
-            .instruction()
-            .mounts()
-            .any(|mount| mount.may_lend_secret());
-        let probes = Probes::new(script, fastrand::u32(..))
-            .ok()
-            .filter(|_| !has_secret);
-        let is_inside = probes.is_some() && stop.is_some();
+        let mut mounts = origin.instruction().mounts();
+        let has_secret = mounts.any(|mount| mount.may_lend_secret());
+        let probes = Probes::new(script, fastrand::u32(..)).ok();
+        let inside = probes.zip(stop).filter(|_| !has_secret);
+        let is_inside = inside.is_some();
         let mut caveats = caveats(script, origin, is_inside);
-        let (dockerfile, command) = match probes.zip(stop) {
-            Some((probes, stop)) => (probes.stopping_dockerfile(&stop), stop.text(script)),
-            None => {
-                caveats.extend(has_secret.then(|| SECRET_CAVEAT.to_owned()));
-                (
-                    before_instruction(origin).ok_or(Error::NotReached)?,
-                    whole_command(script, origin),
-                )
-            }
+        caveats.extend(has_secret.then(|| SECRET_CAVEAT.to_owned()));
+        let (dockerfile, command) = match inside {
+            Some((probes, stop)) => (Some(probes.stopping_dockerfile(&stop)), stop.text(script)),
+            None => (before_instruction(origin), whole_command(script, origin)),
         };
+        let dockerfile = dockerfile.ok_or(Error::NotReached)?;
         let stopped = Stopped {
             client: self.command.client.clone(),
             image: format!("runblame-shell-{:016x}", fastrand::u64(..)),
@@ -101,9 +94,8 @@ impl Rebuilder {
         flags.extend(platform.map(|name| format!("--platform={name}")));
         let mut written = origin.instruction().flags.iter();
         let network = written.find_map(|flag| flag.strip_prefix("--network="));
-        let network = network
-            .filter(|&name| name != "default")
-            .or(target.network.as_deref());
+        let network = network.filter(|&name| name != "default");
+        let network = network.or(target.network.as_deref());
         flags.extend(network.map(|name| format!("--network={name}")));
         flags
     }
@@ -137,16 +129,10 @@ fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
 
 /// A step that does nothing takes the instruction's place, to save the build arguments.
 fn before_instruction(origin: &Origin) -> Option<String> {
-    let source = &origin.dockerfile.source;
-    let start = origin.instruction().span.start;
-    let text = format!(
-        "{}RUN [\"/bin/sh\", \"-c\", \":\"]\n",
-        &source.text[..start]
-    );
-    let dockerfile = Rc::new(Dockerfile::parse(Source {
-        text,
-        ..source.clone()
-    }));
+    let mut source = origin.dockerfile.source.clone();
+    source.text.truncate(origin.instruction().span.start);
+    source.text.push_str("RUN [\"/bin/sh\", \"-c\", \":\"]\n");
+    let dockerfile = Rc::new(Dockerfile::parse(source));
     let script = Script::from_instruction(&dockerfile, origin.instruction, &[])?;
     let probes = Probes::new(&script, fastrand::u32(..)).ok()?;
     Some(probes.stopping_dockerfile(&probes.stop(CommandId(0), 0)?))
@@ -169,27 +155,15 @@ impl Stopped {
     pub fn enter(&self) -> Result<ExitStatus, Error> {
         let is_interactive = io::stdin().is_terminal();
         let mut run = self.client.docker();
-        run.args([
-            "run",
-            "--rm",
-            "--interactive",
-            "--pull=never",
-            "--no-healthcheck",
-        ]);
+        run.args(["run", "--rm", "--interactive"]);
+        run.args(["--pull=never", "--no-healthcheck"]);
         run.arg(format!("--env=RUNBLAME_COMMAND={}", self.command));
         run.args(["--name", &self.image, "--entrypoint", &self.shell])
             .args(&self.flags);
         let opening = probes::opening_script();
         if is_interactive {
-            run.args([
-                "--tty",
-                &self.image,
-                "-c",
-                INTERACTIVE,
-                &self.shell,
-                &opening,
-            ]);
-            run.stdin(Stdio::inherit());
+            run.args(["--tty", &self.image]).stdin(Stdio::inherit());
+            run.args(["-c", INTERACTIVE, &self.shell, &opening]);
         } else {
             let script = Cursor::new(opening).chain(io::stdin());
             run.args([&self.image, "-s"]).stdin(client::input(script)?);

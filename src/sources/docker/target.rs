@@ -10,7 +10,6 @@ use super::bake::{self, Definition, Settings, list, unescaped};
 use super::command::{BuildCommand, BuildTool};
 use super::compose;
 use super::error::Error;
-use super::piped::Piped;
 use crate::dockerfile::Source;
 use crate::sources::project::Project;
 
@@ -40,25 +39,23 @@ pub(super) enum DockerfileLocation {
 }
 
 impl BuildCommand {
-    pub fn targets(&self, piped: &Piped) -> Result<Vec<BuildTarget>, Error> {
+    pub fn targets(&self) -> Result<Vec<BuildTarget>, Error> {
         match self.tool {
-            BuildTool::Build | BuildTool::Buildah => Ok(vec![self.only_target(piped)?]),
-            BuildTool::Bake => Ok(targets_in(bake::resolve(self, piped)?)),
-            BuildTool::Compose => Ok(targets_in(compose::resolve(self, piped)?)),
+            BuildTool::Build | BuildTool::Buildah => Ok(vec![self.only_target()?]),
+            BuildTool::Bake => Ok(targets_in(bake::resolve(self)?)),
+            BuildTool::Compose => Ok(targets_in(compose::resolve(self)?)),
             BuildTool::Other => Err(Error::NotABuild),
         }
     }
 
-    fn only_target(&self, piped: &Piped) -> Result<BuildTarget, Error> {
+    fn only_target(&self) -> Result<BuildTarget, Error> {
         let context = self.context().ok_or(Error::NoContext)?;
         let usual_names: &[&str] = match self.tool {
             BuildTool::Buildah => &["Containerfile", "Dockerfile"],
             _ => &["Dockerfile", "dockerfile"],
         };
         let file = match (self.flags.value("--file"), context) {
-            (Some("-"), _) | (None, "-") => piped
-                .text()
-                .map_or(DockerfileLocation::Elsewhere, DockerfileLocation::Inline),
+            (Some("-"), _) | (None, "-") => self.piped_dockerfile(),
             (Some(path), _) if !is_remote(context) || Path::new(path).is_absolute() => {
                 DockerfileLocation::Local(path.into())
             }
@@ -83,6 +80,14 @@ impl BuildCommand {
             definition: None,
         })
     }
+
+    fn piped_dockerfile(&self) -> DockerfileLocation {
+        if !self.has_read_all_of_stdin() || self.piped().contains(&0) {
+            // It is an archive.
+            return DockerfileLocation::Elsewhere;
+        }
+        DockerfileLocation::Inline(String::from_utf8_lossy(self.piped()).into_owned())
+    }
 }
 
 fn targets_in(definition: Definition) -> Vec<BuildTarget> {
@@ -90,9 +95,8 @@ fn targets_in(definition: Definition) -> Vec<BuildTarget> {
     let mut all = Vec::from_iter(&definition.target);
     // A target that is another's context fails that one too, so it has to be tried first.
     all.sort_by_key(|(_, settings)| settings.contains_key("contexts"));
-    (all.iter()
-        .map(|(name, settings)| bake_target(name, settings, &definition)))
-    .collect()
+    let target = |(name, settings): (&String, _)| bake_target(name, settings, &definition);
+    all.into_iter().map(target).collect()
 }
 
 fn bake_target(name: &str, settings: &Settings, definition: &Rc<Definition>) -> BuildTarget {
@@ -127,6 +131,10 @@ fn is_remote(context: &str) -> bool {
 }
 
 impl BuildTarget {
+    pub(super) fn folder(&self) -> Option<PathBuf> {
+        Path::new(&self.context).canonicalize().ok()
+    }
+
     pub(super) fn in_bake(&self) -> Option<(&str, &Definition)> {
         self.name.as_deref().zip(self.definition.as_deref())
     }
@@ -135,10 +143,8 @@ impl BuildTarget {
     pub(super) fn source(&self, project: &Project) -> Result<Option<Source>, Error> {
         Ok(match &self.file {
             DockerfileLocation::Local(path) => {
-                let dockerfile = project.read_dockerfile(path).map_err(|cause| {
-                    let path = path.clone();
-                    Error::Dockerfile { path, cause }
-                })?;
+                let unreadable = |cause| Error::Dockerfile(path.clone(), cause);
+                let dockerfile = project.read_dockerfile(path).map_err(unreadable)?;
                 Some(dockerfile.source.clone())
             }
             DockerfileLocation::Inline(text) => Some(Source {

@@ -14,9 +14,10 @@ pub use remote::Remote;
 /// Git waits for ever on a named pipe among its files.
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
-/// A commit's full id, which git cannot take for an option.
-#[derive(Clone)]
-pub struct Commit(String);
+pub struct Commit {
+    /// In full, so that git cannot take it for an option.
+    pub(super) id: String,
+}
 
 impl Commit {
     pub fn named(folder: &Path, revision: &str) -> Result<Self> {
@@ -33,7 +34,7 @@ impl Commit {
     /// since, else the one before its last change.
     pub fn before(file: &Path, text: &str) -> Option<Self> {
         let (folder, name) = split(file);
-        let committed = Self("HEAD".to_owned()).text_of(file).ok()?;
+        let committed = Self { id: "HEAD".into() }.text_of(file).ok()?;
         if !(committed.trim_start_matches('\u{feff}').lines()).eq(text.lines()) {
             return Self::named(folder, "HEAD").ok();
         }
@@ -43,21 +44,15 @@ impl Commit {
     }
 
     fn from_id(id: &str) -> Option<Self> {
-        let id = id.trim();
-        (id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            .then(|| Self(id.to_owned()))
-    }
-
-    pub fn id(&self) -> &str {
-        &self.0
+        let is_hex = |byte: u8| byte.is_ascii_hexdigit();
+        let id = id.trim().to_owned();
+        (id.len() >= 40 && id.bytes().all(is_hex)).then_some(Self { id })
     }
 
     pub fn text_of(&self, file: &Path) -> Result<String> {
         let (folder, name) = split(file);
-        ask(
-            folder,
-            &["cat-file", "blob", &format!("{}:./{name}", self.0)],
-        )
+        let blob = format!("{}:./{name}", self.id);
+        ask(folder, &["cat-file", "blob", &blob])
     }
 }
 

@@ -5,10 +5,9 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::address::{Repository, RunAddress};
-use super::client::{Client, JSON};
+use super::address::RunAddress;
+use super::client::{Api, JSON};
 use super::error::Error;
-use super::server::Server;
 use crate::log::{Log, input};
 use crate::secrets::percent_encoded;
 
@@ -16,11 +15,6 @@ use crate::secrets::percent_encoded;
 const MAX_PAGES_OF_JOBS: usize = 20;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const RAW: &str = "application/vnd.github.raw+json";
-
-pub struct Api {
-    client: Client,
-    repository: Repository,
-}
 
 #[derive(Deserialize)]
 pub struct Run {
@@ -103,24 +97,8 @@ impl fmt::Display for Run {
 }
 
 impl Api {
-    /// Finds the token, and sends nothing yet.
-    pub fn of(repository: Repository) -> Result<Self, Error> {
-        let client = Client::new(Server::at(repository.host.as_deref())?);
-        Ok(Self { client, repository })
-    }
-
-    fn path(&self, rest: fmt::Arguments) -> String {
-        format!("repos/{}{rest}", self.repository)
-    }
-
     pub fn run(&self, address: &RunAddress) -> Result<Run, Error> {
-        let path = self.run_path(address.run, address.attempt);
-        self.client.json(&path)
-    }
-
-    fn run_path(&self, run: u64, attempt: Option<u32>) -> String {
-        let attempt = attempt.map(|number| format!("/attempts/{number}"));
-        self.path(format_args!("/actions/runs/{run}")) + &attempt.unwrap_or_default()
+        self.json(&run_path(address.run, address.attempt))
     }
 
     /// Those of the newest attempt, unless another is named.
@@ -129,29 +107,25 @@ impl Api {
         struct Page {
             jobs: Vec<Job>,
         }
-        let path = self.run_path(run, attempt) + "/jobs?per_page=100";
-        let pages: Vec<Page> = self.client.pages(&path, MAX_PAGES_OF_JOBS)?;
+        let path = run_path(run, attempt) + "/jobs?per_page=100";
+        let pages: Vec<Page> = self.pages(&path, MAX_PAGES_OF_JOBS)?;
         Ok(pages.into_iter().flat_map(|page| page.jobs).collect())
     }
 
     pub(super) fn job(&self, id: u64) -> Result<Job, Error> {
-        self.client
-            .json(&self.path(format_args!("/actions/jobs/{id}")))
+        self.json(&format!("/actions/jobs/{id}"))
     }
 
     pub(super) fn log(&self, job: &Job) -> Result<Log, Error> {
-        let path = self.path(format_args!("/actions/jobs/{}/logs", job.id));
-        match self.client.download(&path, JSON) {
+        match self.download(&format!("/actions/jobs/{}/logs", job.id), JSON) {
             Err(Error::NotFound) => Err(Error::Expired),
             body => Ok(input::read(body?.into_reader())?),
         }
     }
 
     pub(super) fn failed_runs(&self, branch: &str) -> Result<Vec<Run>, Error> {
-        let branch = escaped(branch);
-        self.runs(format_args!(
-            "/actions/runs?branch={branch}&status=failure&per_page=30"
-        ))
+        let query = format!("branch={}&status=failure", escaped(branch));
+        self.runs("/actions/runs", &query)
     }
 
     /// Runs of the same workflow that were made no later than this one.
@@ -161,24 +135,24 @@ impl Api {
         branch: &str,
         wanted: Ended,
     ) -> Result<Vec<Run>, Error> {
-        let (workflow, branch) = (run.workflow_id, escaped(branch));
         let created = escaped(&format!("<={}", run.created_at));
         let status = match wanted {
             Ended::Anyhow => "",
             Ended::Green => "&status=success",
         };
-        self.runs(format_args!(
-            "/actions/workflows/{workflow}/runs?branch={branch}&created={created}{status}&per_page=30"
-        ))
+        let path = format!("/actions/workflows/{}/runs", run.workflow_id);
+        let query = format!("branch={}&created={created}{status}", escaped(branch));
+        self.runs(&path, &query)
     }
 
     /// The first page, newest first.
-    fn runs(&self, path: fmt::Arguments) -> Result<Vec<Run>, Error> {
+    fn runs(&self, path: &str, query: &str) -> Result<Vec<Run>, Error> {
         #[derive(Deserialize)]
         struct Page {
             workflow_runs: Vec<Run>,
         }
-        Ok(self.client.json::<Page>(&self.path(path))?.workflow_runs)
+        let page: Page = self.json(&format!("{path}?{query}&per_page=30"))?;
+        Ok(page.workflow_runs)
     }
 
     /// The branch that a pull request's run is to be merged into, or else the default branch.
@@ -190,8 +164,7 @@ impl Api {
         if let Some(request) = run.pull_requests.iter().flatten().next() {
             return Ok(request.base.r#ref.clone());
         }
-        let settings: Settings = self.client.json(&self.path(format_args!("")))?;
-        Ok(settings.default_branch)
+        Ok(self.json::<Settings>("")?.default_branch)
     }
 
     pub(super) fn file_names(&self, commit: &str) -> Result<Vec<String>, Error> {
@@ -204,22 +177,26 @@ impl Api {
             path: String,
             r#type: String,
         }
-        let path = self.path(format_args!("/git/trees/{}?recursive=1", escaped(commit)));
-        let entries = self.client.json::<Tree>(&path)?.tree.into_iter();
+        let path = format!("/git/trees/{}?recursive=1", escaped(commit));
+        let entries = self.json::<Tree>(&path)?.tree.into_iter();
         let files = entries.filter(|entry| entry.r#type == "blob");
         Ok(files.map(|entry| entry.path).collect())
     }
 
     pub(super) fn file(&self, commit: &str, name: &str) -> Result<Option<String>, Error> {
-        let (name, commit) = (escaped(name), escaped(commit));
-        let path = self.path(format_args!("/contents/{name}?ref={commit}"));
-        let body = match self.client.download(&path, RAW) {
+        let path = format!("/contents/{}?ref={}", escaped(name), escaped(commit));
+        let body = match self.download(&path, RAW) {
             Err(Error::NotFound) => return Ok(None),
             body => body?.into_with_config().limit(MAX_FILE_BYTES),
         };
         let bytes = body.read_to_vec().map_err(Error::bad_answer)?;
         Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
     }
+}
+
+fn run_path(run: u64, attempt: Option<u32>) -> String {
+    let attempt = attempt.map(|number| format!("/attempts/{number}"));
+    format!("/actions/runs/{run}{}", attempt.unwrap_or_default())
 }
 
 /// Fit for a URL's path or query.

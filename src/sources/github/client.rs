@@ -12,6 +12,7 @@ use ureq::http::{Response, Uri};
 use ureq::tls::TlsConfig;
 use ureq::{Agent, Body};
 
+use super::address::Repository;
 use super::error::Error;
 use super::server::Server;
 
@@ -22,9 +23,11 @@ const MAX_REDIRECTS: usize = 5;
 const MAX_JSON_BYTES: u64 = 32 << 20;
 pub const JSON: &str = "application/vnd.github+json";
 
-pub struct Client {
+/// One repository on one server. Paths start below the repository's own.
+pub struct Api {
     agent: Agent,
     server: Server,
+    repository: Repository,
     /// GitHub may ban a client that goes on asking past a rate limit.
     stopped_by: OnceCell<Error>,
 }
@@ -34,8 +37,10 @@ struct Refusal {
     message: String,
 }
 
-impl Client {
-    pub fn new(server: Server) -> Self {
+impl Api {
+    /// Finds the token, and sends nothing yet.
+    pub fn of(repository: Repository) -> Result<Self, Error> {
+        let server = Server::at(repository.host.as_deref())?;
         #[expect(deprecated, reason = "the other provider is a long C build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
@@ -51,11 +56,12 @@ impl Client {
             .timeout_global(Some(MAX_DOWNLOAD_TIME))
             .build()
             .new_agent();
-        Self {
+        Ok(Self {
             agent,
             server,
+            repository,
             stopped_by: OnceCell::new(),
-        }
+        })
     }
 
     pub fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T, Error> {
@@ -83,11 +89,11 @@ impl Client {
     }
 
     fn url(&self, path: &str) -> String {
-        format!("{}/{path}", self.server.api)
+        format!("{}/repos/{}{path}", self.server.api, self.repository)
     }
 
     fn is_api(&self, url: &str) -> bool {
-        url.starts_with(&self.url(""))
+        url.starts_with(&format!("{}/", self.server.api))
     }
 
     /// Follows redirects itself, because a renamed repository's needs the token and a log's must
@@ -106,10 +112,8 @@ impl Client {
             if response.status().is_success() {
                 return Ok(response);
             }
-            let location = header(&response, "location");
-            url = location
-                .ok_or_else(|| Error::bad_answer("a redirect to nowhere"))?
-                .to_owned();
+            let location = header(&response, "location").map(str::to_owned);
+            url = location.ok_or_else(|| Error::bad_answer("a redirect to nowhere"))?;
         }
         Err(Error::bad_answer("too many redirects"))
     }
@@ -150,10 +154,7 @@ fn refusal(response: Response<Body>) -> Error {
         .map(|reset| reset.saturating_sub(Timestamp::now().as_second()));
     let wait = number("retry-after").or(until_reset);
     let is_too_many = response.status() == 429;
-    let message = parse(response).map_or_else(
-        |_| "HTTP status 403".to_owned(),
-        |Refusal { message }| message,
-    );
+    let message = parse(response).map_or("HTTP status 403".into(), |Refusal { message }| message);
     if wait.is_some() || is_too_many || message.contains("rate limit") {
         let minutes = wait.unwrap_or(0).max(1).unsigned_abs().div_ceil(60);
         Error::RateLimited { minutes }

@@ -7,11 +7,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::api::Api;
+use super::client::Api;
 use super::error::Error;
 use crate::dockerfile::{Dockerfile, Source};
 use crate::explain::{Clues, holds_a_stage};
-use crate::log::Build;
+use crate::log::{Build, Log};
 use crate::sources::project::Context;
 use crate::text::base_name;
 
@@ -46,9 +46,8 @@ impl<'a> Dockerfiles<'a> {
         };
         let (clues, mut holders) = (Clues::of_failure(build, failure), Vec::new());
         for path in self.likely_paths(&clues, job)? {
-            let holder = self
-                .read(self.commit, &path)?
-                .and_then(|file| clues.holder(file));
+            let file = self.read(self.commit, &path)?;
+            let holder = file.and_then(|file| clues.holder(file));
             holders.extend(holder.filter(|holder| clues.is_on_marked_lines(holder)));
         }
         Ok(match clues.best(holders).as_slice() {
@@ -57,37 +56,34 @@ impl<'a> Dockerfiles<'a> {
         })
     }
 
-    /// The file at `path`, if the steps of one of the build's stages are all in it. A pull request's
-    /// run builds a merge, which can differ from the commit that the run names.
+    /// The commit's version of a failed build's file, if the steps of one of `build`'s stages are all
+    /// in it. A pull request's run builds a merge, which can differ from the commit that the run names.
     pub fn of_good(
         &mut self,
         build: &Build,
         commit: &str,
-        path: &str,
+        failed: &Log,
     ) -> Result<Option<Source>, Error> {
-        let file = self
-            .read(commit, path)?
-            .filter(|file| holds_a_stage(file, &build.steps));
-        Ok(file.map(|file| file.source.clone()))
+        for known in failed.builds.iter().flat_map(|build| &build.dockerfile) {
+            let file = self.read(commit, &known.name)?;
+            if let Some(file) = file.filter(|file| holds_a_stage(file, &build.steps)) {
+                return Ok(Some(file.source.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// First the file that fits in the working directory, then those that the job's name hints at.
     fn likely_paths(&mut self, clues: &Clues, job: &str) -> Result<Vec<String>, Error> {
         let (project, job) = (&self.context.project, job.to_lowercase());
-        let nearby = self
-            .context
-            .locate(clues)
-            .dockerfile
-            .map(|file| project.path_of(&file));
+        let located = self.context.locate(clues).dockerfile;
+        let nearby = located.map(|file| project.path_of(&file));
         let rank = |path: &&String| {
             let words = path.split(['/', '-', '_']).filter(|word| !word.is_empty());
             let hints = words.filter(|word| job.contains(&word.to_lowercase()));
             let is_nearby = nearby == Some(project.root.join(path));
-            (
-                !is_nearby,
-                Reverse(hints.count()),
-                path.matches('/').count(),
-            )
+            let depth = path.matches('/').count();
+            (!is_nearby, Reverse(hints.count()), depth)
         };
         let mut names = clues.logged_names();
         names.extend(names.is_empty().then_some("Dockerfile"));

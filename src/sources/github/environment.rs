@@ -5,10 +5,10 @@ use std::{env, fs};
 use serde::Deserialize;
 
 use super::address::{Repository, RunAddress};
-use super::api::Api;
+use super::client::Api;
 use super::error::Error;
-use super::server::{trimmed, variable};
 use crate::sources::git;
+use crate::sources::variables::{trimmed, variable};
 
 #[derive(Deserialize)]
 struct Event {

@@ -1,7 +1,8 @@
 //! Gathers what is needed to explain a run's failed jobs.
 
 use super::address::RunAddress;
-use super::api::{Api, Conclusion, Job, Run};
+use super::api::{Conclusion, Job, Run};
+use super::client::Api;
 use super::dockerfiles::Dockerfiles;
 use super::error::Error;
 use super::gaps::Gaps;
@@ -24,12 +25,6 @@ pub struct FailedJob {
     pub good_runs: Vec<GoodRun>,
 }
 
-pub struct Fetched {
-    pub jobs: Vec<FailedJob>,
-    /// What could not be had, a masked line each.
-    pub gaps: Vec<String>,
-}
-
 /// A failure cancels the rest of its matrix, so cancelled jobs count only when none failed.
 pub fn failed_jobs(api: &Api, address: &RunAddress) -> Result<Vec<Job>, Error> {
     if let Some(id) = address.job {
@@ -39,12 +34,8 @@ pub fn failed_jobs(api: &Api, address: &RunAddress) -> Result<Vec<Job>, Error> {
             None => Err(Error::StillRunning),
         };
     }
-    let has_failed = |job: &Job| {
-        matches!(
-            job.conclusion,
-            Some(Conclusion::Failure | Conclusion::TimedOut)
-        )
-    };
+    let failures = [Some(Conclusion::Failure), Some(Conclusion::TimedOut)];
+    let has_failed = |job: &Job| failures.contains(&job.conclusion);
     let jobs = api.jobs(address.run, address.attempt)?;
     let (failed, mut others): (Vec<_>, Vec<_>) = jobs.into_iter().partition(has_failed);
     others.retain(|job| job.conclusion == Some(Conclusion::Cancelled));
@@ -52,7 +43,14 @@ pub fn failed_jobs(api: &Api, address: &RunAddress) -> Result<Vec<Job>, Error> {
 }
 
 /// Every failed log comes before any extra, so that a rate limit costs only the comparison.
-pub fn fetch(api: &Api, context: &Context, run: &Run, jobs: &[Job]) -> Fetched {
+/// `warn` is told what could not be had, a masked line each.
+pub fn fetch(
+    api: &Api,
+    context: &Context,
+    run: &Run,
+    jobs: &[Job],
+    warn: fn(String),
+) -> Vec<FailedJob> {
     let mut fetcher = Fetcher {
         api,
         good_runs: EarlierRuns::before(api, run),
@@ -84,17 +82,14 @@ pub fn fetch(api: &Api, context: &Context, run: &Run, jobs: &[Job]) -> Fetched {
         }
     };
     let fetched = logs.into_iter().map(complete).collect();
-    let mut gaps = Vec::from_iter(fetcher.gaps.lines().iter().map(mask));
-    if jobs.len() > MAX_JOBS {
-        gaps.push(format!(
-            "only the first {MAX_JOBS} of {} jobs were read; give a job's URL for another",
-            jobs.len()
+    fetcher.gaps.lines().iter().map(mask).for_each(warn);
+    let count = jobs.len();
+    if count > MAX_JOBS {
+        warn(format!(
+            "only the first {MAX_JOBS} of {count} jobs were read; give a job's URL for another"
         ));
     }
-    Fetched {
-        jobs: fetched,
-        gaps,
-    }
+    fetched
 }
 
 struct Fetcher<'a> {
@@ -133,20 +128,13 @@ impl Fetcher<'_> {
             builds.retain(|build| build.outcome == Outcome::Passed);
             let is_enough = !builds.is_empty() && !skipped_a_failed_step(&builds, failed);
             for mut build in builds.into_iter().rev() {
-                let known = failed.builds.iter().flat_map(|build| &build.dockerfile);
-                let commit = &run.head_sha;
-                let mut sources =
-                    known.map(|file| self.dockerfiles.of_good(&build, commit, &file.name));
-                match sources.find_map(Result::transpose).transpose() {
+                match self.dockerfiles.of_good(&build, &run.head_sha, failed) {
                     Ok(source) => build.dockerfile = source,
                     Err(error) => self.gaps.add(NO_DOCKERFILE, job, error),
                 }
                 build.revision = Some(run.head_sha.clone());
-                good_runs.push(GoodRun::of_build(
-                    build,
-                    BaselineSource::Github,
-                    run.label(),
-                ));
+                let good_run = GoodRun::of_build(build, BaselineSource::Github, run.label());
+                good_runs.push(good_run);
             }
             if is_enough {
                 break;

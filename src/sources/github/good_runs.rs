@@ -6,7 +6,8 @@
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 
-use super::api::{Api, Conclusion, Ended, Job, Run};
+use super::api::{Conclusion, Ended, Job, Run};
+use super::client::Api;
 use super::error::Error;
 
 /// A red run can hold a green job, so this many of a branch's runs count however they ended.
@@ -49,8 +50,8 @@ impl<'a> EarlierRuns<'a> {
             };
             let is_good =
                 |job: &Job| job.name == name && job.conclusion == Some(Conclusion::Success);
-            let found = lazily(jobs, || self.api.jobs(run.id, None))
-                .find(|job| job.as_ref().map_or(true, |job| is_good(job)))?;
+            let mut jobs = lazily(jobs, || self.api.jobs(run.id, None));
+            let found = jobs.find(|job| job.as_ref().map_or(true, |job| is_good(job)))?;
             Some(found.map(|job| (run, job)))
         })
     }

@@ -17,8 +17,8 @@ mod merge;
 mod server;
 
 pub use address::{Repository, RunAddress};
-pub use api::Api;
+pub use client::Api;
 pub use environment::{choose_run, current_repository};
 pub use error::Error;
-pub use fetch::{Fetched, failed_jobs, fetch};
+pub use fetch::{failed_jobs, fetch};
 pub use merge::merge;

@@ -3,12 +3,12 @@
 //! The token in the environment belongs to one server: `GITHUB_API_URL`, or else github.com. Any
 //! other host, which a pasted URL can name, gets only what `gh` has stored for that very host.
 
-use std::env;
 use std::process::{Command, Stdio};
 
 use ureq::http::Uri;
 
 use super::error::Error;
+use crate::sources::variables::{trimmed, variable};
 
 const GITHUB: &str = "github.com";
 const TOKEN_VARIABLES: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
@@ -26,20 +26,17 @@ impl Server {
         let api = variable("GITHUB_API_URL").unwrap_or_else(|| api_of(GITHUB));
         let home = web_host(&api).ok_or(Error::BadApiUrl)?;
         let is_home = |host: &&str| *host == home || home.split(':').next() == Some(host);
-        match host.map(without_alias).filter(|host| !is_home(host)) {
-            Some(host) => Ok(Self {
-                api: api_of(host),
-                token: stored_token(host).ok_or_else(|| Error::NoTokenForHost(host.to_owned()))?,
-            }),
-            None => {
-                let given = TOKEN_VARIABLES.into_iter().find_map(variable);
-                let token = given.or_else(|| stored_token(&home));
-                Ok(Self {
-                    api: api.trim_end_matches('/').to_owned(),
-                    token: token.ok_or(Error::NoToken(home))?,
-                })
-            }
+        if let Some(host) = host.map(without_alias).filter(|host| !is_home(host)) {
+            let token = stored_token(host).ok_or_else(|| Error::NoTokenForHost(host.to_owned()))?;
+            let api = api_of(host);
+            return Ok(Self { api, token });
         }
+        let given = TOKEN_VARIABLES.into_iter().find_map(variable);
+        let token = given.or_else(|| stored_token(&home));
+        Ok(Self {
+            api: api.trim_end_matches('/').to_owned(),
+            token: token.ok_or(Error::NoToken(home))?,
+        })
     }
 }
 
@@ -74,13 +71,4 @@ fn stored_token(host: &str) -> Option<String> {
     gh.args(["auth", "token", "--hostname", host]);
     let done = gh.stdin(Stdio::null()).output().ok()?;
     trimmed(&String::from_utf8(done.stdout).ok()?).filter(|_| done.status.success())
-}
-
-/// A workflow sets a variable to nothing where it means to leave it out.
-pub fn variable(name: &str) -> Option<String> {
-    trimmed(&env::var(name).ok()?)
-}
-
-pub fn trimmed(text: &str) -> Option<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }

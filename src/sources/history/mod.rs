@@ -8,10 +8,10 @@ mod recording;
 mod stored;
 
 use std::cmp::Reverse;
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context as _, Result};
 pub use entry::Entry;
@@ -21,9 +21,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::git::Remote;
+use super::project::Context;
+use super::variables::path_in;
 use crate::compare::GoodRun;
 use crate::log::Build;
-use crate::sources::project::Context;
 
 const MAX_RUNS: usize = 1000;
 const MAX_BYTES: u64 = 512 << 20;
@@ -63,8 +64,7 @@ impl History {
         let remote = Remote::of_checkout(root);
         let remote = remote.map(|Remote { host, path }| format!("{host}/{path}").to_lowercase());
         let project = remote.as_ref().map_or(0, |key| xxh3_64(key.as_bytes()));
-        let named = env::var_os("RUNBLAME_HISTORY").filter(|folder| !folder.is_empty());
-        let folder = named.map(PathBuf::from).or_else(|| {
+        let folder = path_in("RUNBLAME_HISTORY").or_else(|| {
             let key = remote.unwrap_or_else(|| root.to_string_lossy().into_owned());
             let name = format!("{:016x}", xxh3_64(key.as_bytes()));
             Some(dirs::data_local_dir()?.join("runblame").join(name))
@@ -97,10 +97,8 @@ impl History {
             *count += 1;
             *count <= MAX_SEARCHED_IN_FAMILY
         };
-        let entries = self
-            .entries()
-            .inspect_err(|error| (self.warn)(format!("{error:#}")));
-        let entries = entries.into_iter().flatten();
+        let warn = |error| (self.warn)(format!("{error:#}"));
+        let entries = self.entries().map_err(warn).into_iter().flatten();
         entries.filter(is_wanted).take(MAX_SEARCHED).collect()
     }
 

@@ -6,8 +6,7 @@ use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::stored::{Details, Outline, StoredDockerfile, StoredStep, StoredValue, VERSION};
-use crate::compare::ValueDigest;
-use crate::compare::names_a_version;
+use crate::compare::{ValueDigest, names_a_version};
 use crate::dockerfile::{Dockerfile, Keyword};
 use crate::explain::{ProjectFiles, holds_a_stage};
 use crate::log::{Build, Coverage, Line, Output, Step, StepStatus};
@@ -132,7 +131,8 @@ pub fn nearby_dockerfiles(context: &Context, builds: &[&Build]) -> Vec<Rc<Docker
         return Vec::new();
     }
     let mut room = MAX_NEARBY_BYTES;
-    let nearest = context.project.dockerfile_texts().iter().map_while(|file| {
+    let texts = context.project.dockerfile_texts().iter();
+    let nearest = texts.map_while(|file| {
         room = room.checked_sub(file.text.len())?;
         Some(Rc::new(Dockerfile::parse(file.clone())))
     });

@@ -8,8 +8,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compare::{ArgumentValue, ValueDigest};
-use crate::compare::{BaselineSource, GoodRun};
+use crate::compare::{ArgumentValue, BaselineSource, GoodRun, ValueDigest};
 use crate::dockerfile::{Dockerfile, Source, StepName};
 use crate::log::{Coverage, Line, Output, Step, StepStatus};
 use crate::secrets::Disclosed;

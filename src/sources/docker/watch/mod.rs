@@ -1,7 +1,6 @@
 //! Runs a build as the user's shell would, and reads its log on the way to the screen.
 
 mod relay;
-mod screen;
 pub mod signals;
 #[cfg(unix)]
 mod unix;
@@ -15,10 +14,8 @@ use jiff::Timestamp;
 use super::client;
 use super::command::BuildCommand;
 use super::error::Error;
-use super::piped::Piped;
 use crate::log::{Log, input};
-use relay::Relay;
-use screen::Screen;
+use relay::{Relay, Screen};
 
 pub struct Watched {
     pub started: Timestamp,
@@ -29,10 +26,10 @@ pub struct Watched {
     pub was_drawn: bool,
 }
 
-pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
+pub fn watch(build: &BuildCommand) -> Result<Watched, Error> {
     let mut command = Command::new(&build.words[0]);
     command.args(&build.words[1..]);
-    let mut relay = Relay::default();
+    let relay = Relay::default();
     let mut was_drawn = io::stderr().is_terminal();
     let errors = relay.channel(Screen::Stderr)?;
     if build.logs_to_stdout() {
@@ -45,11 +42,10 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
         });
     }
     command.stderr(errors);
-    if piped.0.is_some() {
-        let rest = io::stdin().take(if piped.is_whole() { 0 } else { u64::MAX });
-        command.stdin(client::input(
-            Cursor::new(piped.bytes().to_vec()).chain(rest),
-        )?);
+    if let Some(start) = build.stdin.clone() {
+        let is_whole = build.has_read_all_of_stdin();
+        let rest = io::stdin().take(if is_whole { 0 } else { u64::MAX });
+        command.stdin(client::input(Cursor::new(start).chain(rest))?);
     }
 
     let started = Timestamp::now();
@@ -69,11 +65,11 @@ pub fn watch(build: &BuildCommand, piped: &Piped) -> Result<Watched, Error> {
 /// Starts a child that gets the signals to stop in our place, for as long as the second value lives.
 pub(super) fn start(mut command: Command) -> Result<(Child, impl Sized), Error> {
     #[cfg(unix)]
-    let caught = unix::Forwarding::prepare()?;
+    let caught = signal_hook::iterator::Signals::new(signals::caught())?;
     signals::check()?;
     let child = client::spawn(&mut command)?;
     #[cfg(unix)]
-    let forwarding = caught.to(&child);
+    let forwarding = unix::forward(caught, &child);
     #[cfg(not(unix))]
     let forwarding = ();
     Ok((child, forwarding))

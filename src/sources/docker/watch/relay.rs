@@ -9,11 +9,16 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::screen::Screen;
-
 const CHUNK_BYTES: usize = 64 << 10;
 /// A process that the child left behind, such as an SSH master, can hold the output open for ever.
 const LINGER: Duration = Duration::from_millis(200);
+
+/// Where a child's output is bound.
+#[derive(Clone, Copy)]
+pub enum Screen {
+    Stdout,
+    Stderr,
+}
 
 enum Event {
     Output(Screen, Vec<u8>),
@@ -22,27 +27,28 @@ enum Event {
 
 pub struct Relay {
     sender: SyncSender<Event>,
-    events: Receiver<Event>,
-    /// For each screen, whether its reader has gone, as `head` does.
-    closed: Arc<[AtomicBool; 2]>,
+    output: RelayedOutput,
 }
 
 impl Default for Relay {
     fn default() -> Self {
         let (sender, events) = mpsc::sync_channel(64);
-        Self {
-            sender,
-            events,
-            closed: Arc::default(),
-        }
+        let output = RelayedOutput {
+            events: Some(events),
+            ..RelayedOutput::default()
+        };
+        Self { sender, output }
     }
 }
 
 impl Relay {
     /// Something for the child to write to in place of `screen`: a terminal if that is one.
-    pub fn channel(&mut self, screen: Screen) -> io::Result<PipeWriter> {
+    pub fn channel(&self, screen: Screen) -> io::Result<PipeWriter> {
         #[cfg(unix)]
-        if let Some((terminal, writer)) = super::unix::Terminal::like(screen) {
+        if let Some((terminal, writer)) = match screen {
+            Screen::Stdout => super::unix::Terminal::like(io::stdout()),
+            Screen::Stderr => super::unix::Terminal::like(io::stderr()),
+        } {
             self.listen(screen, terminal);
             return Ok(writer);
         }
@@ -52,7 +58,7 @@ impl Relay {
     }
 
     fn listen(&self, screen: Screen, mut source: impl Read + Send + 'static) {
-        let (sender, closed) = (self.sender.clone(), Arc::clone(&self.closed));
+        let (sender, closed) = (self.sender.clone(), Arc::clone(&self.output.closed));
         thread::spawn(move || {
             let mut chunk = vec![0; CHUNK_BYTES];
             // A terminal tells of its end with an error. Dropping `source` gives the child the
@@ -66,31 +72,22 @@ impl Relay {
     }
 
     pub fn follow(self, mut child: Child) -> (RelayedOutput, JoinHandle<io::Result<ExitStatus>>) {
-        let Self {
-            sender,
-            events,
-            closed,
-        } = self;
+        let Self { sender, output } = self;
         let ending = thread::spawn(move || {
             let status = child.wait();
             let _ = sender.send(Event::Exited);
             status
         });
-        let output = RelayedOutput {
-            events: Some(events),
-            closed,
-            has_exited: false,
-            unfinished: Default::default(),
-            ready: VecDeque::new(),
-        };
         (output, ending)
     }
 }
 
 /// Reading this is what puts the output on the screen.
+#[derive(Default)]
 pub struct RelayedOutput {
     /// `None` after the end.
     events: Option<Receiver<Event>>,
+    /// For each screen, whether its reader has gone, as `head` does.
     closed: Arc<[AtomicBool; 2]>,
     has_exited: bool,
     /// The last line of each screen.

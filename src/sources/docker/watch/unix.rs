@@ -14,9 +14,6 @@ use rustix::termios::{self, OptionalActions, OutputModes};
 use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 
-use super::screen::Screen;
-use super::signals;
-
 pub fn streams_are_joined() -> bool {
     let identity =
         |stream: &dyn AsFd| rustix::fs::fstat(stream).map(|status| (status.st_dev, status.st_ino));
@@ -32,11 +29,8 @@ pub struct Terminal {
 
 impl Terminal {
     /// `None` when the screen is no terminal, or the system has none to spare.
-    pub fn like(screen: Screen) -> Option<(Self, PipeWriter)> {
-        let real = match screen {
-            Screen::Stdout => rustix::stdio::stdout(),
-            Screen::Stderr => rustix::stdio::stderr(),
-        };
+    pub fn like(screen: impl AsFd) -> Option<(Self, PipeWriter)> {
+        let real = screen.as_fd();
         let open = || {
             let mut modes = termios::tcgetattr(real)?;
             let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
@@ -59,8 +53,8 @@ impl Terminal {
     }
 
     fn resize(&self) {
-        let _ = termios::tcgetwinsize(&self.real)
-            .and_then(|size| termios::tcsetwinsize(&self.master, size));
+        let size = termios::tcgetwinsize(&self.real);
+        let _ = size.and_then(|size| termios::tcsetwinsize(&self.master, size));
     }
 }
 
@@ -72,34 +66,26 @@ impl Read for Terminal {
     }
 }
 
-/// Keeps this process alive through the signals that stop a build, and hands them to the child.
-pub struct Forwarding(Signals);
-
 /// Forwarding ends when this is dropped.
-pub struct Forwarded(Handle);
+pub struct Forwarding(Handle);
 
-impl Forwarding {
-    pub fn prepare() -> io::Result<Self> {
-        Signals::new(signals::caught()).map(Self)
-    }
-
-    pub fn to(mut self, child: &Child) -> Forwarded {
-        let (handle, child) = (self.0.handle(), Pid::from_child(child));
-        thread::spawn(move || {
-            for number in self.0.forever() {
-                let _ = match number {
-                    SIGTERM | SIGHUP => process::kill_process(child, Signal::TERM),
-                    // The terminal has sent Ctrl-C to the child too, and a second one means "force".
-                    _ if is_in_foreground() => Ok(()),
-                    _ => process::kill_process(child, Signal::INT),
-                };
-            }
-        });
-        Forwarded(handle)
-    }
+/// Hands the child the signals that stop a build, which this process has caught.
+pub fn forward(mut caught: Signals, child: &Child) -> Forwarding {
+    let (handle, child) = (caught.handle(), Pid::from_child(child));
+    thread::spawn(move || {
+        for number in caught.forever() {
+            let _ = match number {
+                SIGTERM | SIGHUP => process::kill_process(child, Signal::TERM),
+                // The terminal has sent Ctrl-C to the child too, and a second one means "force".
+                _ if is_in_foreground() => Ok(()),
+                _ => process::kill_process(child, Signal::INT),
+            };
+        }
+    });
+    Forwarding(handle)
 }
 
-impl Drop for Forwarded {
+impl Drop for Forwarding {
     fn drop(&mut self) {
         self.0.close();
     }
