@@ -17,6 +17,19 @@ pub struct Source {
     pub text: String,
 }
 
+impl Source {
+    /// An excerpt, whose lines keep their numbers.
+    pub fn lines(&self, wanted: RangeInclusive<u32>) -> Self {
+        let numbered = (self.first_line..=u32::MAX).zip(self.text.split_inclusive('\n'));
+        let kept = numbered.filter(|(number, _)| wanted.contains(number));
+        Self {
+            name: self.name.clone(),
+            first_line: *wanted.start(),
+            text: kept.map(|(_, line)| line).collect(),
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Dockerfile {
     pub source: Source,
@@ -115,6 +128,15 @@ impl Dockerfile {
         }
     }
 
+    /// An instruction as a step's name or an error gives it.
+    pub fn of_instruction(text: &str) -> Self {
+        Self::parse(Source {
+            name: String::new(),
+            first_line: 1,
+            text: text.strip_prefix("ONBUILD ").unwrap_or(text).to_owned(),
+        })
+    }
+
     /// The line and the column, both from 1, of a byte of the source.
     pub fn position(&self, offset: usize) -> (u32, u32) {
         let index = self.line_starts.partition_point(|&start| start <= offset) - 1;
@@ -188,16 +210,14 @@ impl Instruction {
             return Some(RunForm::Exec(arguments));
         }
         if let Some(only) = self.simple_heredoc() {
-            let body = if only.strips_tabs {
-                only.body.without_leading_tabs()
-            } else {
-                only.body.clone()
-            };
-            return Some(if body.text.starts_with("#!") {
-                RunForm::Shebang(body)
-            } else {
-                RunForm::Shell(body)
-            });
+            let mut body = only.body.clone();
+            if only.strips_tabs {
+                body = body.without_leading_tabs();
+            }
+            if body.text.starts_with("#!") {
+                return Some(RunForm::Shebang(body));
+            }
+            return Some(RunForm::Shell(body));
         }
         let mut command = self.arguments.clone();
         for heredoc in &self.heredocs {
@@ -254,16 +274,15 @@ impl<'a> Lines<'a> {
 }
 
 fn escape_character(text: &str) -> char {
-    let directives = text
+    for (key, value) in text
         .lines()
-        .map_while(|line| line.strip_prefix('#')?.split_once('='));
-    let mut directives =
-        directives.map(|(key, value)| (key.trim().to_ascii_lowercase(), value.trim()));
-    if directives.any(|(key, value)| key == "escape" && value == "`") {
-        '`'
-    } else {
-        '\\'
+        .map_while(|line| line.strip_prefix('#')?.split_once('='))
+    {
+        if key.trim().eq_ignore_ascii_case("escape") && value.trim() == "`" {
+            return '`';
+        }
     }
+    '\\'
 }
 
 fn split_instruction(joined: &Mapped) -> (Keyword, Vec<String>, Mapped) {

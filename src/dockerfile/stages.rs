@@ -41,13 +41,9 @@ impl Dockerfile {
     /// What an instruction's stage and those that it extends start from.
     pub fn base_images(&self, index: usize, arguments: &[(String, String)]) -> Vec<String> {
         let configured = self.with_arguments(arguments);
-        let images = self
-            .ancestry(index)
-            .into_iter()
-            .filter_map(Instruction::base_image);
-        images
-            .map(|image| substitute(image, configured.globals()))
-            .collect()
+        let ancestry = self.ancestry(index);
+        let image = |it: &Instruction| Some(substitute(it.base_image()?, configured.globals()));
+        ancestry.into_iter().filter_map(image).collect()
     }
 
     /// The variable is an `ARG` before the first `FROM` or in another stage, but not in this one.

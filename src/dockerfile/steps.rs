@@ -34,10 +34,8 @@ impl StepName {
 impl Dockerfile {
     /// The index of the instruction that a step ran. `None` when none fits, or several do.
     pub fn instruction_of(&self, step: &StepName) -> Option<usize> {
-        let (name, count) = (
-            variables::folded(&step.instruction),
-            self.instructions.len(),
-        );
+        let name = variables::folded(&step.instruction);
+        let count = self.instructions.len();
         let fits =
             |&at: &usize| variables::outline(&self.instructions[at].step_name()).matches(&name);
         let stages = (step.scope.iter()).filter_map(|label| self.stages_by_label.get(label));
@@ -59,8 +57,8 @@ impl Dockerfile {
     }
 
     pub fn is_at_position(&self, index: usize, step: &StepName) -> bool {
-        step.position
-            .is_some_and(|position| self.positions(index, &self.numbered()).contains(&position))
+        let positions = self.positions(index, &self.numbered());
+        step.position.is_some_and(|it| positions.contains(&it))
     }
 
     fn numbered(&self) -> Vec<usize> {

@@ -1,7 +1,7 @@
 //! Decides what failed in one build, from its errors, step states and snippets.
 
 use super::copies::{fuller, is_same};
-use super::draft::{Draft, DraftStep, FinalError};
+use super::draft::{Draft, DraftStep, FinalError, Mention};
 use super::passed::{has_passed, is_cache_import};
 use super::squeezed::Squeezed;
 use super::syntax::error::BuildError;
@@ -16,14 +16,10 @@ use crate::dockerfile::{Instruction, Keyword};
 const MAX_RIVALS: usize = 64;
 
 /// A failure before its step's output is decoded.
-#[derive(Default)]
 struct DraftFailure {
     step: Option<usize>,
     error: Option<BuildError>,
     snippet: Option<Snippet>,
-    /// These two are its step's.
-    arguments: Option<Invocation>,
-    name_cut: bool,
 }
 
 pub fn assemble_all(mut drafts: Vec<Draft>) -> Vec<Build> {
@@ -41,25 +37,19 @@ pub fn assemble_all(mut drafts: Vec<Draft>) -> Vec<Build> {
         }
     }
     let builds = drafts.into_iter().map(assemble);
-    builds
-        .filter(|build| !build.steps.is_empty() || !build.failures.is_empty())
-        .collect()
+    builds.filter(|build| !build.is_empty()).collect()
 }
 
 fn assemble(mut draft: Draft) -> Build {
     let passed = has_passed(&draft);
-    let mut found = if passed {
+    let found = if passed {
         Vec::new()
     } else {
         failures(&mut draft)
     };
-    for failure in &mut found {
-        if let Some(step) = failure.step.map(|at| &mut draft.steps[at]) {
-            (failure.arguments, failure.name_cut) = (step.invocation.take(), step.name_cut);
-        }
-    }
-    let mut steps = Vec::with_capacity(draft.steps.len());
-    for mut step in std::mem::take(&mut draft.steps) {
+    let mut drafted = std::mem::take(&mut draft.steps);
+    let mut steps = Vec::with_capacity(drafted.len());
+    for step in &mut drafted {
         if passed && step.status == StepStatus::Running {
             step.status = StepStatus::Done;
         }
@@ -67,7 +57,7 @@ fn assemble(mut draft: Draft) -> Build {
     }
     let mut failures = Vec::with_capacity(found.len());
     for failure in found {
-        failures.extend(cause(&failure, &steps).map(|cause| Failure {
+        failures.extend(cause(&failure, &steps, &drafted).map(|cause| Failure {
             step: failure.step,
             cause,
             snippet: failure.snippet,
@@ -92,10 +82,7 @@ fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
     let mut open: Vec<_> = (0..draft.steps.len())
         .filter(|&at| draft.steps[at].status == StepStatus::Failed)
         .collect();
-    let mut snippets: Vec<_> = std::mem::take(&mut draft.snippets)
-        .into_iter()
-        .map(Some)
-        .collect();
+    let mut snippets = Vec::from_iter(draft.snippets.drain(..).map(Some));
     let mut failures: Vec<DraftFailure> = Vec::new();
     for final_error in &draft.final_errors {
         if final_error.mention.error == BuildError::Cancelled {
@@ -115,7 +102,6 @@ fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
             step,
             error: Some(mention.error),
             snippet: final_error.snippet.and_then(|at| snippets[at].take()),
-            ..DraftFailure::default()
         });
     }
     let explained = !failures.is_empty();
@@ -126,7 +112,7 @@ fn failures(draft: &mut Draft) -> Vec<DraftFailure> {
             failures.push(DraftFailure {
                 step: Some(at),
                 error: step.error.take().map(|mention| mention.error),
-                ..DraftFailure::default()
+                snippet: None,
             });
         }
     }
@@ -146,15 +132,11 @@ fn add_snippets(failures: &mut Vec<DraftFailure>, mut snippets: Vec<Snippet>, dr
         let command = invocation.map(Squeezed::of_invocation);
         let command = command.or(name.map(Squeezed::of_instruction));
         let fits = |snippet: &Snippet| {
-            lone || command.as_ref().is_some_and(|command| {
-                Squeezed::of_instruction(&marked_instruction(snippet)).resembles(command)
-            })
+            let marked = || Squeezed::of_instruction(&marked_instruction(snippet));
+            lone || command.as_ref().is_some_and(|it| marked().resembles(it))
         };
-        failure.snippet = snippets
-            .iter()
-            .take(MAX_RIVALS)
-            .rposition(fits)
-            .map(|at| snippets.remove(at));
+        let found = snippets.iter().take(MAX_RIVALS).rposition(fits);
+        failure.snippet = found.map(|at| snippets.remove(at));
     }
     if failures.is_empty() && !draft.reached_end {
         let running = draft
@@ -164,7 +146,7 @@ fn add_snippets(failures: &mut Vec<DraftFailure>, mut snippets: Vec<Snippet>, dr
         failures.extend(snippets.pop().map(|snippet| DraftFailure {
             step: running,
             snippet: Some(snippet),
-            ..DraftFailure::default()
+            error: None,
         }));
     }
 }
@@ -182,31 +164,22 @@ fn marked_instruction(snippet: &Snippet) -> String {
 fn step_of(final_error: &FinalError, failed: &[usize], steps: &[DraftStep]) -> Option<usize> {
     let error = &final_error.mention.error;
     let rivals = || failed.iter().copied().take(MAX_RIVALS);
-    let alike = |at: &usize| {
-        steps[*at]
-            .error
-            .as_ref()
-            .is_some_and(|own| is_same(&own.error, error))
-    };
+    let own_error = |at: &usize| steps[*at].error.as_ref();
+    let alike = |at: &usize| own_error(at).is_some_and(|own| is_same(&own.error, error));
     if let Some(at) = rivals().find(alike) {
         return Some(at);
     }
     let is_process = !matches!(error, BuildError::Message(_));
+    // An error that was not alike can still be a copy, if one of the two is damaged.
+    let is_exact = |copy: &Mention| copy.exact && copy.error.invocation().is_some();
+    let may_be_copy = |own: &Mention| {
+        is_process != matches!(own.error, BuildError::Message(_))
+            && !(is_exact(own) && is_exact(&final_error.mention))
+    };
     let may_fit = |at: &usize| {
         let step = &steps[*at];
-        let own_is_process = step
-            .error
-            .as_ref()
-            .map(|own| !matches!(own.error, BuildError::Message(_)));
         let ran = step.name.instruction.is_empty() || is_run(&step.name.instruction);
-        let differs = error.invocation().is_some()
-            && step.error.as_ref().is_some_and(|own| {
-                own.exact && final_error.mention.exact && own.error.invocation().is_some()
-            });
-        !is_cache_import(step)
-            && !differs
-            && own_is_process.is_none_or(|own| own == is_process)
-            && (ran || !is_process)
+        !is_cache_import(step) && own_error(at).is_none_or(may_be_copy) && (ran || !is_process)
     };
     let script = error.invocation().map(Squeezed::of_invocation);
     let by_name = script.and_then(|script| {
@@ -226,14 +199,13 @@ fn step_of(final_error: &FinalError, failed: &[usize], steps: &[DraftStep]) -> O
     by_name.or(last_printed).or_else(|| rivals().find(may_fit))
 }
 
-fn cause(failure: &DraftFailure, steps: &[Step]) -> Option<Cause> {
+fn cause(failure: &DraftFailure, steps: &[Step], drafted: &[DraftStep]) -> Option<Cause> {
     let step = failure.step.map(|at| &steps[at]);
+    let drafted = failure.step.map(|at| &drafted[at]);
     let written = failure.snippet.as_ref().map(marked_instruction);
     let written = written.filter(|text| !text.is_empty());
-    let named = step
-        .map(|step| step.name.instruction.clone())
-        .filter(|name| !name.is_empty());
-    let name_cut = failure.name_cut && written.is_none();
+    let name_cut = drafted.is_some_and(|step| step.name_cut) && written.is_none();
+    let named = step.map(|step| step.name.instruction.clone());
     let instruction = written.or(named).unwrap_or_default();
     let other = |message: &str, fallback| {
         let trouble = builder_errors::describe(message, &instruction, fallback);
@@ -255,7 +227,8 @@ fn cause(failure: &DraftFailure, steps: &[Step]) -> Option<Cause> {
     if let Some(trouble) = step.and_then(|step| builder_errors::never_started(&step.output)) {
         return Some(Cause::Other(trouble));
     }
-    let (invocation, truncated) = match (failure.arguments.clone(), invocation) {
+    let arguments = drafted.and_then(|step| step.invocation.clone());
+    let (invocation, truncated) = match (arguments, invocation) {
         (Some(arguments), _) => (arguments, false),
         (None, Some(invocation)) => (invocation, truncated),
         (None, None) if is_run(&instruction) => {

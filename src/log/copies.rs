@@ -14,25 +14,18 @@ pub fn is_same(a: &BuildError, b: &BuildError) -> bool {
         }
         (BuildError::Message(_) | BuildError::Cancelled, _)
         | (_, BuildError::Message(_) | BuildError::Cancelled) => false,
-        _ => match (
-            a.invocation().map(Squeezed::of_invocation),
-            b.invocation().map(Squeezed::of_invocation),
-        ) {
-            (Some(x), Some(y)) => {
-                x == y || (a.is_truncated() && x.begins(&y)) || (b.is_truncated() && y.begins(&x))
-            }
-            _ => true,
-        },
+        _ => a.invocation().zip(b.invocation()).is_none_or(|(x, y)| {
+            let (x, y) = (Squeezed::of_invocation(x), Squeezed::of_invocation(y));
+            x == y || (a.is_truncated() && x.begins(&y)) || (b.is_truncated() && y.begins(&x))
+        }),
     }
 }
 
-/// The better of two copies, or the earlier of two equal ones.
-pub fn fuller(earlier: Mention, later: Mention) -> Mention {
-    let (mut best, other) = if Fullness::of(&later) > Fullness::of(&earlier) {
-        (later, earlier)
-    } else {
-        (earlier, later)
-    };
+/// The better of two copies, or the first of two equal ones.
+pub fn fuller(mut best: Mention, mut other: Mention) -> Mention {
+    if Fullness::of(&other) > Fullness::of(&best) {
+        std::mem::swap(&mut best, &mut other);
+    }
     if let (BuildError::Process { exit, .. }, BuildError::Process { exit: known, .. }) =
         (&mut best.error, other.error)
     {

@@ -113,11 +113,8 @@ impl Digest {
 
     /// The memory in use.
     pub fn size(&self) -> usize {
-        let rest = self
-            .rest
-            .as_ref()
-            .map(|rest| rest.older.capacity() + rest.newer.capacity() + rest.traces.size);
-        self.head.capacity() + rest.unwrap_or(0)
+        let size = |rest: &Rest| rest.older.capacity() + rest.newer.capacity() + rest.traces.size;
+        self.head.capacity() + self.rest.as_deref().map_or(0, size)
     }
 
     /// Keeps only about `room` bytes at each end from now on.
@@ -126,13 +123,10 @@ impl Digest {
             return;
         }
         let all = std::mem::take(self).into_records();
-        let after_line = |at: usize| {
-            all.get(at..)
-                .and_then(|rest| memchr(b'\n', rest))
-                .map_or(all.len(), |end| at + end + 1)
-        };
         let head_end = memrchr(b'\n', &all[..room.min(all.len())]).map_or(0, |end| end + 1);
-        let tail_start = after_line(all.len().saturating_sub(room)).max(head_end);
+        let from = all.len().saturating_sub(room);
+        let tail_start = memchr(b'\n', &all[from..]).map_or(all.len(), |end| from + end + 1);
+        let tail_start = tail_start.max(head_end);
         let mut traces = KeptTraces::default();
         traces.sift(&all[head_end..tail_start], room);
         self.room = room;
@@ -140,16 +134,11 @@ impl Digest {
     }
 
     fn into_records(self) -> Vec<u8> {
-        match self.rest {
-            None => self.head,
-            Some(rest) => [
-                self.head,
-                rest.traces.into_records(),
-                rest.older,
-                rest.newer,
-            ]
-            .concat(),
-        }
+        let Some(rest) = self.rest else {
+            return self.head;
+        };
+        let traces = rest.traces.into_records();
+        [self.head, traces, rest.older, rest.newer].concat()
     }
 
     /// The lines that were kept, as they came.
@@ -221,10 +210,7 @@ impl KeptTraces {
             };
             done = memchr(b'\n', &records[plus..]).map_or(records.len(), |end| plus + end + 1);
             let command = &records[plus + 2..done];
-            let word = command
-                .iter()
-                .position(|byte| matches!(byte, b' ' | b'='))
-                .map_or(command, |end| &command[..end]);
+            let word = &command[..command.find_byteset(" =").unwrap_or(command.len())];
             // Half of the quota is held back for commands that have not run before.
             let new_word = self.firsts.len() < 2 * quota && self.seen.insert(xxh3_64(word));
             let new_line = self.firsts.len() < quota && self.seen.insert(xxh3_64(command));
@@ -242,11 +228,10 @@ impl KeptTraces {
                 self.seen.clear();
             }
         }
-        self.latest.extend(
-            latest
-                .into_iter()
-                .map(|range| (self.dropped + range.start, records[range].into())),
-        );
+        for range in latest {
+            let offset = self.dropped + range.start;
+            self.latest.push_back((offset, records[range].into()));
+        }
         self.latest.drain(..self.latest.len().saturating_sub(quota));
         self.dropped += records.len();
     }
@@ -270,12 +255,9 @@ impl KeptTraces {
 /// The start of the record, if the `+ ` at `plus` opens its text. Only a time, more `+` signs and
 /// the legacy builder's colour codes may come before it.
 fn trace_start(records: &[u8], plus: usize) -> Option<usize> {
-    let lead = records[..plus].iter().rev().take(40).take_while(|byte| {
-        matches!(
-            byte,
-            b'0'..=b'9' | b'.' | b' ' | b'+' | b'\x1b' | b'[' | b'm'
-        )
-    });
+    let is_lead =
+        |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b' ' | b'+' | 0x1b | b'[' | b'm');
+    let lead = records[..plus].iter().rev().take(40).take_while(is_lead);
     let start = plus - lead.count();
     (start == 0 || records[start - 1] == b'\n').then_some(start)
 }

@@ -1,5 +1,7 @@
 //! A build while its log is still being read.
 
+use std::mem::take;
+
 use rustc_hash::FxHashMap;
 
 use super::digest::{Clipping, Digest};
@@ -121,6 +123,12 @@ impl Draft {
         self.steps.get_mut(self.current?)
     }
 
+    /// The last step that fits, among the latest few so that reading stays linear.
+    pub fn latest_step(&self, among: usize, fits: impl Fn(&DraftStep) -> bool) -> Option<usize> {
+        let mut latest = (0..self.steps.len()).rev().take(among);
+        latest.find(|&at| fits(&self.steps[at]))
+    }
+
     pub fn has_final_error(&self) -> bool {
         self.final_errors.iter().any(|error| !error.doubtful)
     }
@@ -170,17 +178,17 @@ impl DraftStep {
         self.closed = true;
     }
 
-    pub fn finish(mut self, build: &Draft) -> Step {
+    /// Moves the name and the output into the finished step.
+    pub fn finish(&mut self, build: &Draft) -> Step {
         self.flush_streams();
-        let (mut output, clipping) = self.digest.into_output(if build.crlf { "\r" } else { "" });
+        let line_end = if build.crlf { "\r" } else { "" };
+        let (mut output, clipping) = take(&mut self.digest).into_output(line_end);
         let count = output.lines().count();
         if self.shown == Shown::InSummary && count <= SUMMARY_LINES + 1 {
             output = in_time_order(&output);
         }
-        let starts_early = output
-            .lines()
-            .next()
-            .is_none_or(|line| line.seconds.is_some_and(|seconds| seconds < 2.0));
+        let is_early = |line: Line| line.seconds.is_some_and(|seconds| seconds < 2.0);
+        let starts_early = output.lines().next().is_none_or(is_early);
         let from_start = match self.shown {
             Shown::Nowhere => Coverage::Absent,
             _ if self.status == StepStatus::Cached && count == 0 => Coverage::Absent,
@@ -188,9 +196,8 @@ impl DraftStep {
             Shown::FromName if starts_early => Coverage::ProbablyWhole,
             // The terminal display repeats all of a failed step's output.
             Shown::InSummary if build.tty.is_some() && starts_early => Coverage::Whole,
-            Shown::InSummary
-                if count < SUMMARY_LINES || (count > SUMMARY_LINES + 1 && starts_early) =>
-            {
+            Shown::InSummary if count < SUMMARY_LINES => Coverage::ProbablyWhole,
+            Shown::InSummary if count > SUMMARY_LINES + 1 && starts_early => {
                 Coverage::ProbablyWhole
             }
             Shown::FromName | Shown::FromMiddle | Shown::InSummary => Coverage::Tail,
@@ -208,11 +215,11 @@ impl DraftStep {
             output = Output::from_lines(Coverage::Head, lines);
         }
         Step {
-            name: self.name,
+            name: take(&mut self.name),
             status: self.status,
             seconds: self.seconds,
             output,
-            image_digest: self.image_digest,
+            image_digest: self.image_digest.take(),
         }
     }
 }

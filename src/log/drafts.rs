@@ -65,12 +65,8 @@ impl Drafts {
 
     /// Takes from the oldest passed steps first, and from failed or running ones last.
     fn shrink_output(&mut self) {
-        let mut steps: Vec<&mut DraftStep> = self
-            .closed
-            .iter_mut()
-            .chain([&mut self.build])
-            .flat_map(|build| &mut build.steps)
-            .collect();
+        let builds = self.closed.iter_mut().chain([&mut self.build]);
+        let mut steps = Vec::from_iter(builds.flat_map(|build| &mut build.steps));
         let mut total: usize = steps.iter().map(|step| step.digest.size()).sum();
         for (room, passed_only) in [
             (32 << 10, true),
@@ -84,10 +80,9 @@ impl Drafts {
                 if total <= MAX_OUTPUT_BYTES {
                     return;
                 }
-                if step.digest.size() > 2 * room
-                    && !(passed_only
-                        && matches!(step.status, StepStatus::Running | StepStatus::Failed))
-                {
+                let may_be_culprit =
+                    matches!(step.status, StepStatus::Running | StepStatus::Failed);
+                if step.digest.size() > 2 * room && !(passed_only && may_be_culprit) {
                     total -= step.digest.size();
                     step.digest.shrink(room);
                     total += step.digest.size();

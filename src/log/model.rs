@@ -43,6 +43,10 @@ impl Build {
         (self.dockerfile.is_some() || !self.arguments.is_empty()).then_some(&self.arguments)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.failures.is_empty()
+    }
+
     pub fn step_of(&self, failure: &Failure) -> Option<&Step> {
         self.steps.get(failure.step?)
     }
@@ -80,6 +84,12 @@ pub enum StepStatus {
     Cancelled,
 }
 
+impl StepStatus {
+    pub(super) fn has_passed(self) -> bool {
+        matches!(self, Self::Done | Self::Cached)
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Failure {
     /// Index into [`Build::steps`]. A summary block alone also makes a step.
@@ -90,6 +100,15 @@ pub struct Failure {
     pub occurrences: u32,
     /// A later build in the same log ran this step and passed it.
     pub passed_later: bool,
+}
+
+impl Failure {
+    pub fn process(&self) -> Option<&Process> {
+        match &self.cause {
+            Cause::Process(process) => Some(process),
+            Cause::Other(_) => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -172,14 +191,7 @@ impl Snippet {
     /// The marked lines alone, under their own numbers. Those around them can be the end of
     /// another instruction.
     pub fn marked_lines(&self) -> Dockerfile {
-        let lines = self.source.text.split_inclusive('\n');
-        let numbered = (self.source.first_line..=u32::MAX).zip(lines);
-        let marked = numbered.filter(|(number, _)| self.marked.contains(number));
-        Dockerfile::parse(Source {
-            name: self.source.name.clone(),
-            first_line: *self.marked.start(),
-            text: marked.map(|(_, line)| line).collect(),
-        })
+        Dockerfile::parse(self.source.lines(self.marked.clone()))
     }
 }
 

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::reader::LogReader;
 use super::syntax::error::{self, PROCESS_END};
-use super::{Build, Cause, Failure, Invocation, Process, Step};
+use super::{Build, Failure, Invocation, Step};
 
 const MAX_WRAPPERS: usize = 4;
 
@@ -39,7 +39,7 @@ fn inner_failure(outer: &Failure, step: &Step) -> Option<(Failure, Step)> {
     let (mut builds, _) = reader.finish();
     let mut build = builds.pop()?;
     let mut failures = build.failures.into_iter();
-    let inner = failures.find(|failure| matches!(failure.cause, Cause::Process(_)))?;
+    let inner = failures.find(|failure| failure.process().is_some())?;
     let step = inner.step.map(|at| build.steps.swap_remove(at));
     Some((inner, step.unwrap_or_default()))
 }
@@ -47,11 +47,7 @@ fn inner_failure(outer: &Failure, step: &Step) -> Option<(Failure, Step)> {
 /// A Dockerfile's `RUN` failed in its own right, whatever logs it printed. In a log that has lost
 /// the step's name, its shell and its timed lines still tell it.
 fn may_be_wrapper(failure: &Failure, step: &Step) -> bool {
-    let Cause::Process(Process {
-        invocation: Invocation::Joined(command),
-        ..
-    }) = &failure.cause
-    else {
+    let Some(Invocation::Joined(command)) = failure.process().map(|it| &it.invocation) else {
         return false;
     };
     let is_run = step.name.position.is_some()

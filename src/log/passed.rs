@@ -27,17 +27,11 @@ pub fn is_cache_import(step: &DraftStep) -> bool {
 
 /// With several targets, the first export is not the end.
 fn every_target_exported(draft: &Draft) -> bool {
-    let targets = |wanted: fn(&DraftStep) -> bool| {
-        draft
-            .steps
-            .iter()
-            .filter(move |step| wanted(step))
-            .filter_map(|step| step.name.scope.first())
+    let exports = draft.steps.iter().filter(|step| step.is_export());
+    let exported = FxHashSet::from_iter(exports.filter_map(|step| step.name.scope.first()));
+    let is_pending = |step: &DraftStep| {
+        step.name.instruction.starts_with("load build definition")
+            && matches!(&step.name.scope[..], [target, _, ..] if !exported.contains(target))
     };
-    let exported: FxHashSet<_> = targets(DraftStep::is_export).collect();
-    exported.is_empty()
-        || targets(|step| {
-            step.name.scope.len() > 1 && step.name.instruction.starts_with("load build definition")
-        })
-        .all(|target| exported.contains(&target))
+    exported.is_empty() || !draft.steps.iter().any(is_pending)
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::squeezed::Squeezed;
 use super::{
-    Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Step, StepStatus,
+    Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Snippet, Step,
 };
 
 /// A failure that was cut short or lost its error is compared with only so many earlier ones.
@@ -39,15 +39,9 @@ pub fn fold(builds: &mut Vec<Build>) {
                 failure,
             };
             let equals = by_text.entry(new.squeezed.clone()).or_default();
-            let rivals = equals
-                .iter()
-                .copied()
-                .take(MAX_RIVALS)
-                .chain((0..held.len()).rev().take(MAX_RIVALS));
-            match rivals
-                .into_iter()
-                .find(|&at| is_repeat(&held[at], &new, builds))
-            {
+            let latest = (0..held.len()).rev().take(MAX_RIVALS);
+            let mut rivals = equals.iter().copied().take(MAX_RIVALS).chain(latest);
+            match rivals.find(|&at| is_repeat(&held[at], &new, builds)) {
                 Some(at) => absorb(&mut held[at], new, builds),
                 None => {
                     equals.push(held.len());
@@ -71,7 +65,7 @@ pub fn fold(builds: &mut Vec<Build>) {
     }
     // The last build stays even if it is now empty, because it says how the log ended.
     let last = builds.pop();
-    builds.retain(|build| !build.steps.is_empty() || !build.failures.is_empty());
+    builds.retain(|build| !build.is_empty());
     builds.extend(last);
 }
 
@@ -86,43 +80,38 @@ fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
     let same_cause = match (&old.failure.cause, &new.failure.cause) {
         (Cause::Other(_), Cause::Other(_)) => old.squeezed == new.squeezed,
         (Cause::Process(a), Cause::Process(b)) => {
-            let part_of =
-                |part: &Process, squeezed: &Squeezed, whole: &Squeezed| match part.invocation {
-                    Invocation::Instruction(_) => {
-                        part.exit == Exit::Unknown && squeezed.is_within(whole)
-                    }
-                    _ => part.truncated && squeezed.begins(whole),
-                };
             (a.exit == b.exit || a.exit == Exit::Unknown || b.exit == Exit::Unknown)
                 && (old.squeezed == new.squeezed
-                    || part_of(a, &old.squeezed, &new.squeezed)
-                    || part_of(b, &new.squeezed, &old.squeezed))
+                    || is_part(a, &old.squeezed, &new.squeezed)
+                    || is_part(b, &new.squeezed, &old.squeezed))
         }
         _ => false,
     };
     // Every shebang heredoc has the same error, so only the snippet tells them apart.
-    let same_place = || {
-        old.failure
-            .snippet
-            .as_ref()
-            .zip(new.failure.snippet.as_ref())
-            .is_none_or(|(a, b)| {
-                a.marked == b.marked || Squeezed::of(&a.source.text) == Squeezed::of(&b.source.text)
-            })
+    let same_place = |(a, b): (&Snippet, &Snippet)| {
+        a.marked == b.marked || Squeezed::of(&a.source.text) == Squeezed::of(&b.source.text)
     };
+    let snippets = Option::zip(old.failure.snippet.as_ref(), new.failure.snippet.as_ref());
+    let steps = step(old, builds).zip(step(new, builds));
     same_cause
-        && same_place()
-        && step(old, builds)
-            .zip(step(new, builds))
-            .is_none_or(|(a, b)| a.name.platform == b.name.platform)
+        && snippets.is_none_or(same_place)
+        && steps.is_none_or(|(a, b)| a.name.platform == b.name.platform)
+}
+
+fn is_part(process: &Process, part: &Squeezed, whole: &Squeezed) -> bool {
+    match process.invocation {
+        Invocation::Instruction(_) => process.exit == Exit::Unknown && part.is_within(whole),
+        _ => process.truncated && part.begins(whole),
+    }
+}
+
+fn is_name(process: &Process) -> bool {
+    matches!(process.invocation, Invocation::Instruction(_))
 }
 
 fn is_fragment(held: &Held) -> bool {
-    let Cause::Process(process) = &held.failure.cause else {
-        return false;
-    };
-    let is_name = matches!(process.invocation, Invocation::Instruction(_));
-    process.truncated || (is_name && process.exit == Exit::Unknown)
+    let process = held.failure.process();
+    process.is_some_and(|it| it.truncated || (is_name(it) && it.exit == Exit::Unknown))
 }
 
 /// Counts the repeat, and keeps the best of what the two copies show.
@@ -144,12 +133,7 @@ fn absorb(old: &mut Held, mut new: Held, builds: &[Build]) {
     if let (Cause::Process(kept), Cause::Process(other)) =
         (&mut old.failure.cause, new.failure.cause)
     {
-        let rank = |process: &Process| {
-            (
-                !process.truncated,
-                !matches!(process.invocation, Invocation::Instruction(_)),
-            )
-        };
+        let rank = |process: &Process| (!process.truncated, !is_name(process));
         if kept.exit == Exit::Unknown {
             kept.exit = other.exit;
         }
@@ -164,39 +148,29 @@ fn note_later_passes(held: &mut [Held], builds: &[Build]) {
     if held.is_empty() || builds.len() < 2 {
         return;
     }
-    let identity = |step: &Step| {
-        (
-            Squeezed::of(&step.name.instruction),
-            step.name.scope.clone(),
-            step.name.platform.clone(),
-            step.name.position,
-        )
+    let identity = |Step { name, .. }: &Step| {
+        let place = (name.scope.clone(), name.platform.clone(), name.position);
+        (Squeezed::of(&name.instruction), place)
     };
     let mut last_pass = FxHashMap::default();
     for (at, build) in builds.iter().enumerate() {
-        let passed = build
-            .steps
-            .iter()
-            .filter(|step| matches!(step.status, StepStatus::Done | StepStatus::Cached));
+        let passed = build.steps.iter().filter(|step| step.status.has_passed());
         last_pass.extend(passed.map(|step| (identity(step), at)));
     }
     let last_good = builds
         .iter()
         .rposition(|build| build.outcome == Outcome::Passed);
     for held in held.iter_mut().rev().take(1024) {
-        held.failure.passed_later =
-            match step(held, builds).filter(|step| !step.name.instruction.is_empty()) {
-                Some(step) => last_pass
-                    .get(&identity(step))
-                    .is_some_and(|&at| at > held.latest),
-                None => last_good.filter(|&at| at > held.latest).is_some_and(|at| {
-                    builds[at].steps.iter().take(1024).any(|step| {
-                        step.name.instruction.starts_with("RUN ")
-                            && held
-                                .squeezed
-                                .ends_with(&Squeezed::of_instruction(&step.name.instruction))
-                    })
-                }),
-            };
+        let runs_it = |Step { name, .. }: &Step| {
+            let command = || Squeezed::of_instruction(&name.instruction);
+            name.instruction.starts_with("RUN ") && held.squeezed.ends_with(&command())
+        };
+        let named = step(held, builds).filter(|step| !step.name.instruction.is_empty());
+        let is_later = |&at: &usize| at > held.latest;
+        let has_run_it = |at: usize| builds[at].steps.iter().take(1024).any(runs_it);
+        held.failure.passed_later = match named {
+            Some(step) => last_pass.get(&identity(step)).is_some_and(is_later),
+            None => last_good.filter(is_later).is_some_and(has_run_it),
+        };
     }
 }

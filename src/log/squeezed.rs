@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Invocation;
-use crate::dockerfile::{Dockerfile, Source};
+use crate::dockerfile::Dockerfile;
 
 /// Text without what pasting and the Dockerfile lexer change: spaces, quotes and backslashes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -28,21 +28,15 @@ impl Squeezed {
 
     /// The command of an instruction, as its process would show it.
     pub fn of_instruction(instruction: &str) -> Self {
-        let text = instruction.strip_prefix("ONBUILD ").unwrap_or(instruction);
-        let source = Source {
-            name: String::new(),
-            first_line: 1,
-            text: text.replace('\n', " "),
-        };
-        let parsed = Dockerfile::parse(source).instructions.pop();
-        let mut command = parsed
-            .map(|parsed| parsed.arguments.text)
-            .unwrap_or_default();
+        let parsed = Dockerfile::of_instruction(&instruction.replace('\n', " "))
+            .instructions
+            .pop();
+        let mut command = parsed.map(|it| it.arguments.text).unwrap_or_default();
         command.retain(|c| !c.is_ascii_whitespace());
         // A step's name shows a heredoc as `<<EOF (first line...)`, and may cut a JSON list short.
         match command
-            .strip_prefix("<<")
-            .and_then(|rest| rest.split_once('('))
+            .split_once('(')
+            .filter(|_| command.starts_with("<<"))
         {
             Some((_, first_line)) => Self::of(first_line.trim_end_matches([')', '.'])),
             None if command.starts_with("[\"") => {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr3};
 
+use super::syntax::run_length;
 use crate::grammar::lists::log::{ESCAPE_STAND_INS, OVERWRITTEN_EVIDENCE, SPELT_ESCAPES};
 use crate::shell::xtrace::TraceLine;
 
@@ -59,20 +60,13 @@ fn spells_escape(text: &str) -> bool {
 }
 
 fn colour_length(bytes: &[u8]) -> Option<usize> {
-    let digits = bytes[1..]
-        .iter()
-        .take_while(|byte| matches!(byte, b'0'..=b'9' | b';'))
-        .count();
+    let digits = run_length(&bytes[1..], |byte| matches!(byte, b'0'..=b'9' | b';'));
     matches!(bytes.get(1 + digits), Some(b'm' | b'K')).then_some(digits + 2)
 }
 
 fn sequence_length(bytes: &[u8]) -> usize {
-    let through = |is_body: fn(u8) -> bool, start: usize| {
-        let end = start
-            + bytes[start..]
-                .iter()
-                .take_while(|&&byte| is_body(byte))
-                .count();
+    let through = |is_body: fn(&u8) -> bool, start: usize| {
+        let end = start + run_length(&bytes[start..], is_body);
         end + usize::from(bytes.get(end).is_some_and(u8::is_ascii))
     };
     match bytes.get(1) {
@@ -80,12 +74,12 @@ fn sequence_length(bytes: &[u8]) -> usize {
         Some(b'[') if bytes.starts_with(b"\x1b[8mha:") => {
             1 + memchr(0x1b, &bytes[1..]).unwrap_or(bytes.len() - 1)
         }
-        Some(b'[') => through(|byte| (0x20..0x40).contains(&byte), 2),
+        Some(b'[') => through(|byte| (0x20..0x40).contains(byte), 2),
         Some(b']' | b'_' | b'P') => match memchr::memchr2(0x07, 0x1b, &bytes[2..]) {
             Some(end) => end + 2 + usize::from(bytes[end + 2] == 0x07),
             None => bytes.len(),
         },
-        _ => through(|byte| (0x20..0x30).contains(&byte), 1),
+        _ => through(|byte| (0x20..0x30).contains(byte), 1),
     }
 }
 

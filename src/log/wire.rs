@@ -61,6 +61,16 @@ pub struct RpcStatus {
     pub details: Vec<Detail>,
 }
 
+impl RpcStatus {
+    pub fn details_of(&self, kind: &str) -> impl Iterator<Item = serde_json::Value> {
+        let details = self
+            .details
+            .iter()
+            .filter(move |it| it.type_url.contains(kind));
+        details.filter_map(|detail| serde_json::from_slice(&detail.value).ok())
+    }
+}
+
 #[derive(Message, Deserialize)]
 #[serde(default)]
 pub struct Detail {

@@ -23,16 +23,14 @@ pub struct Wrapped {
 
 impl Wrapped {
     pub fn new(first: &str, lead_width: usize) -> Self {
-        let mut wrapped = Self {
+        Self {
             lines: vec![first.to_owned()],
             lead_width,
             bytes: first.len(),
             verbatim: error::inner(first).starts_with("executor failed"),
-            complete: None,
+            complete: Some(error::parse(first)).filter(BuildError::is_complete),
             attempts: 0,
-        };
-        wrapped.complete = Some(error::parse(first)).filter(BuildError::is_complete);
-        wrapped
+        }
     }
 
     /// Takes the line if it may be part of the error.
@@ -88,16 +86,10 @@ impl Wrapped {
 
     fn may_have_ended(&self) -> bool {
         let last_lines = &self.lines[self.lines.len().saturating_sub(4)..];
-        let end: String = last_lines
-            .iter()
-            .flat_map(|line| line.chars())
-            .filter(|c| !c.is_whitespace())
-            .collect();
+        let end = last_lines.concat().replace(char::is_whitespace, "");
+        let closes_script = |line: &String| line.starts_with("]: ") || line.contains("\": ");
         ERROR_END_MARKS.iter().any(|words| end.contains(words))
-            || self
-                .lines
-                .last()
-                .is_some_and(|line| line.starts_with("]: ") || line.contains("\": "))
+            || self.lines.last().is_some_and(closes_script)
     }
 
     fn widths(&self) -> Vec<usize> {
@@ -108,13 +100,8 @@ impl Wrapped {
 
     fn joined(&self) -> String {
         let has = |mark: &str| self.lines.iter().any(|line| line.contains(mark));
-        if self.verbatim
-            && (has("<<")
-                || self
-                    .lines
-                    .last()
-                    .is_some_and(|line| line.trim_start().starts_with("]:")))
-        {
+        let is_closing = |line: &String| line.trim_start().starts_with("]:");
+        if self.verbatim && (has("<<") || self.lines.last().is_some_and(is_closing)) {
             return self.lines.join("\n");
         }
         let widths = self.widths();
@@ -148,11 +135,8 @@ impl Wrapped {
         }
         let widths = self.widths();
         let full_rows = widths.iter().take_while(|&&row| row == widths[0]).count();
-        let others = self.lines.split_off(if full_rows > 1 {
-            (full_rows + 1).min(widths.len())
-        } else {
-            1
-        });
+        let kept = if full_rows > 1 { full_rows + 1 } else { 1 };
+        let others = self.lines.split_off(kept.min(widths.len()));
         let (error, exact) = (error::parse(&self.lines.concat()), self.lines.len() == 1);
         (Mention { error, exact }, others)
     }

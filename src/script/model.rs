@@ -134,13 +134,12 @@ impl Script {
 
     /// Whether an outer shell replaced this variable, which it does unless the `$` is escaped.
     pub fn is_expanded_outside(&self, name: &str) -> bool {
-        self.origin()
-            .filter(|_| self.expanded)
-            .is_some_and(|origin| {
-                let written = &origin.dockerfile.source.text[origin.instruction().span.clone()];
-                !written.contains(&format!("\\${name}"))
-                    && !written.contains(&format!("\\${{{name}"))
-            })
+        let Some(origin) = self.origin() else {
+            return false;
+        };
+        let written = &origin.dockerfile.source.text[origin.instruction().span.clone()];
+        let escaped = [format!("\\${name}"), format!("\\${{{name}")];
+        self.expanded && !escaped.iter().any(|it| written.contains(it))
     }
 
     /// It starts a shell on a script that is neither the `RUN`'s own heredoc nor all that the `RUN` does.

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::model::{Extent, Script};
-use super::rebuild::{declared_shell, one_instruction};
+use super::rebuild::declared_shell;
 use crate::dockerfile::{Dockerfile, Instruction, RunForm, StepName, from_step_name};
-use crate::log::{Build, Cause, Failure, Invocation, Snippet};
+use crate::log::{Build, Failure, Invocation};
 use crate::shell::invocation;
 use crate::shell::{Interpreter, Shell};
 use crate::text::{CI_MASK, Mapped};
@@ -29,15 +29,16 @@ pub struct FailedProcess<'a> {
 impl<'a> FailedProcess<'a> {
     /// `None` for a failure in which no process ran.
     pub fn new(build: &'a Build, failure: &'a Failure) -> Option<Self> {
-        let Cause::Process(process) = &failure.cause else {
-            return None;
-        };
+        let process = failure.process()?;
         let mut lacks_body = false;
         let (interpreter, mut command) = match &process.invocation {
             Invocation::Joined(bytes) => invocation::split(&String::from_utf8_lossy(bytes)),
             Invocation::Arguments(words) => invocation::split_words(words),
             Invocation::Instruction(text) => {
-                let run = one_instruction(text).instructions.into_iter().next();
+                let run = Dockerfile::of_instruction(text)
+                    .instructions
+                    .into_iter()
+                    .next();
                 lacks_body = run.as_ref().is_some_and(|run| !run.heredocs.is_empty());
                 match run.as_ref().and_then(Instruction::json_arguments) {
                     Some(words) => invocation::split_words(&words),
@@ -51,15 +52,12 @@ impl<'a> FailedProcess<'a> {
         if process.truncated {
             command.truncate(before_ellipsis(&command).len());
         }
+        let snippet = failure.snippet.as_ref();
         Some(Self {
             build,
             step: build.step_of(failure).map(|step| &step.name),
             invocation: &process.invocation,
-            excerpt: failure
-                .snippet
-                .as_ref()
-                .map(Snippet::marked_lines)
-                .map(Rc::new),
+            excerpt: snippet.map(|it| Rc::new(it.marked_lines())),
             interpreter,
             command,
             is_cut: process.truncated,
@@ -157,7 +155,8 @@ impl<'a> FailedProcess<'a> {
     /// without a mark, so the script does not count as whole.
     fn logged_script(&self) -> Script {
         let step = self.step.filter(|_| self.is_cut);
-        let name = one_instruction(step.map_or("", |step| before_ellipsis(&step.instruction)));
+        let name = step.map_or("", |step| before_ellipsis(&step.instruction));
+        let name = Dockerfile::of_instruction(name);
         let run = name
             .instructions
             .first()

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::model::{Extent, Origin, Script, SourceText};
-use crate::dockerfile::{Dockerfile, Instruction, Keyword, RunForm, Source};
+use crate::dockerfile::{Dockerfile, Instruction, Keyword, RunForm};
 use crate::dockerfile::{StepName, Variables, from_step_name, quoted_words};
 use crate::shell::parse::{self, Condition};
 use crate::shell::syntax::{
-    Command, CommandId, Kind, Node, Part, Redirect, RedirectTarget, Stream, Syntax, Word,
+    Command, CommandId, Kind, Node, Redirect, RedirectTarget, Stream, Syntax, Word,
 };
 use crate::shell::{Feed, Interpreter, Shell, Span, invocation};
 use crate::text::Mapped;
@@ -22,10 +22,8 @@ impl Script {
         index: usize,
         arguments: &Arguments,
     ) -> Option<Self> {
-        let (form, shell) = (
-            file.instructions[index].run_form()?,
-            declared_shell(file, index),
-        );
+        let form = file.instructions[index].run_form()?;
+        let shell = declared_shell(file, index);
         Some(Self::of_run(file, index, form, shell, arguments))
     }
 
@@ -40,7 +38,7 @@ impl Script {
 
     /// The script in a step's name, for a log that has no more of it. Variables are already substituted.
     pub fn from_step_name(step: &StepName) -> Option<Self> {
-        let file = Rc::new(one_instruction(&step.instruction));
+        let file = Rc::new(Dockerfile::of_instruction(&step.instruction));
         file.instructions
             .first()
             .filter(|run| run.heredocs.is_empty())?;
@@ -147,14 +145,6 @@ impl Script {
     }
 }
 
-pub(super) fn one_instruction(text: &str) -> Dockerfile {
-    Dockerfile::parse(Source {
-        name: String::new(),
-        first_line: 1,
-        text: text.strip_prefix("ONBUILD ").unwrap_or(text).to_owned(),
-    })
-}
-
 pub(super) fn declared_shell(dockerfile: &Dockerfile, index: usize) -> Interpreter {
     let mut ancestry = dockerfile.ancestry(index).into_iter();
     let declared = ancestry.rfind(|instruction| instruction.keyword == Keyword::Shell);
@@ -173,30 +163,25 @@ fn single(command: Command) -> Syntax {
 }
 
 fn direct_call(text: &str) -> Command {
-    let words = quoted_words(text).map(|span| Word {
-        parts: vec![Part::Text(text[span.clone()].to_owned())],
-        span: Span::in_step(span),
-    });
+    let words = quoted_words(text).map(|at| Word::fixed(Span::in_step(at.clone()), &text[at]));
     Command {
-        span: Span::in_step(0..text.len()),
         words: words.collect(),
-        ..Command::default()
+        ..Command::new(Kind::Simple, Span::in_step(0..text.len()))
     }
 }
 
 /// A `#!` line is the call, and the whole text is what it reads. PowerShell and cmd have no such line.
 fn foreign_call(program: &str, text: &str) -> Command {
-    let (mut call, whole) = (Command::default(), Span::in_step(0..text.len()));
-    match text.lines().next().filter(|line| line.starts_with("#!")) {
-        None => (call.kind, call.span) = (Kind::Unparsed, whole),
-        Some(line) => {
-            (call.words, call.span) = (direct_call(program).words, Span::in_step(0..line.len()));
-            call.words.iter_mut().for_each(|word| word.span = call.span);
-            call.redirects.push(Redirect {
-                stream: Stream::Stdin,
-                target: RedirectTarget::Text(whole),
-            });
-        }
-    }
+    let whole = Span::in_step(0..text.len());
+    let Some(line) = text.lines().next().filter(|line| line.starts_with("#!")) else {
+        return Command::new(Kind::Unparsed, whole);
+    };
+    let mut call = direct_call(program);
+    call.span = Span::in_step(0..line.len());
+    call.words.iter_mut().for_each(|word| word.span = call.span);
+    call.redirects.push(Redirect {
+        stream: Stream::Stdin,
+        target: RedirectTarget::Text(whole),
+    });
     call
 }

@@ -92,12 +92,8 @@ pub fn from_shebang(script: &str) -> Interpreter {
     let mut words: Vec<&str> = line.trim_start_matches("#!").split_whitespace().collect();
     if words.first().is_some_and(|first| base_name(first) == "env") {
         let is_program = |word: &&str| !word.starts_with('-') && !word.contains('=');
-        words.drain(
-            ..words[1..]
-                .iter()
-                .position(is_program)
-                .map_or(0, |at| at + 1),
-        );
+        let program = words[1..].iter().position(is_program);
+        words.drain(..program.map_or(0, |at| at + 1));
     }
     let Some((mut shell, _)) = Shell::from_command_line(&words) else {
         return Interpreter::Other(words.join(" "));

@@ -1,9 +1,8 @@
 //! The shell's own error messages: `/bin/sh: 1: make: not found`.
 
-use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till1};
+use nom::bytes::complete::{is_not, tag};
 use nom::character::complete::u32 as number;
-use nom::combinator::opt;
+use nom::combinator::{not, opt};
 use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
@@ -33,46 +32,24 @@ fn line_number(input: &str) -> IResult<&str, u32> {
 }
 
 fn field(input: &str) -> IResult<&str, &str> {
-    terminated(
-        take_till1(|character| matches!(character, ':' | ' ')),
-        tag(": "),
-    )
-    .parse(input)
-}
-
-/// `$0: [-c: ][builtin: ][[line ]N: ]`
-fn prefix(input: &str) -> IResult<&str, (&str, Option<&str>, Option<u32>)> {
-    let (input, speaker) = terminated(field, opt(tag("-c: "))).parse(input)?;
-    let numbered = alt((
-        line_number.map(|line| (None, line)),
-        (field.map(Some), line_number),
-    ));
-    let (input, place) = opt(numbered).parse(input)?;
-    Ok((
-        input,
-        (
-            speaker,
-            place.and_then(|place| place.0),
-            place.map(|place| place.1),
-        ),
-    ))
+    terminated(is_not(": "), tag(": ")).parse(input)
 }
 
 pub fn parse(line: &str) -> Option<ShellLine<'_>> {
-    let (text, (speaker, builtin, number)) = prefix(line).ok()?;
+    // `$0: [-c: ][builtin: ][[line ]N: ]`
+    let place = opt((opt(preceded(not(line_number), field)), line_number));
+    let (text, (speaker, _, place)) = (field, opt(tag("-c: ")), place).parse(line).ok()?;
+    let (builtin, number) = place.map_or((None, None), |(builtin, line)| (builtin, Some(line)));
     let is_in_bash_function = matches!(speaker, "environment" | "main") && number.is_some();
     if !(is_shell(speaker) || speaker.starts_with("/dev/pipes/") || is_in_bash_function) {
         return None;
     }
     let (subject, reason) = text.split_once(": ").unwrap_or((text, ""));
-    let file = [
-        "cannot create ",
-        "can't create ",
-        "cannot open ",
-        "can't open ",
-    ]
-    .iter()
-    .find_map(|start| subject.strip_prefix(start));
+    let action = subject
+        .strip_prefix("cannot ")
+        .or(subject.strip_prefix("can't "));
+    let file = action.and_then(|it| it.strip_prefix("create ").or(it.strip_prefix("open ")));
+    let (first_word, _) = text.trim_start().split_once(' ').unwrap_or_default();
     let lower = text.to_ascii_lowercase();
     let complaint = match (builtin, file) {
         _ if lower.contains("bad substitution") => Complaint::Substitution,
@@ -84,13 +61,8 @@ pub fn parse(line: &str) -> Option<ShellLine<'_>> {
         _ if reason.starts_with("unbound variable") || reason.starts_with("parameter n") => {
             Complaint::Variable(subject.trim_start_matches('$'))
         }
-        _ if text
-            .trim_start()
-            .split_once(' ')
-            .is_some_and(|(process, _)| process.parse::<u32>().is_ok()) =>
-        {
-            Complaint::Killed
-        }
+        // `12 Killed  make` starts with the process id.
+        _ if first_word.parse::<u32>().is_ok() => Complaint::Killed,
         _ => Complaint::About(subject),
     };
     Some(ShellLine {

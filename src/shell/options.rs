@@ -57,10 +57,8 @@ impl Options {
     /// they take, and the letters that were turned on.
     pub fn apply<S: AsRef<str>>(&mut self, words: &[S]) -> (usize, String) {
         let (mut taken, mut letters) = (0, String::new());
-        while let Some(word) = words
-            .get(taken)
-            .map(AsRef::as_ref)
-            .filter(|word| word.starts_with(['-', '+']))
+        while let Some(word) = words.get(taken).map(AsRef::as_ref)
+            && word.starts_with(['-', '+'])
         {
             taken += 1;
             if matches!(word, "-" | "--") {
@@ -101,10 +99,9 @@ impl Options {
 
 impl Shell {
     pub fn named(program: &str) -> Self {
-        let dialect = if base_name(program) == "bash" {
-            Dialect::Bash
-        } else {
-            Dialect::Posix
+        let dialect = match base_name(program) {
+            "bash" => Dialect::Bash,
+            _ => Dialect::Posix,
         };
         Self {
             program: program.to_owned(),
@@ -117,12 +114,10 @@ impl Shell {
     /// Reads a command line that starts with a shell. Also returns the index of the first operand,
     /// which is the script under `-c`.
     pub fn from_command_line<S: AsRef<str>>(words: &[S]) -> Option<(Self, usize)> {
-        let (program, rest) = words
-            .split_first()
-            .filter(|(program, _)| is_shell(program.as_ref()))?;
-        let mut shell = Self::named(program.as_ref());
-        let (taken, letters) = shell.options.apply(rest);
-        shell.feed = match rest.get(taken).map(AsRef::as_ref) {
+        let program = words.first()?.as_ref();
+        let mut shell = is_shell(program).then(|| Self::named(program))?;
+        let (taken, letters) = shell.options.apply(&words[1..]);
+        shell.feed = match words.get(taken + 1).map(AsRef::as_ref) {
             _ if letters.contains('c') => Feed::Argument,
             Some(file) if !letters.contains('s') && file != "/dev/stdin" => Feed::File,
             _ => Feed::Stdin,
@@ -133,24 +128,12 @@ impl Shell {
 
 impl std::fmt::Display for Shell {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Options {
-            errexit,
-            nounset,
-            xtrace,
-            pipefail,
-            ..
-        } = self.options;
-        let letters: String = [(errexit, 'e'), (nounset, 'u'), (xtrace, 'x')]
-            .iter()
-            .filter(|set| set.0)
-            .map(|set| set.1)
-            .collect();
+        let set = self.options;
+        let flags = [(set.errexit, 'e'), (set.nounset, 'u'), (set.xtrace, 'x')];
+        let letters =
+            String::from_iter(flags.iter().filter_map(|(on, letter)| on.then_some(letter)));
         let dash = if letters.is_empty() { "" } else { " -" };
-        write!(
-            formatter,
-            "{}{dash}{letters}{}",
-            self.program,
-            if pipefail { " -o pipefail" } else { "" }
-        )
+        let pipefail = if set.pipefail { " -o pipefail" } else { "" };
+        write!(formatter, "{}{dash}{letters}{pipefail}", self.program)
     }
 }

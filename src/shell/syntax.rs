@@ -249,6 +249,14 @@ impl std::ops::Index<CommandId> for Syntax {
 }
 
 impl Command {
+    pub fn new(kind: Kind, span: Span) -> Self {
+        Self {
+            kind,
+            span,
+            ..Self::default()
+        }
+    }
+
     /// The first word, when nothing in it expands.
     pub fn program(&self) -> Option<&str> {
         self.words
@@ -288,18 +296,10 @@ impl Command {
 
     /// It gives `set -x` another prefix or another descriptor.
     pub fn changes_trace_format(&self) -> bool {
-        let set = self
-            .assignments
-            .iter()
-            .chain(&self.declared)
-            .map(|set| set.name.as_str());
-        let unset = self
-            .words
-            .iter()
-            .filter(|_| self.is(Builtin::Unset))
-            .filter_map(Word::literal);
-        set.chain(unset)
-            .any(|name| matches!(name, "PS4" | "BASH_XTRACEFD"))
+        let is_setting = |name: &str| matches!(name, "PS4" | "BASH_XTRACEFD");
+        let mut set = self.assignments.iter().chain(&self.declared);
+        let mut words = self.words.iter().filter_map(Word::literal);
+        set.any(|set| is_setting(&set.name)) || self.is(Builtin::Unset) && words.any(is_setting)
     }
 
     /// It fails because the script tells it to.
@@ -320,10 +320,8 @@ impl Command {
 
     /// Every word that the shell expands: arguments, assigned values and redirection targets.
     pub fn all_words(&self) -> impl Iterator<Item = &Word> {
-        self.words
-            .iter()
-            .chain(self.assignments.iter().map(|assignment| &assignment.value))
-            .chain(self.files())
+        let values = self.assignments.iter().map(|assignment| &assignment.value);
+        self.words.iter().chain(values).chain(self.files())
     }
 
     /// The files that it is redirected to or from.
@@ -345,13 +343,9 @@ impl Command {
 
     /// The heredoc on its standard input.
     pub fn heredoc(&self) -> Option<Span> {
-        match &self
-            .redirects
-            .iter()
-            .rfind(|redirect| redirect.stream == Stream::Stdin)?
-            .target
-        {
-            RedirectTarget::Text(body) => Some(*body),
+        let stdin = self.redirects.iter().rfind(|it| it.stream == Stream::Stdin);
+        match stdin?.target {
+            RedirectTarget::Text(body) => Some(body),
             _ => None,
         }
     }
@@ -370,6 +364,17 @@ impl RedirectTarget {
 }
 
 impl Word {
+    /// A word in which nothing expands.
+    pub fn fixed(span: Span, text: &str) -> Self {
+        let parts = vec![Part::Text(text.to_owned())];
+        Self { span, parts }
+    }
+
+    pub(super) fn unknown(span: Span) -> Self {
+        let parts = vec![Part::UNKNOWN];
+        Self { span, parts }
+    }
+
     pub fn literal(&self) -> Option<&str> {
         match self.parts.as_slice() {
             [] => Some(""),
@@ -384,16 +389,14 @@ impl Word {
 
     /// The fixed text, with [`UNKNOWN`] for each part that expands.
     pub fn outline(&self) -> String {
-        self.parts
-            .iter()
-            .map(|part| {
-                if let Part::Text(text) = part {
-                    text.clone()
-                } else {
-                    UNKNOWN.to_string()
-                }
-            })
-            .collect()
+        let mut outline = String::new();
+        for part in &self.parts {
+            match part {
+                Part::Text(text) => outline.push_str(text),
+                _ => outline.push(UNKNOWN),
+            }
+        }
+        outline
     }
 
     pub(super) fn push(&mut self, part: Part) {

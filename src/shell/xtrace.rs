@@ -1,7 +1,7 @@
 //! The records that `set -x` writes, and what each command's record looks like.
 
 use super::builtins::Builtin;
-use super::syntax::{Command, Kind, Part, Word};
+use super::syntax::{Assignment, Command, Kind, Part, Word};
 use crate::text::{Pattern, UNKNOWN, tidy};
 
 /// A line in the form of a record: `++ make all`.
@@ -34,7 +34,7 @@ pub enum Fit {
 }
 
 /// The records that a command can write, with quotes and spaces [squeezed](squeeze) out.
-#[derive(PartialEq, Eq, Hash, Clone)]
+#[derive(Default, PartialEq, Eq, Hash, Clone)]
 pub struct Shape {
     pub program: Option<String>,
     pub main: Vec<Pattern>,
@@ -54,82 +54,55 @@ pub fn squeeze(text: &str) -> String {
 
 /// A word as it is traced. Shells differ in how they write anything but printable ASCII.
 fn traced(word: &Word) -> String {
-    word.outline()
-        .chars()
-        .map(|c| {
-            if c.is_ascii_graphic() || matches!(c, ' ' | '\n') {
-                c
-            } else {
-                UNKNOWN
-            }
-        })
-        .collect()
+    let is_unprintable = |c| !matches!(c, ' '..='~' | '\n');
+    word.outline().replace(is_unprintable, &UNKNOWN.to_string())
+}
+
+/// An unknown start can be what `a+=b` or `a[1]=b` adds to the name.
+fn traced_assignment(Assignment { name, value }: &Assignment) -> String {
+    match value.parts.first() {
+        Some(Part::Unknown { variable: None, .. }) => format!("{name}{UNKNOWN}={}", traced(value)),
+        _ => format!("{name}={}", traced(value)),
+    }
 }
 
 /// A record ends at the first line break in an argument.
 fn pattern(text: &str) -> Pattern {
-    Pattern::new(&squeeze(
-        &text
-            .split_once('\n')
-            .map_or(text.to_owned(), |(first, _)| format!("{first}{UNKNOWN}")),
-    ))
+    match text.split_once('\n') {
+        Some((first, _)) => starting(first),
+        None => Pattern::new(&squeeze(text)),
+    }
+}
+
+fn starting(start: &str) -> Pattern {
+    pattern(&format!("{start}{UNKNOWN}"))
 }
 
 impl Shape {
     pub fn of(command: &Command) -> Self {
-        let starting = |start: &str| vec![pattern(&format!("{start}{UNKNOWN}"))];
         let keyword = |start: &str, repeats: bool| Self {
-            program: None,
-            main: starting(start),
-            extra: if repeats { starting(start) } else { Vec::new() },
-            scattered: None,
+            main: vec![starting(start)],
+            extra: Vec::from_iter(repeats.then(|| starting(start))),
+            ..Self::default()
         };
         match command.kind {
             Kind::Simple => {}
             Kind::Test => return keyword("[[", command.words.len() > 1),
             Kind::Arithmetic => return keyword("((", false),
-            Kind::ForHeader => {
-                return command.assignments.first().map_or_else(
-                    || keyword("((", true),
-                    |variable| keyword(&format!("for {} in", variable.name), false),
-                );
-            }
+            Kind::ForHeader => match command.assignments.first() {
+                Some(variable) => return keyword(&format!("for {} in", variable.name), false),
+                None => return keyword("((", true),
+            },
             Kind::CaseHeader => return keyword("case", false),
-            Kind::Redirects => {
-                return Self {
-                    program: None,
-                    main: Vec::new(),
-                    extra: Vec::new(),
-                    scattered: None,
-                };
-            }
+            Kind::Redirects => return Self::default(),
             Kind::Unparsed | Kind::Lost => return keyword("", true),
         }
-        let words: String = command.words.iter().map(traced).collect();
-        let assignments = command.assignments.iter().map(|assignment| {
-            let appends = assignment
-                .value
-                .parts
-                .first()
-                .is_some_and(|part| matches!(part, Part::Unknown { variable: None, .. }));
-            format!(
-                "{}{}{}",
-                assignment.name,
-                if appends {
-                    format!("{UNKNOWN}=")
-                } else {
-                    "=".to_owned()
-                },
-                traced(&assignment.value)
-            )
-        });
-        let assignments: Vec<String> = assignments.collect();
+        let pieces = Vec::from_iter(command.words.iter().map(traced));
+        let words = pieces.concat();
+        let assignments = Vec::from_iter(command.assignments.iter().map(traced_assignment));
         let mut main = vec![pattern(&(assignments.concat() + &words))];
         // bash writes each assignment by itself, and then the command without them.
-        let mut extra: Vec<Pattern> = assignments
-            .iter()
-            .map(|assignment| pattern(assignment))
-            .collect();
+        let mut extra = Vec::from_iter(assignments.iter().map(|it| pattern(it)));
         match command.builtin() {
             _ if command.words.is_empty() => main.extend(extra.pop()),
             Some(Builtin::Command) => {
@@ -137,18 +110,13 @@ impl Shape {
             }
             Some(builtin) if builtin.declares() => {
                 let names = command.declared.iter().map(|declared| &declared.name);
-                extra.extend(names.flat_map(|name| starting(&format!("{name}="))));
+                extra.extend(names.map(|name| starting(&format!("{name}="))));
             }
             _ => main.push(pattern(&words)),
         }
         main.dedup();
-        let pieces = assignments
-            .iter()
-            .cloned()
-            .chain(command.words.iter().map(traced));
-        let scattered = pieces.fold(UNKNOWN.to_string(), |text, piece| {
-            format!("{text}{piece}{UNKNOWN}")
-        });
+        let between = [assignments, pieces].concat().join(&UNKNOWN.to_string());
+        let scattered = format!("{UNKNOWN}{between}{UNKNOWN}");
         Self {
             program: command.program().map(squeeze),
             main,
@@ -162,18 +130,12 @@ impl Shape {
 /// What a record shows the expansions in a command to be: a variable's name, or `None` for a
 /// `$(...)`, with its value.
 pub fn values<'a>(command: &'a Command, record: &str) -> Vec<(Option<&'a str>, String)> {
-    let assigned = command
-        .assignments
-        .iter()
-        .map(|assignment| (format!("{}=", assignment.name), &assignment.value));
-    let words: Vec<(String, &Word)> = assigned
-        .chain(command.words.iter().map(|word| (String::new(), word)))
-        .collect();
+    let mut words = Vec::new();
+    words.extend((command.assignments.iter()).map(|it| (format!("{}=", it.name), &it.value)));
+    words.extend(command.words.iter().map(|word| (String::new(), word)));
     let record = tidy(record).replace('\'', "");
-    let single_assignments = words[..command.assignments.len()].chunks(1);
-    let mut readings = [&words[..], &words[command.assignments.len()..]]
-        .into_iter()
-        .chain(single_assignments);
+    let (assignments, call) = words.split_at(command.assignments.len());
+    let mut readings = [&words[..], call].into_iter().chain(assignments.chunks(1));
     let read = |words: &[(String, &'a Word)]| {
         let written: Vec<String> = words
             .iter()

@@ -20,12 +20,8 @@ pub fn sounds_like_error(line: &str) -> bool {
     let mut previous_length = 0;
     // Words inside paths, options and package names stay attached to them, and so match nothing.
     const ENDS_WORD: ByteSet = ByteSet::of(b" :,;()[]!\t");
-    for (index, mut word) in line
-        .as_bytes()
-        .split(|&byte| ENDS_WORD.has(byte))
-        .filter(|word| !word.is_empty())
-        .enumerate()
-    {
+    let words = line.as_bytes().split(|&byte| ENDS_WORD.has(byte));
+    for (index, mut word) in words.filter(|word| !word.is_empty()).enumerate() {
         while let [rest @ .., b'.'] = word {
             word = rest;
         }
@@ -52,16 +48,9 @@ pub fn sounds_like_error(line: &str) -> bool {
                 _,
                 b"error" | b"errors" | b"err" | b"fatal" | b"failed" | b"failure" | b"fail"
                 | b"cannot" | b"can't" | b"couldn't" | b"unable" | b"denied" | b"invalid"
-                | b"illegal",
-            )
-            | (
-                _,
-                b"unrecognized" | b"unrecognised" | b"unexpected" | b"unsupported" | b"exception"
-                | b"traceback" | b"aborted" | b"aborting" | b"panic" | b"panicked",
-            )
-            | (
-                _,
-                b"refused" | b"killed" | b"segmentation" | b"undefined" | b"unterminated"
+                | b"illegal" | b"unrecognized" | b"unrecognised" | b"unexpected" | b"unsupported"
+                | b"exception" | b"traceback" | b"aborted" | b"aborting" | b"panic" | b"panicked"
+                | b"refused" | b"killed" | b"segmentation" | b"undefined" | b"unterminated"
                 | b"forbidden" | b"unauthorized" | b"mismatch",
             )
             | (

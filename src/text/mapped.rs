@@ -75,17 +75,14 @@ impl Mapped {
     pub fn unescaped(&self, escapable: impl Fn(char) -> bool) -> Self {
         let mut plain = Self::default();
         let mut characters = self.text.char_indices().peekable();
-        while let Some(mut current) = characters.next() {
-            if current.1 == '\\'
-                && let Some(escaped) =
-                    characters.next_if(|&(_, next)| next == '\n' || escapable(next))
-            {
-                if escaped.1 == '\n' {
-                    continue;
-                }
-                current = escaped;
+        while let Some((at, character)) = characters.next() {
+            let is_escaped =
+                |&(_, next): &_| character == '\\' && (next == '\n' || escapable(next));
+            match characters.next_if(is_escaped) {
+                Some((_, '\n')) => {}
+                Some((at, escaped)) => plain.append(self, at..at + escaped.len_utf8()),
+                None => plain.append(self, at..at + character.len_utf8()),
             }
-            plain.append(self, current.0..current.0 + current.1.len_utf8());
         }
         plain
     }
@@ -93,18 +90,8 @@ impl Mapped {
     /// Maps a copy of this text that may have had its white space changed, its secrets masked or,
     /// if `cut`, its end lost. `None` when it is some other text.
     pub fn trace_copy(&self, copy: &str, cut: bool) -> Option<Self> {
-        let solid = |text: &str| -> Vec<usize> {
-            text.bytes()
-                .enumerate()
-                .filter(|(_, byte)| !byte.is_ascii_whitespace())
-                .map(|(at, _)| at)
-                .collect()
-        };
-        let (ours, theirs) = (solid(&self.text), solid(copy));
-        let squeezed = |text: &str, at: &[usize]| -> Vec<u8> {
-            at.iter().map(|&at| text.as_bytes()[at]).collect()
-        };
-        let (original, copied) = (squeezed(&self.text, &ours), squeezed(copy, &theirs));
+        let (ours, original) = without_spaces(&self.text);
+        let (theirs, copied) = without_spaces(copy);
 
         let mut origins = vec![u32::MAX; copy.len()];
         let (mut here, mut there) = (0, 0);
@@ -128,11 +115,9 @@ impl Mapped {
         }
         let mut previous = self.origin(0) as u32;
         for origin in &mut origins {
-            previous = if *origin == u32::MAX {
-                previous
-            } else {
-                *origin
-            };
+            if *origin != u32::MAX {
+                previous = *origin;
+            }
             *origin = previous;
         }
         Some(Self {
@@ -140,4 +125,10 @@ impl Mapped {
             origins,
         })
     }
+}
+
+/// The offsets of the bytes that are not white space, and those bytes.
+fn without_spaces(text: &str) -> (Vec<usize>, Vec<u8>) {
+    let bytes = text.bytes().enumerate();
+    bytes.filter(|(_, it)| !it.is_ascii_whitespace()).unzip()
 }

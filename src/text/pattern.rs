@@ -62,17 +62,14 @@ impl ByteSet {
 /// Trims a line and makes each run of white space one space, which is how patterns see it.
 pub fn tidy(line: &str) -> std::borrow::Cow<'_, str> {
     let line = line.trim_ascii();
-    let pairs = line
-        .as_bytes()
-        .iter()
-        .zip(line.as_bytes().get(1..).unwrap_or_default());
+    let bytes = line.as_bytes();
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
     // No early exit, so that the loop is vectorised.
     let is_untidy = pairs.fold(false, |found, (&byte, &next)| {
         found | (byte == b' ') & (next == b' ') | matches!(byte, b'\t'..=b'\r')
     });
     if is_untidy {
-        line.split_ascii_whitespace()
-            .collect::<Vec<_>>()
+        Vec::from_iter(line.split_ascii_whitespace())
             .join(" ")
             .into()
     } else {
@@ -85,10 +82,8 @@ impl Pattern {
     pub fn new(text: &str) -> Self {
         let text = tidy(text).into_owned();
         let is_wildcard = |byte: u8| byte == UNKNOWN as u8 || byte == DIGITS as u8;
-        let (head, tail) = (
-            text.bytes().position(is_wildcard),
-            text.bytes().rev().position(is_wildcard),
-        );
+        let head = text.bytes().position(is_wildcard);
+        let tail = text.bytes().rev().position(is_wildcard);
         Self {
             head: head.unwrap_or(text.len()),
             tail: tail.unwrap_or(text.len()),
@@ -121,17 +116,11 @@ impl Pattern {
     pub fn may_match(&self, text: &str) -> bool {
         let (pattern, bytes) = (self.text.as_bytes(), text.as_bytes());
         // Most candidates differ within a byte or two, which is cheaper to see here than in `memcmp`.
+        let same = |(one, other): (&u8, &u8)| one == other;
+        let from_end = pattern.iter().rev().zip(bytes.iter().rev());
         bytes.len() >= self.head.max(self.tail)
-            && pattern[..self.head]
-                .iter()
-                .zip(bytes)
-                .all(|(one, other)| one == other)
-            && pattern
-                .iter()
-                .rev()
-                .take(self.tail)
-                .zip(bytes.iter().rev())
-                .all(|(one, other)| one == other)
+            && pattern[..self.head].iter().zip(bytes).all(same)
+            && from_end.take(self.tail).all(same)
     }
 
     /// Like [`Self::matches`], and passes on what each wildcard stands for, as short as it can be.

@@ -35,10 +35,8 @@ impl Inspection {
 fn parse(record: &str) -> Option<(i64, String)> {
     fn field<T: serde::de::DeserializeOwned>(record: &str, name: &str) -> Option<T> {
         let (_, value) = record.split_once(name)?;
-        T::deserialize(&mut serde_json::Deserializer::from_str(
-            value.trim_start().strip_prefix(':')?,
-        ))
-        .ok()
+        let value = value.trim_start().strip_prefix(':')?;
+        T::deserialize(&mut serde_json::Deserializer::from_str(value)).ok()
     }
     let mut words: Vec<String> = vec![field(record, "\"entrypoint\"")?];
     let (_, arguments) = record.split_once("\"arguments\"")?;

@@ -1,4 +1,4 @@
-//! BuilderError around the build, grouped and counted.
+//! Trouble around the build, grouped and counted.
 
 mod exec;
 mod phrases;
@@ -46,23 +46,16 @@ impl Findings {
     pub fn observe(&mut self, line: &str) {
         if let Some((code, command)) = self.exec.observe(line) {
             let hint = "This is a `docker exec`, not a build step. The cause is in that command's own output.";
-            self.add(
-                ExecFailed,
-                format!("`{command}` exited with code {code} in a container."),
-                hint,
-                1,
-            );
+            let message = format!("`{command}` exited with code {code} in a container.");
+            self.add(ExecFailed, message, hint, 1);
         }
         self.progress.observe(line);
         self.echoes = self
             .echoes
             .saturating_add(line.matches(ECHO).count() as u32);
         for &(phrases, kind, hint) in RULES {
-            for (at, phrase) in phrases
-                .iter()
-                .filter(|phrase| line.contains(**phrase))
-                .flat_map(|phrase| line.match_indices(phrase))
-            {
+            let present = phrases.iter().filter(|phrase| line.contains(**phrase));
+            for (at, phrase) in present.flat_map(|phrase| line.match_indices(phrase)) {
                 self.add(kind, sentence(kind, line, at, phrase), hint, 1);
             }
         }
@@ -70,11 +63,8 @@ impl Findings {
 
     fn add(&mut self, kind: FindingKind, message: String, hint: &str, count: u32) {
         let crowded = self.groups.len() >= MAX_GROUPS;
-        match self
-            .groups
-            .iter_mut()
-            .find(|group| group.kind == kind && (crowded || group.message == message))
-        {
+        let fits = |it: &&mut Finding| it.kind == kind && (crowded || it.message == message);
+        match self.groups.iter_mut().find(fits) {
             Some(group) => group.count = group.count.saturating_add(count),
             None => self.groups.push(Finding {
                 kind,
@@ -96,12 +86,8 @@ impl Findings {
     pub fn finish(mut self, builds: &[Build]) -> Vec<Finding> {
         let explained = self.count(&[Timeout, Cancelled, RunnerError]);
         if self.echoes > explained {
-            self.add(
-                Cancelled,
-                "The job was cancelled, and the log does not say why.".to_owned(),
-                "",
-                self.echoes - explained,
-            );
+            let message = "The job was cancelled, and the log does not say why.".to_owned();
+            self.add(Cancelled, message, "", self.echoes - explained);
         }
         let has_failure = builds.iter().any(|build| build.outcome == Outcome::Failed);
         let stopped = builds.last().filter(|build| {
@@ -111,13 +97,9 @@ impl Findings {
             self.add_unfinished(stopped);
         }
         // Next to a failed build, one exit code per failure is only its echo.
-        let failures: u32 = builds
-            .iter()
-            .flat_map(|build| &build.failures)
-            .filter(|failure| failure.step.is_some())
-            .map(|failure| failure.occurrences)
-            .sum();
-        if self.count(&[ExitCode]) <= failures {
+        let failures = builds.iter().flat_map(|build| &build.failures);
+        let of_steps = failures.filter(|failure| failure.step.is_some());
+        if self.count(&[ExitCode]) <= of_steps.map(|failure| failure.occurrences).sum() {
             self.groups.retain(|group| group.kind != ExitCode);
         }
         self.groups.sort_by_key(|group| group.kind);
@@ -135,10 +117,8 @@ impl Findings {
             .flat_map(|step| step.output.lines())
             .for_each(|line| self.progress.observe(line.text));
         let places = Vec::from_iter(step.map(place_of).into_iter().chain(self.progress.places()));
-        let interrupted = self.interrupted
-            || steps
-                .iter()
-                .any(|step| step.status == StepStatus::Cancelled);
+        let is_cancelled = |step: &Step| step.status == StepStatus::Cancelled;
+        let interrupted = self.interrupted || steps.iter().any(is_cancelled);
         if interrupted && self.count(&[Timeout, Cancelled]) == 0 {
             let place = places.first().map(|place| format!(" {place}"));
             let place = place.unwrap_or_default();
@@ -147,13 +127,11 @@ impl Findings {
         if places.is_empty() {
             return;
         }
-        let slowest = self.progress.slowest.take().map(|(seconds, action)| {
-            format!(" The longest-running action was `{action}`, at {seconds} s.")
-        });
-        let hint = format!(
-            "Check the job's time limit and memory, or get the rest of the log.{}",
-            slowest.unwrap_or_default()
-        );
+        let mut hint =
+            "Check the job's time limit and memory, or get the rest of the log.".to_owned();
+        if let Some((seconds, action)) = &self.progress.slowest {
+            hint += &format!(" The longest-running action was `{action}`, at {seconds} s.");
+        }
         let places = places.join(", ");
         let message = format!("The log stops {places}, so it was cut, killed or timed out.");
         self.add(Unfinished, message, &hint, 1);
@@ -161,7 +139,7 @@ impl Findings {
 }
 
 fn place_of(step: &Step) -> String {
-    let is_over = matches!(step.status, StepStatus::Done | StepStatus::Cached);
+    let is_over = step.status.has_passed();
     let place = if is_over { "after" } else { "in" };
     match step.name.instruction.as_str() {
         "" => format!("{place} a build step"),

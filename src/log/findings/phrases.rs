@@ -3,6 +3,7 @@
 use crate::grammar::lists::log::findings as lists;
 use crate::log::FindingKind::{self, *};
 use crate::log::cuts;
+use crate::log::syntax::leading_digits;
 
 /// Any of the phrases makes a line a finding of this kind.
 pub const RULES: &[(&[&str], FindingKind, &str)] = &[
@@ -48,30 +49,15 @@ pub const RULES: &[(&[&str], FindingKind, &str)] = &[
 /// The finding in words that leave out what differs between its copies, such as a runner's name.
 pub fn sentence(kind: FindingKind, line: &str, at: usize, phrase: &str) -> String {
     let after = cuts::start_within(&line[at + phrase.len()..], 200);
-    let detail = after
-        .split(". ")
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .trim_end_matches('.');
-    let amount = || {
-        let from_number = detail.trim_start_matches(|c: char| !c.is_ascii_digit());
-        // GitLab's `1h0m0s` carries its own unit.
-        let has_unit = from_number
-            .split(' ')
-            .next()
-            .is_some_and(|word| word.contains(['h', 'm', 's']));
-        from_number
-            .split(' ')
-            .take(if has_unit { 1 } else { 2 })
-            .collect::<Vec<_>>()
-            .join(" ")
-            .trim_end_matches([')', '.', '"'])
-            .to_owned()
-    };
+    let (detail, _) = after.split_once(". ").unwrap_or((after, ""));
+    let detail = detail.trim().trim_end_matches('.');
+    let from_number = detail.trim_start_matches(|c: char| !c.is_ascii_digit());
     match kind {
-        Timeout if amount().is_empty() => "The job ran out of time.".to_owned(),
-        Timeout => format!("The job ran past its time limit of {}.", amount()),
+        Timeout if from_number.is_empty() => "The job ran out of time.".to_owned(),
+        Timeout => format!(
+            "The job ran past its time limit of {}.",
+            duration(from_number)
+        ),
         RunnerError if phrase.contains("shutdown") => {
             "The runner was shut down during the job.".to_owned()
         }
@@ -94,10 +80,16 @@ pub fn sentence(kind: FindingKind, line: &str, at: usize, phrase: &str) -> Strin
         LogTruncated => "The CI system shows only part of this log.".to_owned(),
         ExitCode | ExecFailed | Unfinished => format!(
             "A CI step exited with code {}.",
-            amount()
-                .split(|c: char| !c.is_ascii_digit())
-                .next()
-                .unwrap_or_default()
+            leading_digits(from_number)
         ),
     }
+}
+
+/// The `60 minutes` that a text starts with. GitLab's `1h0m0s` carries its own unit.
+fn duration(text: &str) -> String {
+    let mut words = Vec::from_iter(text.split(' ').take(2));
+    if words[0].contains(['h', 'm', 's']) {
+        words.truncate(1);
+    }
+    words.join(" ").trim_end_matches([')', '.', '"']).to_owned()
 }

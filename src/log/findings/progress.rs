@@ -47,12 +47,8 @@ impl ToolProgress {
             shortened(&before[opening.len()..]),
             shortened(&after[..after.len() - closing.len()]),
         ));
-        if !action.contains(" / ")
-            && self
-                .slowest
-                .as_ref()
-                .is_none_or(|(longest, _)| seconds > *longest)
-        {
+        let longest = self.slowest.as_ref().map(|&(longest, _)| longest);
+        if !action.contains(" / ") && Some(seconds) > longest {
             self.slowest = Some((seconds, action.to_owned()));
         }
         Some(())

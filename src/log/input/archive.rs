@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::SpooledTempFile;
 use zip::ZipArchive;
@@ -28,9 +29,8 @@ impl Tar {
         for entry in archive.entries_with_seek().map_err(damaged)? {
             let entry = entry.map_err(damaged)?;
             if entry.header().entry_type().is_file() {
-                let name = String::from_utf8_lossy(&entry.path_bytes())
-                    .trim_start_matches("./")
-                    .to_owned();
+                let name = entry.path_bytes().to_str_lossy().into_owned();
+                let name = name.trim_start_matches("./").to_owned();
                 files.insert(name, (entry.raw_file_position(), entry.size()));
             }
             if files.len() > MAX_FILES {
@@ -82,19 +82,14 @@ pub fn each_in_zip(
     if archive.len() > MAX_FILES {
         return Err(Error::ArchiveTooLarge);
     }
-    let names: Vec<_> = archive
-        .file_names_raw()
-        .map(|name| String::from_utf8_lossy(name).into_owned())
-        .collect();
+    let names = Vec::from_iter(archive.file_names_raw().map(|it| it.to_str_lossy().into()));
     let (mut packed, mut unpacked) = (0, 0);
     for at in reading_order(&names) {
         let file = archive.by_index(at).map_err(damaged)?;
         // The whole archive has arrived by now, so the meter alone would be slow to refuse it.
         let size = file.size();
-        (packed, unpacked) = (
-            file.compressed_size().saturating_add(packed),
-            size.saturating_add(unpacked),
-        );
+        packed = file.compressed_size().saturating_add(packed);
+        unpacked = size.saturating_add(unpacked);
         if is_implausible(packed, unpacked) {
             return Err(Error::Inflates);
         }
@@ -107,12 +102,10 @@ pub fn each_in_zip(
 fn reading_order(names: &[String]) -> Vec<usize> {
     fn parts(name: &str) -> (&str, Option<i64>, &str) {
         let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
-        let numbered = file
-            .split_once('_')
-            .and_then(|(number, rest)| Some((number.parse().ok()?, rest)));
-        numbered.map_or((folder, None, file), |(number, rest)| {
-            (folder, Some(number), rest)
-        })
+        match file.split_once('_').map(|(it, rest)| (it.parse(), rest)) {
+            Some((Ok(number), rest)) => (folder, Some(number), rest),
+            _ => (folder, None, file),
+        }
     }
     let whole_jobs: FxHashSet<_> = names
         .iter()
@@ -127,9 +120,7 @@ fn reading_order(names: &[String]) -> Vec<usize> {
             && !name.starts_with("__MACOSX/")
             && !whole_jobs.contains(&(parent, job.trim_end()))
     };
-    let mut order: Vec<_> = (0..names.len())
-        .filter(|&at| is_wanted(&names[at]))
-        .collect();
+    let mut order = Vec::from_iter((0..names.len()).filter(|&at| is_wanted(&names[at])));
     order.sort_by_key(|&at| parts(&names[at]));
     order
 }

@@ -24,23 +24,22 @@ const MARK_BYTES: u64 = 262;
 /// Reads a log in any accepted format, in bounded memory. The source need not be seekable.
 pub fn read(source: impl Read) -> Result<Log, Error> {
     let meter = Meter::default();
-    let mut reader = LogReader::default();
-    Unpacker {
-        reader: &mut reader,
+    let mut unpacker = Unpacker {
+        reader: LogReader::default(),
         meter: &meter,
         depth: 0,
-    }
-    .read(&mut meter.packed(source))?;
-    let (mut builds, findings) = reader.finish();
+    };
+    unpacker.read(&mut meter.packed(source))?;
+    let (mut builds, findings) = unpacker.reader.finish();
     builds.iter_mut().for_each(nested::unwrap_failures);
     repeats::fold(&mut builds);
     let findings = findings.finish(&builds);
     Ok(Log { builds, findings })
 }
 
-/// Reads one layer of an input.
+/// Opens an input layer by layer.
 struct Unpacker<'a> {
-    reader: &'a mut LogReader,
+    reader: LogReader,
     meter: &'a Meter,
     depth: u8,
 }
@@ -50,12 +49,8 @@ impl Unpacker<'_> {
         let mut mark = Vec::new();
         source.take(MARK_BYTES).read_to_end(&mut mark)?;
         // A terminal signals its end only once, so it must not be asked again.
-        let rest = source.take(if mark.len() < MARK_BYTES as usize {
-            0
-        } else {
-            u64::MAX
-        });
-        let source = Cursor::new(&mark).chain(rest);
+        let has_ended = mark.len() < MARK_BYTES as usize;
+        let source = Cursor::new(&mark).chain(source.take(if has_ended { 0 } else { u64::MAX }));
         match mark.as_slice() {
             [0x1f, 0x8b, ..] => self.read_inflated("gzip file", MultiGzDecoder::new(source)),
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
@@ -65,14 +60,14 @@ impl Unpacker<'_> {
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Err(Error::Compressed("xz")),
             [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => Err(Error::Compressed("bzip2")),
             _ if mark.get(257..) == Some(b"ustar") && mark.contains(&0) => self.read_tar(source),
-            _ => text::read(source, self.reader),
+            _ => text::read(source, &mut self.reader),
         }
     }
 
     fn read_tar(&mut self, source: impl Read) -> Result<(), Error> {
         let mut tar = Tar::new(source)?;
         if tar.open("oci-layout").is_some() {
-            return record::read(&mut tar, self.reader, self.meter);
+            return record::read(&mut tar, &mut self.reader, self.meter);
         }
         tar.each(|file| self.read_inflated("tar file", file))
     }
@@ -81,11 +76,9 @@ impl Unpacker<'_> {
         if self.depth >= MAX_NESTING {
             return Err(Error::ArchiveTooLarge);
         }
-        Unpacker {
-            reader: self.reader,
-            meter: self.meter,
-            depth: self.depth + 1,
-        }
-        .read(&mut self.meter.unpacked(format, source))
+        self.depth += 1;
+        self.read(&mut self.meter.unpacked(format, source))?;
+        self.depth -= 1;
+        Ok(())
     }
 }

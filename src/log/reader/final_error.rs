@@ -39,11 +39,8 @@ pub fn add(mention: Mention, lead: Lead, gathered: &mut Gathered) {
         drafts.next_build();
     }
     if matches!(mention.error, BuildError::Process { .. }) && orphans::are_wanted(&drafts.build) {
-        orphans::adopt(
-            &gathered.unclaimed.take(&gathered.prefix),
-            lead.above,
-            drafts,
-        );
+        let lines = gathered.unclaimed.take(&gathered.prefix);
+        orphans::adopt(&lines, lead.above, drafts);
     }
     drafts.charge_error(&mention.error);
     let build = &mut drafts.build;

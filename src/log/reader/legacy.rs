@@ -55,16 +55,12 @@ pub fn read(line: Legacy<'_>, drafts: &mut Drafts) -> Option<UnlabelledOutput> {
 }
 
 fn read_step(line: StepLine<'_>, drafts: &mut Drafts) -> Option<UnlabelledOutput> {
-    let StepLine {
-        stage, number, of, ..
-    } = line;
-    let restarts = drafts
-        .build
-        .legacy
-        .last_step
-        .map_or(!drafts.build.is_empty(), |last| {
-            (stage, number) <= last && !(stage.is_none() && of.is_none() && number > 1)
-        });
+    let (stage, number, of) = (line.stage, line.number, line.of);
+    let counts_on = stage.is_none() && of.is_none() && number > 1;
+    let restarts = match drafts.build.legacy.last_step {
+        Some(last) => (stage, number) <= last && !counts_on,
+        None => !drafts.build.is_empty(),
+    };
     if restarts || drafts.build.is_over() {
         drafts.next_build();
     }
@@ -98,17 +94,14 @@ fn read_kaniko(message: &str, drafts: &mut Drafts) -> Option<UnlabelledOutput> {
     let build = &mut drafts.build;
     let arguments = |start: &str| message.strip_prefix(start)?.strip_suffix(']');
     let running = arguments("Running: [");
+    let listed = arguments("args: [").or(arguments("Args: ["));
     if name::after_keyword(message).is_some() {
         if build.is_over() {
             drafts.next_build();
         }
         drafts.build.legacy.is_kaniko = true;
         begin_step(name::step_name(message), drafts)
-    } else if running
-        .or(arguments("args: ["))
-        .or(arguments("Args: ["))
-        .is_some()
-    {
+    } else if running.is_some() || listed.is_some() {
         build.legacy.is_kaniko = true;
         let current = build
             .current

@@ -8,7 +8,7 @@ mod open_error;
 mod orphans;
 mod plain;
 mod prefix;
-pub mod record;
+mod record;
 mod screen;
 mod snippet;
 pub mod status;
@@ -23,6 +23,7 @@ use super::drafts::Drafts;
 use super::findings::Findings;
 use super::syntax::cue::{self, Cue};
 use super::syntax::line::{self, BuilderLine, Entry};
+use super::wire::HistoryRecord;
 use appended::Appended;
 use gathered::{Gathered, Taken};
 use legacy::UnlabelledOutput;
@@ -241,14 +242,12 @@ impl LogReader {
 
     pub fn finish(mut self) -> (Vec<Build>, Findings) {
         self.end_file();
-        (
-            assemble_all(self.gathered.drafts.closed),
-            self.gathered.findings,
-        )
+        let builds = assemble_all(self.gathered.drafts.closed);
+        (builds, self.gathered.findings)
     }
 
-    pub fn end_record(&mut self, end: record::RecordEnd) {
-        end.close_build(&mut self.gathered);
+    pub fn end_record(&mut self, history: HistoryRecord, provenance: &serde_json::Value) {
+        record::close_build(history, provenance, &mut self.gathered);
     }
 
     pub fn drafts(&mut self) -> &mut Drafts {

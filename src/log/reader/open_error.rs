@@ -53,17 +53,17 @@ impl OpenError {
         }
         let (before, error) = whole.split_at(at);
         let inner = error::inner(error);
-        let follows_output = [error, inner]
-            .iter()
-            .any(|text| starts_with_any(text, UNLABELLED_ERROR_STARTS));
+        let follows_output = |text| starts_with_any(text, UNLABELLED_ERROR_STARTS);
+        let above = if follows_output(error) || follows_output(inner) {
+            Author::Step
+        } else {
+            Author::Unknown
+        };
+        let words = whole[start.min(at)..whole.len() - inner.len()].to_owned();
         let lead = Lead {
-            words: whole[start.min(at)..whole.len() - inner.len()].to_owned(),
+            words,
             doubtful,
-            above: if follows_output {
-                Author::Step
-            } else {
-                Author::Unknown
-            },
+            above,
         };
         gathered.findings.observe(before);
         Self::new(Owner::Build(lead), whole, error, gathered)

@@ -25,20 +25,17 @@ pub fn are_wanted(build: &Draft) -> bool {
 
 /// A step that a tty row marks as failed, and whose summary block has not come.
 fn silent_failure(build: &Draft) -> Option<usize> {
-    let mut latest = (0..build.steps.len()).rev().take(MAX_SEARCHED);
-    latest.find(|&at| {
-        (build.steps[at].status, build.steps[at].shown) == (StepStatus::Failed, Shown::Nowhere)
+    build.latest_step(MAX_SEARCHED, |step| {
+        step.status == StepStatus::Failed && step.shown == Shown::Nowhere
     })
 }
 
-pub fn adopt(lines: &[String], author: Author, drafts: &mut Drafts) {
+pub fn adopt(lines: &[String], mut author: Author, drafts: &mut Drafts) {
     let mut numbered = lines.iter().enumerate().rev();
     let heading = numbered.find_map(|(at, line)| Some((at + 1, bare_heading(line)?)));
-    let author = if heading.is_some() {
-        Author::Step
-    } else {
-        author
-    };
+    if heading.is_some() {
+        author = Author::Step;
+    }
     let (start, name) = heading.unwrap_or_default();
     let mut step = DraftStep::named(name, Shown::FromMiddle);
     step.closed = true;
@@ -77,11 +74,8 @@ fn without_prose(lines: &[String], author: Author) -> &[String] {
             || line.starts_with("### ")
             || (author == Author::Unknown && line.trim().is_empty())
     };
-    match lines
-        .iter()
-        .position(is_timed)
-        .zip(lines.iter().rposition(is_timed))
-    {
+    let first = lines.iter().position(is_timed);
+    match first.zip(lines.iter().rposition(is_timed)) {
         Some((first, last)) => &lines[first..=last],
         None => lines.rsplit(is_border).next().unwrap_or_default(),
     }

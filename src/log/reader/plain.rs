@@ -138,8 +138,6 @@ fn running_step(number: u32, known: Option<usize>, drafts: &mut Drafts) -> usize
     if over {
         drafts.next_build();
     }
-    drafts.add_step(
-        Some(number.to_string()),
-        DraftStep::nameless(Shown::FromMiddle),
-    )
+    let step = DraftStep::nameless(Shown::FromMiddle);
+    drafts.add_step(Some(number.to_string()), step)
 }

@@ -5,6 +5,7 @@
 
 use crate::grammar::lists::log::LOG_LEVELS;
 use crate::log::syntax::line::timed;
+use crate::log::syntax::run_length;
 
 const MAX_BYTES: usize = 512;
 
@@ -54,22 +55,15 @@ impl Prefix {
 
 /// Words with digits match each other, as do log levels, and inner padding may vary.
 fn measure_by_words(mut sample: &[u8], line: &[u8]) -> Option<usize> {
-    let run =
-        |text: &[u8], test: fn(&u8) -> bool| text.iter().take_while(|byte| test(byte)).count();
     let mut at = 0;
     while let Some(first) = sample.first() {
         let rest = &line[at..];
+        let runs = |test: fn(&u8) -> bool| (run_length(sample, test), run_length(rest, test));
         let (wanted, found) = if first.is_ascii_alphanumeric() {
-            let (wanted, found) = (
-                run(sample, u8::is_ascii_alphanumeric),
-                run(rest, u8::is_ascii_alphanumeric),
-            );
+            let (wanted, found) = runs(u8::is_ascii_alphanumeric);
             words_match(&sample[..wanted], &rest[..found]).then_some((wanted, found))?
         } else if *first == b' ' {
-            let (wanted, found) = (
-                run(sample, |&byte| byte == b' '),
-                run(rest, |&byte| byte == b' '),
-            );
+            let (wanted, found) = runs(|&byte| byte == b' ');
             if wanted < sample.len() {
                 (wanted, found)
             } else {

@@ -127,11 +127,8 @@ impl SnippetRows {
         if row.marked {
             extend(&mut self.marked);
         }
-        let mut text = row
-            .text
-            .strip_suffix('\r')
-            .filter(|_| build.crlf)
-            .unwrap_or(row.text);
+        let without_return = row.text.strip_suffix('\r').filter(|_| build.crlf);
+        let mut text = without_return.unwrap_or(row.text);
         if self.padded {
             text = text.trim_end_matches([' ', '\t']);
         }
@@ -146,13 +143,11 @@ impl SnippetRows {
         self.pieces.clear();
     }
 
-    pub fn close(
-        self,
-        Gathered {
-            drafts, findings, ..
-        }: &mut Gathered,
-    ) {
-        self.pieces.iter().for_each(|line| findings.observe(line));
+    pub fn close(self, gathered: &mut Gathered) {
+        let drafts = &mut gathered.drafts;
+        for line in &self.pieces {
+            gathered.findings.observe(line);
+        }
         let is_usable = !self.headless || self.file.is_some();
         let Some((numbers, marked)) = self.numbers.zip(self.marked).filter(|_| is_usable) else {
             return;

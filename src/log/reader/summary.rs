@@ -43,10 +43,8 @@ pub fn read_rule(gathered: &mut Gathered) {
 impl Summary {
     pub fn open(header: &str, drafts: &mut Drafts) -> Self {
         let whole_name = header.trim_end().strip_suffix(':');
-        let (name, in_name) = (
-            name::step_name(whole_name.unwrap_or(header)),
-            whole_name.is_none(),
-        );
+        let name = name::step_name(whole_name.unwrap_or(header));
+        let in_name = whole_name.is_none();
         let found = summarised_step(&name, &drafts.build);
         if drafts.build.has_final_error() && found.is_none() && !drafts.build.steps.is_empty() {
             drafts.next_build();
@@ -74,11 +72,8 @@ impl Summary {
         }
     }
 
-    pub fn take(
-        &mut self,
-        Prefixed { whole, text }: Prefixed<'_>,
-        gathered: &mut Gathered,
-    ) -> Taken {
+    pub fn take(&mut self, line: Prefixed<'_>, gathered: &mut Gathered) -> Taken {
+        let Prefixed { whole, text } = line;
         let step = &mut gathered.drafts.build.steps[self.step];
         let mut timed = line::timed(text.trim_start());
         if timed.is_none() {
@@ -120,13 +115,8 @@ impl Summary {
 
 fn summarised_step(name: &StepName, build: &Draft) -> Option<usize> {
     let instruction = Squeezed::of(&name.instruction);
-    let find = |fits: &dyn Fn(&DraftStep) -> bool| {
-        (0..build.steps.len()).rev().take(MAX_SEARCHED).find(|&at| {
-            let step = &build.steps[at];
-            !step.summarised
-                && matches!(step.status, StepStatus::Failed | StepStatus::Running)
-                && fits(step)
-        })
+    let is_open = |step: &DraftStep| {
+        !step.summarised && matches!(step.status, StepStatus::Failed | StepStatus::Running)
     };
     let has_name = |step: &DraftStep| {
         (&step.name.scope, &step.name.platform, step.name.position)
@@ -137,7 +127,8 @@ fn summarised_step(name: &StepName, build: &Draft) -> Option<usize> {
     let is_nameless = |step: &DraftStep| {
         step.name.instruction.is_empty() && (step.status == StepStatus::Failed || !step.closed)
     };
-    find(&has_name).or_else(|| find(&is_nameless))
+    let named = build.latest_step(MAX_SEARCHED, |step| is_open(step) && has_name(step));
+    named.or_else(|| build.latest_step(MAX_SEARCHED, |step| is_open(step) && is_nameless(step)))
 }
 
 fn ends_block(text: &str, found: Option<BuilderLine<'_>>) -> Option<Taken> {

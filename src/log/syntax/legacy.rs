@@ -5,7 +5,7 @@ use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until, take_while_m_n};
 use nom::character::complete::{char, digit1, space0, space1, u32};
 use nom::combinator::{opt, rest, value, verify};
-use nom::sequence::{delimited, preceded, terminated};
+use nom::sequence::{delimited, preceded, separated_pair, terminated};
 
 use super::{Parsed, line_end, name};
 use crate::dockerfile::Keyword;
@@ -49,20 +49,19 @@ fn stage(text: &str) -> Parsed<'_, u32> {
 
 pub(super) fn legacy(text: &str) -> Parsed<'_, Legacy<'_>> {
     let instruction = verify(rest, |text: &str| name::keyword(text) != Keyword::Unknown);
-    let step = (
+    let word = alt((tag("Step "), tag("STEP ")));
+    let position = (
         opt(stage),
-        alt((tag("Step "), tag("STEP "))),
-        u32,
+        preceded(word, u32),
         opt(preceded(char('/'), u32)),
-        (space0, char(':'), space1),
+    );
+    let step = separated_pair(position, (space0, char(':'), space1), instruction);
+    let step = step.map(|((stage, number, of), instruction)| StepLine {
+        stage,
+        number,
+        of,
         instruction,
-    )
-        .map(|(stage, _, number, of, _, instruction)| StepLine {
-            stage,
-            number,
-            of,
-            instruction,
-        });
+    });
     let id = || take_while_m_n(11, 64, |c: char| c.is_ascii_hexdigit());
     let result = alt((
         value(Legacy::Started, tag("Running in ")),

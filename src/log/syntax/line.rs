@@ -9,7 +9,7 @@ use nom::sequence::{delimited, preceded, terminated};
 
 use super::cue::{self, Cue};
 use super::legacy::{Legacy, legacy, stage_start};
-use super::{Parsed, error, line_end, name};
+use super::{Parsed, error, line_end, name, run_length};
 use crate::log::StepStatus;
 
 /// Far past any real file, and low enough that counting on from it cannot overflow.
@@ -86,7 +86,7 @@ pub fn output(line: &[u8]) -> Option<(u32, &[u8])> {
 
 #[inline]
 fn time_length(text: &[u8]) -> Option<usize> {
-    let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let digits = |text| run_length(text, u8::is_ascii_digit);
     let whole = digits(text);
     let fraction = digits(text[whole..].strip_prefix(b".")?);
     (whole > 0 && fraction > 0).then_some(whole + 1 + fraction)
@@ -99,11 +99,8 @@ pub fn timed(text: &str) -> Option<(&str, &str)> {
 
 pub fn split_time(text: &str) -> Option<(&str, &str)> {
     let (time, rest) = text.split_at(time_length(text.as_bytes())?);
-    Some((
-        time,
-        rest.strip_prefix(' ')
-            .or(matches!(rest, "" | "\r").then_some(rest))?,
-    ))
+    let empty = matches!(rest, "" | "\r").then_some(rest);
+    Some((time, rest.strip_prefix(' ').or(empty)?))
 }
 
 /// Finds a builder's line in `text`, and the offset where it starts after any prefix.
@@ -137,10 +134,8 @@ pub fn locate(text: &str) -> Option<(usize, BuilderLine<'_>)> {
                         | BuilderLine::Tty(Tty::Step { .. } | Tty::Detail(_))
                         | BuilderLine::Legacy(Legacy::Started | Legacy::Layer(_) | Legacy::Cached)
                 );
-                (first || is_unmistakable(line, before)).then_some((
-                    at - usize::from(padded && (before == " " || before.ends_with("  "))),
-                    line,
-                ))
+                let padding = usize::from(padded && (before == " " || before.ends_with("  ")));
+                (first || is_unmistakable(line, before)).then_some((at - padding, line))
             }
         }
     })
@@ -185,17 +180,12 @@ fn seconds(text: &str) -> Parsed<'_, Option<f32>> {
 }
 
 fn entry(text: &str) -> Parsed<'_, Entry<'_>> {
+    let end = |word, status| value(Entry::End(status, None), (tag(word), line_end));
     alt((
         verify(rest, |text: &str| split_time(text).is_some()).map(Entry::Output),
         preceded(tag("DONE "), seconds).map(|time| Entry::End(StepStatus::Done, time)),
-        value(
-            Entry::End(StepStatus::Cached, None),
-            (tag("CACHED"), line_end),
-        ),
-        value(
-            Entry::End(StepStatus::Cancelled, None),
-            (tag("CANCELED"), line_end),
-        ),
+        end("CACHED", StepStatus::Cached),
+        end("CANCELED", StepStatus::Cancelled),
         preceded(tag("ERROR:"), rest).map(|error: &str| Entry::Error(error.trim_start())),
         value(Entry::Greeting, tag("building with \"")),
         verify(rest, name::is_step_name).map(Entry::Name),

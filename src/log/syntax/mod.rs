@@ -21,3 +21,13 @@ fn line_end(text: &str) -> Parsed<'_, ()> {
 pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| text.starts_with(start))
 }
+
+/// How many bytes in a row pass the test, from the first on.
+#[inline]
+pub fn run_length(bytes: &[u8], test: impl Fn(&u8) -> bool) -> usize {
+    bytes.iter().take_while(|byte| test(byte)).count()
+}
+
+pub fn leading_digits(text: &str) -> &str {
+    &text[..run_length(text.as_bytes(), u8::is_ascii_digit)]
+}

@@ -10,12 +10,8 @@ use crate::dockerfile::{Keyword, StepName};
 use crate::grammar::lists::log::{OWN_STEPS, PLATFORM_STARTS};
 
 pub fn keyword(instruction: &str) -> Keyword {
-    Keyword::named(
-        instruction
-            .split_ascii_whitespace()
-            .next()
-            .unwrap_or_default(),
-    )
+    let word = instruction.split_ascii_whitespace().next();
+    word.map_or(Keyword::Unknown, Keyword::named)
 }
 
 /// What follows the keyword, if the text starts with one in capitals.

@@ -92,12 +92,8 @@ pub fn without_html(text: &str) -> Cow<'_, str> {
             ("&gt;", ">"),
             ("&amp;", "&"),
         ];
-        return entities
-            .iter()
-            .fold(text.to_owned(), |text, (entity, plain)| {
-                text.replace(entity, plain)
-            })
-            .into();
+        let decode = |text: String, (entity, plain)| text.replace(entity, plain);
+        return entities.into_iter().fold(text.to_owned(), decode).into();
     }
     if !text.is_ascii() && text.contains('\u{a0}') {
         text.replace('\u{a0}', " ").into()

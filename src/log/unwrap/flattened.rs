@@ -35,14 +35,10 @@ pub fn split(text: &str) -> impl Iterator<Item = &str> {
 /// The offsets of the spaces that stand for line breaks.
 fn breaks(text: &str) -> impl Iterator<Item = usize> {
     let indent = text.len() - text.trim_start().len();
-    let mut scan = Scan {
-        section: if text[indent..].starts_with("> [") {
-            Section::Summary
-        } else {
-            Section::Progress
-        },
-        ..Scan::default()
-    };
+    let mut scan = Scan::default();
+    if text[indent..].starts_with("> [") {
+        scan.section = Section::Summary;
+    }
     text.match_indices([' ', '\r'])
         .filter_map(move |(at, gap)| {
             let (before, rest) = (&text[..at], &text[at + 1..]);
@@ -79,25 +75,18 @@ impl Scan {
             self.after_script = Some(after.map_or(0, str::len));
             return false;
         }
-        if let Some(script) = rest
-            .strip_prefix("The command '")
-            .or(rest.strip_prefix("building at STEP"))
-        {
-            self.after_script = Some(
-                script
-                    .split_once("' returned a non-zero")
-                    .map_or(0, |(_, after)| after.len()),
-            );
+        if starts_with_any(rest, &["The command '", "building at STEP"]) {
+            let end = rest.split_once("' returned a non-zero");
+            self.after_script = Some(end.map_or(0, |(_, after)| after.len()));
             return word == "The";
         }
         if starts_with_any(rest, FLATTENED_ERROR_STARTS) {
             return !last_word.starts_with('#') && !last_word.ends_with(':');
         }
         if word == "--------------------" {
-            self.section = if self.section == Section::Snippet {
-                Section::Progress
-            } else {
-                Section::Snippet
+            self.section = match self.section {
+                Section::Snippet => Section::Progress,
+                _ => Section::Snippet,
             };
             return true;
         }

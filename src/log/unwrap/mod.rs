@@ -44,17 +44,14 @@ impl Chain {
 
     fn other_line(&mut self, raw: &[u8], reader: &mut LogReader) {
         let whole_lines = &mut self.whole_lines;
-        if !self
-            .pieces
-            .hold(raw, |line| whole_lines.joined_line(line, reader))
-        {
+        if !self.pieces.hold(raw, |line| whole_lines.line(line, reader)) {
             whole_lines.line(raw, reader);
         }
     }
 
     fn flush(&mut self, reader: &mut LogReader) {
         self.pieces
-            .release(|line| self.whole_lines.joined_line(line, reader));
+            .release(|line| self.whole_lines.line(line, reader));
     }
 
     pub fn end_file(mut self, reader: &mut LogReader) {
@@ -68,14 +65,10 @@ impl Chain {
 }
 
 impl WholeLines {
-    fn joined_line(&mut self, raw: &[u8], reader: &mut LogReader) {
-        if !reader.take_more_output(raw) {
-            self.line(raw, reader);
-        }
-    }
-
     fn line(&mut self, raw: &[u8], reader: &mut LogReader) {
-        if !self.literals.are_expected() && reader.take_ordinary(raw) {
+        if reader.take_more_output(raw)
+            || !self.literals.are_expected() && reader.take_ordinary(raw)
+        {
             return;
         }
         let text = raw.to_str_lossy();

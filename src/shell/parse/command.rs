@@ -12,51 +12,39 @@ use crate::shell::builtins::Builtin;
 use crate::shell::heredoc::ends_heredoc;
 use crate::shell::options::{Feed, Shell, is_shell};
 use crate::shell::references::split_name;
-use crate::shell::syntax::{
-    Assignment, Command, CommandId, InnerScript, Kind, Part, Redirect, RedirectTarget, Stream, Word,
-};
+use crate::shell::syntax::{Assignment, Command, CommandId, InnerScript, Kind, Node, Part};
+use crate::shell::syntax::{Redirect, RedirectTarget, Stream, Word};
 use crate::text::{Mapped, base_name};
 
 impl Converter<'_> {
     pub(super) fn simple(&mut self, statement: &ast::Stmt) -> CommandId {
         let mut command = Command::default();
-        let (assignments, sources): (&[ast::Assignment], Vec<&ast::Word>) = match &statement.command
-        {
+        let mut sources = Vec::new();
+        let assignments: &[ast::Assignment] = match &statement.command {
             ast::Command::Simple(simple) => {
                 let name = Some(&simple.name).filter(|name| !self.slice(name.span).is_empty());
-                (
-                    &simple.assignments,
-                    name.into_iter().chain(&simple.args).collect(),
-                )
+                sources.extend(name.into_iter().chain(&simple.args));
+                &simple.assignments
             }
             ast::Command::Builtin(builtin) => {
+                use ast::BuiltinCommand::{Break, Continue, Exit, Return};
                 let (name, span, assignments, operand) = match builtin {
-                    ast::BuiltinCommand::Break(call) => {
-                        ("break", call.span, &call.assignments, &call.depth)
-                    }
-                    ast::BuiltinCommand::Continue(call) => {
-                        ("continue", call.span, &call.assignments, &call.depth)
-                    }
-                    ast::BuiltinCommand::Return(call) => {
-                        ("return", call.span, &call.assignments, &call.code)
-                    }
-                    ast::BuiltinCommand::Exit(call) => {
-                        ("exit", call.span, &call.assignments, &call.code)
-                    }
+                    Break(call) => ("break", call.span, &call.assignments, &call.depth),
+                    Continue(call) => ("continue", call.span, &call.assignments, &call.depth),
+                    Return(call) => ("return", call.span, &call.assignments, &call.code),
+                    Exit(call) => ("exit", call.span, &call.assignments, &call.code),
                 };
                 let start = self.local(span).start + self.slice(span).find(name).unwrap_or(0);
                 let span = self.outermost(start..(start + name.len()).min(self.valid));
-                command.words.push(Word {
-                    span,
-                    parts: vec![Part::Text(name.to_owned())],
-                });
-                (assignments, operand.iter().collect())
+                command.words.push(Word::fixed(span, name));
+                sources.extend(operand);
+                assignments
             }
             ast::Command::Decl(declaration) => {
                 self.declaration(declaration, &mut command);
-                (&declaration.assignments, Vec::new())
+                &declaration.assignments
             }
-            _ => (&[], Vec::new()),
+            _ => &[],
         };
         for source in &sources {
             let word = self.word(source, &mut command);
@@ -71,48 +59,39 @@ impl Converter<'_> {
         }
         self.redirects(&statement.redirects, &mut command);
 
-        let others = assignments
-            .iter()
-            .map(|assignment| assignment.span)
-            .chain(statement.redirects.iter().map(|redirect| redirect.span));
-        let spans = others
-            .map(|span| self.span(span))
-            .chain(command.words.iter().map(|word| word.span));
+        let mut spans = Vec::from_iter(assignments.iter().map(|it| self.span(it.span)));
+        spans.extend(statement.redirects.iter().map(|it| self.span(it.span)));
+        spans.extend(command.words.iter().map(|word| word.span));
         command.span = spans
+            .into_iter()
             .reduce(|all, one| all.with(all.start.min(one.start)..all.end.max(one.end)))
             .unwrap_or_else(|| self.span(statement.span));
         command.declared = declared(&command);
-        self.given_script(&sources, &statement.redirects, &mut command);
+        if command.is(Builtin::Trap) {
+            command.handler = self.trap_handler(&sources).map(Box::new);
+        } else {
+            command.inner = self
+                .inner_script(&command, &sources, statement)
+                .map(Box::new);
+        }
         self.add(command)
     }
 
     /// `export a=b` is a command whose words look like assignments.
     fn declaration(&mut self, declaration: &ast::DeclClause, command: &mut Command) {
-        let fixed = |span, text: &str| Word {
-            span,
-            parts: vec![Part::Text(text.to_owned())],
-        };
-        command.words.push(fixed(
-            self.span(declaration.variant_span),
-            declaration.variant.as_str(),
-        ));
+        use ast::DeclOperand::{Assignment, Dynamic, Flag, Name};
+        let (span, program) = (declaration.variant_span, declaration.variant.as_str());
+        command.words.push(Word::fixed(self.span(span), program));
         for operand in &declaration.operands {
             let word = match operand {
-                ast::DeclOperand::Flag(word) | ast::DeclOperand::Dynamic(word) => {
-                    self.word(word, command)
-                }
-                ast::DeclOperand::Name(variable) => {
-                    fixed(self.span(variable.span), variable.name.as_str())
-                }
-                ast::DeclOperand::Assignment(assignment) => {
-                    let mut word = fixed(
-                        self.span(assignment.span),
-                        &format!("{}=", assignment.target.name.as_str()),
-                    );
-                    self.assigned(assignment, command)
-                        .parts
-                        .into_iter()
-                        .for_each(|part| word.push(part));
+                Flag(word) | Dynamic(word) => self.word(word, command),
+                Name(variable) => Word::fixed(self.span(variable.span), variable.name.as_str()),
+                Assignment(assignment) => {
+                    let name = format!("{}=", assignment.target.name.as_str());
+                    let mut word = Word::fixed(self.span(assignment.span), &name);
+                    for part in self.assigned(assignment, command).parts {
+                        word.push(part);
+                    }
                     word
                 }
             };
@@ -131,73 +110,47 @@ impl Converter<'_> {
             }
             ast::AssignmentValue::Compound(array) => {
                 command.hides_commands |= runs_commands(self.slice(array.span));
-                Word {
-                    span: self.span(array.span),
-                    parts: vec![Part::UNKNOWN],
-                }
+                Word::unknown(self.span(array.span))
             }
         }
     }
 
     pub(super) fn test(&mut self, test: &ast::ConditionalCommand) -> CommandId {
         let span = self.span(test.left_bracket_span.merge(test.right_bracket_span));
-        let mut command = Command {
-            kind: Kind::Test,
-            span,
-            ..Command::default()
-        };
-        self.test_words(&test.expression, &mut command);
-        self.add(command)
-    }
-
-    fn test_words(&mut self, expression: &ast::ConditionalExpr, command: &mut Command) {
-        let mut pending = vec![expression];
+        let mut command = Command::new(Kind::Test, span);
+        let mut pending = vec![&test.expression];
         while let Some(expression) = pending.pop() {
             let word = match expression {
                 ast::ConditionalExpr::Binary(binary) => {
                     pending.extend([&*binary.right, &*binary.left]);
-                    self.verbatim(binary.op_span)
+                    Word::fixed(self.span(binary.op_span), self.slice(binary.op_span))
                 }
                 ast::ConditionalExpr::Unary(ast::ConditionalUnaryExpr { expr, .. })
                 | ast::ConditionalExpr::Parenthesized(ast::ConditionalParenExpr { expr, .. }) => {
                     pending.push(expr);
                     continue;
                 }
-                ast::ConditionalExpr::Word(source) => self.word(source, command),
+                ast::ConditionalExpr::Word(source) => self.word(source, &mut command),
                 // A pattern, such as the right side of `==`.
                 other => {
                     let text = self.slice(other.span());
                     command.hides_commands |= runs_commands(text);
-                    let is_number = text.parse::<i32>().is_ok();
-                    Word {
-                        span: self.span(other.span()),
-                        parts: vec![if is_number {
-                            Part::Text(text.to_owned())
-                        } else {
-                            Part::UNKNOWN
-                        }],
+                    match text.parse::<i32>() {
+                        Ok(_) => Word::fixed(self.span(other.span()), text),
+                        Err(_) => Word::unknown(self.span(other.span())),
                     }
                 }
             };
             command.words.push(word);
         }
         command.words.sort_by_key(|word| word.span);
-    }
-
-    fn verbatim(&self, span: ast::Span) -> Word {
-        Word {
-            span: self.span(span),
-            parts: vec![Part::Text(self.slice(span).to_owned())],
-        }
+        self.add(command)
     }
 
     pub(super) fn redirects(&mut self, redirects: &[ast::Redirect], command: &mut Command) {
         use ast::RedirectKind as Way;
-        let numbered = |number| {
-            [Stream::Stdin, Stream::Stdout, Stream::Stderr]
-                .get(number as usize)
-                .copied()
-        };
+        let standard = [Stream::Stdin, Stream::Stdout, Stream::Stderr];
+        let numbered = |number| standard.get(number as usize).copied();
         for redirect in redirects {
             let stream = match (redirect.fd, redirect.kind) {
                 (Some(number), _) => numbered(number).unwrap_or(Stream::Other),
@@ -235,62 +188,42 @@ impl Converter<'_> {
     fn heredoc_body(&self, heredoc: &ast::Heredoc) -> Range<usize> {
         let start = self.local(heredoc.body.span).start;
         let lines = self.text[start..self.valid].split_inclusive('\n');
-        let body = lines.take_while(|line| {
-            !ends_heredoc(
-                line,
-                &heredoc.delimiter.cooked,
-                heredoc.delimiter.strip_tabs,
-            )
-        });
+        let end = &heredoc.delimiter;
+        let body = lines.take_while(|line| !ends_heredoc(line, &end.cooked, end.strip_tabs));
         start..start + body.map(str::len).sum::<usize>()
     }
 
-    fn given_script(
+    fn trap_handler(&mut self, words: &[&ast::Word]) -> Option<Node> {
+        let mut operands = words.iter().skip(1);
+        let word = operands.find(|word| self.slice(word.span) != "--")?;
+        let source = match self.quoted_script(word) {
+            Some((source, _)) => source,
+            None => self.source.slice(self.local(word.span)),
+        };
+        self.nested(Some(&source).filter(|it| it.text != "-")?, false)
+    }
+
+    fn inner_script(
         &mut self,
+        command: &Command,
         words: &[&ast::Word],
-        redirects: &[ast::Redirect],
-        command: &mut Command,
-    ) {
-        if command.is(Builtin::Trap) {
-            let handler = words
-                .iter()
-                .skip(1)
-                .find(|word| self.slice(word.span) != "--");
-            let source = handler.map(|word| {
-                self.quoted_script(word).map_or_else(
-                    || self.source.slice(self.local(word.span)),
-                    |(text, _)| text,
-                )
-            });
-            command.handler = source
-                .filter(|source| source.text != "-")
-                .and_then(|source| self.nested(&source, false))
-                .map(Box::new);
-            return;
-        }
-        let Some((shell, operand)) = called_shell(&command.words) else {
-            return;
-        };
-        let source = match shell.feed {
-            Feed::Argument => words.get(operand).and_then(|word| self.quoted_script(word)),
-            Feed::Stdin => redirects
-                .iter()
-                .rev()
-                .find_map(|redirect| self.heredoc_script(redirect)),
-            Feed::File => None,
-        };
+        statement: &ast::Stmt,
+    ) -> Option<InnerScript> {
         // With `sh -c "$(curl ...)"` the script is not here to read.
-        let Some((source, expanded)) = source.filter(|_| command.substitutions.is_empty()) else {
-            return;
+        let (shell, operand) =
+            called_shell(&command.words).filter(|_| command.substitutions.is_empty())?;
+        let mut redirects = statement.redirects.iter().rev();
+        let (source, expanded) = match shell.feed {
+            Feed::Argument => self.quoted_script(words.get(operand)?)?,
+            Feed::Stdin => redirects.find_map(|redirect| self.heredoc_script(redirect))?,
+            Feed::File => return None,
         };
-        command.inner = self.nested(&source, expanded).map(|root| {
-            Box::new(InnerScript {
-                shell,
-                source,
-                root,
-                expanded,
-            })
-        });
+        Some(InnerScript {
+            root: self.nested(&source, expanded)?,
+            shell,
+            source,
+            expanded,
+        })
     }
 
     /// The text inside a word that is one quoted string, and whether the shell expands it first.
@@ -298,62 +231,39 @@ impl Converter<'_> {
         let [part] = word.parts.as_slice() else {
             return None;
         };
-        let span = self.local(part.span);
-        let inside = (span.len() >= 2).then(|| {
-            self.source.slice(
-                span.start + 1
-                    ..self
-                        .text
-                        .floor_char_boundary(span.end - 1)
-                        .max(span.start + 1),
-            )
-        });
+        let span = Some(self.local(part.span)).filter(|span| span.len() >= 2)?;
+        let end = self.text.floor_char_boundary(span.end - 1);
+        let inside = || self.source.slice(span.start + 1..end.max(span.start + 1));
         match part.kind {
-            ast::WordPart::SingleQuoted { dollar: false, .. } => Some((inside?, false)),
+            ast::WordPart::SingleQuoted { dollar: false, .. } => Some((inside(), false)),
             ast::WordPart::DoubleQuoted { dollar: false, .. } => {
-                Some((inside?.unescaped(escapable_in_quotes), true))
+                Some((inside().unescaped(escapable_in_quotes), true))
             }
             _ => None,
         }
     }
 
+    /// A heredoc's body as its reader gets it, except that variables stay as written.
     fn heredoc_script(&self, redirect: &ast::Redirect) -> Option<(Mapped, bool)> {
-        let ast::RedirectTarget::Heredoc(heredoc) = &redirect.target else {
+        let (ast::RedirectTarget::Heredoc(heredoc), None | Some(0)) =
+            (&redirect.target, redirect.fd)
+        else {
             return None;
         };
-        let body = self.source.slice(self.heredoc_body(heredoc));
-        Some((
-            as_received(
-                &body,
-                heredoc.delimiter.strip_tabs,
-                heredoc.delimiter.expands_body,
-            ),
-            heredoc.delimiter.expands_body,
-        ))
-        .filter(|_| redirect.fd.unwrap_or(0) == 0)
-    }
-}
-
-/// A heredoc's body as its reader gets it, except that variables stay as written.
-fn as_received(body: &Mapped, strips_tabs: bool, expands: bool) -> Mapped {
-    let body = if strips_tabs {
-        body.without_leading_tabs()
-    } else {
-        body.clone()
-    };
-    if expands {
-        body.unescaped(|character| matches!(character, '$' | '`' | '\\'))
-    } else {
-        body
+        let mut body = self.source.slice(self.heredoc_body(heredoc));
+        if heredoc.delimiter.strip_tabs {
+            body = body.without_leading_tabs();
+        }
+        if heredoc.delimiter.expands_body {
+            body = body.unescaped(|character| matches!(character, '$' | '`' | '\\'));
+        }
+        Some((body, heredoc.delimiter.expands_body))
     }
 }
 
 /// The shell that a command starts, and the index of the word after its options.
 fn called_shell(words: &[Word]) -> Option<(Shell, usize)> {
-    let words: Vec<&str> = words
-        .iter()
-        .map(|word| word.literal().unwrap_or_default())
-        .collect();
+    let words = Vec::from_iter(words.iter().map(|word| word.literal().unwrap_or_default()));
     let program = base_name(words.first()?);
     if USER_SWITCHERS.contains(&program)
         && let Some(option) = words.iter().position(|&word| word == "-c")

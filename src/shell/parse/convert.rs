@@ -40,22 +40,14 @@ fn script(source: &Mapped, condition: Condition, nesting: u8, commands: &mut Vec
         nesting,
         commands,
     };
-    let mut nodes: Vec<Node> = repaired
-        .file
-        .stmts
-        .iter()
-        .map(|statement| converter.statement(statement))
-        .collect();
+    let mut nodes = converter.statements(&repaired.file);
     let rest =
         source.text[repaired.valid..].trim_start_matches([' ', '\t', '\r', '\n', '&', '|', ';']);
     if !rest.trim_end().is_empty() {
         let start = source.text.len() - rest.len();
         let span = converter.outermost(start..start + rest.trim_end().len());
-        nodes.push(Node::Command(converter.add(Command {
-            kind: Kind::Unparsed,
-            span,
-            ..Command::default()
-        })));
+        let unparsed = converter.add(Command::new(Kind::Unparsed, span));
+        nodes.push(Node::Command(unparsed));
     }
     Node::Sequence(nodes)
 }
@@ -109,13 +101,11 @@ impl<'a> Converter<'a> {
     }
 
     pub fn sequence(&mut self, sequence: &ast::StmtSeq) -> Node {
-        Node::Sequence(
-            sequence
-                .stmts
-                .iter()
-                .map(|statement| self.statement(statement))
-                .collect(),
-        )
+        Node::Sequence(self.statements(sequence))
+    }
+
+    fn statements(&mut self, sequence: &ast::StmtSeq) -> Vec<Node> {
+        sequence.stmts.iter().map(|it| self.statement(it)).collect()
     }
 
     fn statement(&mut self, statement: &ast::Stmt) -> Node {
@@ -123,13 +113,9 @@ impl<'a> Converter<'a> {
             ast::Command::Binary(binary) => self.chain(binary),
             ast::Command::Compound(compound) => self.compound(compound, statement),
             ast::Command::Function(function) => {
-                let name = function
-                    .header
-                    .entries
-                    .first()
-                    .map(|entry| self.slice(entry.word.span));
+                let name = function.header.entries.first();
                 Node::Function {
-                    name: name.unwrap_or_default().to_owned(),
+                    name: name.map_or("", |it| self.slice(it.word.span)).to_owned(),
                     body: Box::new(self.statement(&function.body)),
                 }
             }
@@ -140,10 +126,7 @@ impl<'a> Converter<'a> {
         if statement.negated {
             node = Node::Not(Box::new(node));
         }
-        if matches!(
-            statement.terminator,
-            Some(ast::StmtTerminator::Background(_))
-        ) {
+        if let Some(ast::StmtTerminator::Background(_)) = statement.terminator {
             node = Node::Background(Box::new(node));
         }
         node
@@ -164,22 +147,13 @@ impl<'a> Converter<'a> {
             first = &previous.left;
         }
         let first = self.statement(first);
-        let rest = links.iter().rev().map(|link| {
-            (
-                if link.op == ast::BinaryOp::And {
-                    Operator::And
-                } else {
-                    Operator::Or
-                },
-                self.statement(&link.right),
-            )
+        let rest = links.iter().rev().map(|link| match link.op {
+            ast::BinaryOp::And => (Operator::And, self.statement(&link.right)),
+            _ => (Operator::Or, self.statement(&link.right)),
         });
         if pipes(last) {
-            Node::Pipeline(
-                std::iter::once(first)
-                    .chain(rest.map(|(_, member)| member))
-                    .collect(),
-            )
+            let members = std::iter::once(first).chain(rest.map(|(_, member)| member));
+            Node::Pipeline(members.collect())
         } else {
             Node::List(Box::new(first), rest.collect())
         }
@@ -191,11 +165,7 @@ impl<'a> Converter<'a> {
         else {
             return body;
         };
-        let mut command = Command {
-            kind: Kind::Redirects,
-            span: self.span(first.span.merge(last.span)),
-            ..Command::default()
-        };
+        let mut command = Command::new(Kind::Redirects, self.span(first.span.merge(last.span)));
         self.redirects(&statement.redirects, &mut command);
         Node::Redirected {
             redirects: self.add(command),
@@ -207,36 +177,25 @@ impl<'a> Converter<'a> {
         use ast::CompoundCommand as Compound;
         match compound {
             Compound::If(branching) => {
-                let others = branching
-                    .elif_branches
-                    .iter()
-                    .map(|(condition, body)| (condition, body));
-                let branches =
-                    std::iter::once((&branching.condition, &branching.then_branch)).chain(others);
+                let first = self.sequence(&branching.condition);
+                let mut branches = vec![(first, self.sequence(&branching.then_branch))];
+                for (condition, body) in &branching.elif_branches {
+                    branches.push((self.sequence(condition), self.sequence(body)));
+                }
+                let otherwise = branching.else_branch.as_ref().map(|it| self.sequence(it));
                 Node::If {
-                    branches: branches
-                        .map(|(condition, body)| (self.sequence(condition), self.sequence(body)))
-                        .collect(),
-                    otherwise: Box::new(
-                        branching
-                            .else_branch
-                            .as_ref()
-                            .map(|body| self.sequence(body))
-                            .unwrap_or_default(),
-                    ),
+                    branches,
+                    otherwise: Box::new(otherwise.unwrap_or_default()),
                 }
             }
             Compound::For(each) => {
                 let mut header =
                     self.header(Kind::ForHeader, each.span, each.words.iter().flatten());
-                let names = each
-                    .targets
-                    .iter()
-                    .map(|target| self.slice(target.span).to_owned());
-                header.assignments.extend(names.map(|name| Assignment {
-                    name,
+                let variables = each.targets.iter().map(|target| Assignment {
+                    name: self.slice(target.span).to_owned(),
                     value: Word::default(),
-                }));
+                });
+                header.assignments.extend(variables);
                 Node::For {
                     header: self.add(header),
                     body: Box::new(self.sequence(&each.body)),
@@ -244,14 +203,10 @@ impl<'a> Converter<'a> {
             }
             Compound::ArithmeticFor(counted) => {
                 let span = self.span(counted.left_paren_span.merge(counted.right_paren_span));
-                let header = self.add(Command {
-                    kind: Kind::ForHeader,
-                    span,
-                    hides_commands: true,
-                    ..Command::default()
-                });
+                let mut header = Command::new(Kind::ForHeader, span);
+                header.hides_commands = true;
                 Node::For {
-                    header,
+                    header: self.add(header),
                     body: Box::new(self.sequence(&counted.body)),
                 }
             }
@@ -275,11 +230,10 @@ impl<'a> Converter<'a> {
             }
             Compound::Subshell(body) => Node::Subshell(Box::new(self.sequence(body))),
             Compound::BraceGroup(body) => self.sequence(body),
-            Compound::Time(timed) => timed
-                .command
-                .as_ref()
-                .map(|command| self.statement(command))
-                .unwrap_or_default(),
+            Compound::Time(timed) => match &timed.command {
+                Some(command) => self.statement(command),
+                None => Node::default(),
+            },
             Compound::Conditional(test) => Node::Command(self.test(test)),
             Compound::Arithmetic(sum) => self.opaque(
                 Kind::Arithmetic,
@@ -298,13 +252,9 @@ impl<'a> Converter<'a> {
     }
 
     fn opaque(&mut self, kind: Kind, span: ast::Span) -> Node {
-        let hides_commands = runs_commands(self.slice(span));
-        Node::Command(self.add(Command {
-            kind,
-            span: self.span(span),
-            hides_commands,
-            ..Command::default()
-        }))
+        let mut command = Command::new(kind, self.span(span));
+        command.hides_commands = runs_commands(self.slice(span));
+        Node::Command(self.add(command))
     }
 
     fn header<'w>(
@@ -313,18 +263,11 @@ impl<'a> Converter<'a> {
         span: ast::Span,
         words: impl IntoIterator<Item = &'w ast::Word>,
     ) -> Command {
-        let mut header = Command {
-            kind,
-            ..Command::default()
-        };
-        let words: Vec<Word> = words
-            .into_iter()
-            .map(|word| self.word(word, &mut header))
-            .collect();
-        let start = self.span(span).start;
-        let end = words.last().map_or(start, |word| word.span.end.max(start));
-        header.span = Span::new(self.source_id, start..end);
-        Command { words, ..header }
+        let mut header = Command::new(kind, self.span(span));
+        header.words = Vec::from_iter(words.into_iter().map(|word| self.word(word, &mut header)));
+        let last_end = header.words.last().map_or(0, |word| word.span.end);
+        header.span.end = last_end.max(header.span.start);
+        header
     }
 }
 

@@ -68,11 +68,10 @@ pub fn parse(source: &str, cut: bool) -> Repaired {
 fn too_deep(source: &str) -> Option<usize> {
     let mut open = 0_usize;
     memchr::memchr2_iter(b'{', b'}', source.as_bytes()).find(|&at| {
-        open = if source.as_bytes()[at] == b'{' {
-            open + 1
-        } else {
-            open.saturating_sub(1)
-        };
+        match source.as_bytes()[at] {
+            b'{' => open += 1,
+            _ => open = open.saturating_sub(1),
+        }
         open > MAX_OPEN_BRACES
     })
 }
@@ -101,18 +100,13 @@ fn unclosed(message: &str) -> Option<(&'static [&'static str], &'static str)> {
 }
 
 fn last_opener(text: &str, openers: &[&str]) -> Option<usize> {
-    let starts_word = |&(at, opener): &(usize, &str)| {
-        text[..at]
-            .chars()
-            .next_back()
-            .is_none_or(|before| before.is_whitespace() || ";&|".contains(before))
+    let is_boundary = |c: char| c.is_whitespace() || ";&|".contains(c);
+    let is_word = |&(at, opener): &(usize, &str)| {
+        (at == 0 || text[..at].ends_with(is_boundary))
             && (opener == "(" || text[at + opener.len()..].starts_with(char::is_whitespace))
     };
-    openers
-        .iter()
-        .filter_map(|opener| text.rmatch_indices(opener).find(starts_word))
-        .map(|(at, _)| at)
-        .max()
+    let last = |opener| Some(text.rmatch_indices(opener).find(is_word)?.0);
+    openers.iter().filter_map(last).max()
 }
 
 /// Where the separator before the command at `offset` starts.

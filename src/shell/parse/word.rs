@@ -36,9 +36,8 @@ impl Converter<'_> {
             let text = self.slice(part.span);
             match &part.kind {
                 ast::WordPart::Literal(_) if quoted => {
-                    word.push(Part::Text(
-                        Mapped::new(text, 0).unescaped(escapable_in_quotes).text,
-                    ));
+                    let fixed = Mapped::new(text, 0).unescaped(escapable_in_quotes);
+                    word.push(Part::Text(fixed.text));
                 }
                 ast::WordPart::Literal(_) => push_unquoted(text, word),
                 ast::WordPart::SingleQuoted {
@@ -46,12 +45,9 @@ impl Converter<'_> {
                     value,
                 } => {
                     let text = value.slice(self.text);
-                    match text.split_once('$').filter(|_| self.expanded) {
-                        Some((fixed, _)) => [Part::Text(fixed.to_owned()), Part::UNKNOWN]
-                            .into_iter()
-                            .for_each(|part| word.push(part)),
-                        None => word.push(Part::Text(text.to_owned())),
-                    }
+                    let dollar = text.find('$').filter(|_| self.expanded);
+                    word.push(Part::Text(text[..dollar.unwrap_or(text.len())].to_owned()));
+                    word.parts.extend(dollar.map(|_| Part::UNKNOWN));
                 }
                 ast::WordPart::DoubleQuoted { parts, .. } => self.parts(parts, true, word, command),
                 ast::WordPart::Variable(name) => {
@@ -105,21 +101,13 @@ fn parameter(text: &str) -> Part {
 fn push_unquoted(text: &str, word: &mut Word) {
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
-        let closes = |closer: u8| {
-            text[at..]
-                .bytes()
-                .take(MAX_GROUP_BYTES)
-                .position(|byte| byte == closer)
-                .filter(|&length| length > 1)
-        };
+        let mut ahead = text[at..].bytes().take(MAX_GROUP_BYTES);
+        let mut closes = |closer| ahead.position(|byte| byte == closer).filter(|&at| at > 1);
         let group = match character {
             '\\' => {
                 let escaped = characters.next().map_or('\\', |(_, escaped)| escaped);
-                word.push(Part::Text(if escaped == '\n' {
-                    String::new()
-                } else {
-                    escaped.into()
-                }));
+                // A backslash and a line break leave nothing.
+                word.push(Part::Text(escaped.to_string().replace('\n', "")));
                 continue;
             }
             '*' | '?' => Some(0),

@@ -46,11 +46,11 @@ fn reworded(text: &str) -> Parsed<'_, BuildError> {
         char('"'),
         peek((one_of(" :"), take_till(|c| c == '"'), eof)),
     );
-    let exit = preceded(
-        (take_until("exit code"), tag("exit code"), opt(char(':'))),
-        code,
-    );
-    (terminated(quoted_text, last_quote), opt(exit))
+    let before_code = (take_until("exit code"), tag("exit code"), opt(char(':')));
+    (
+        terminated(quoted_text, last_quote),
+        opt(preceded(before_code, code)),
+    )
         .map(|(script, exit)| BuildError::exited(Some(decoded(script)), exit))
         .parse(text)
 }

@@ -18,14 +18,11 @@ use crate::log::syntax::{Parsed, name};
 /// `The command '/bin/sh -c make' returned a non-zero code: 2`
 pub fn docker(text: &str) -> Parsed<'_, BuildError> {
     let (body, _) = tag("The command '").parse(text)?;
+    let mut end = preceded(words(LEGACY_END), opt(code));
     let whole = body.rmatch_indices('\'').find_map(|(at, _)| {
-        let (_, exit) = preceded(words(LEGACY_END), opt(code))
-            .parse(&body[at + 1..])
-            .ok()?;
-        Some(BuildError::exited(
-            Some(Invocation::Joined(body[..at].into())),
-            exit,
-        ))
+        let (_, exit) = end.parse(&body[at + 1..]).ok()?;
+        let script = Invocation::Joined(body[..at].into());
+        Some(BuildError::exited(Some(script), exit))
     });
     let cut = || BuildError::cut_short(Invocation::Joined(without_last_dots(body).into()));
     Ok(("", whole.unwrap_or_else(cut)))

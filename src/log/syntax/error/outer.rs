@@ -2,7 +2,7 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till1};
+use nom::bytes::complete::{is_not, tag};
 use nom::character::complete::{alpha1, char, space0};
 use nom::combinator::{opt, recognize, verify};
 use nom::multi::many0_count;
@@ -79,21 +79,16 @@ pub fn lead_start(before: &str) -> usize {
 
 /// `failed to solve:`, `target web:`, `rpc error: code = Unknown desc =`
 fn outer_prefix(text: &str) -> Parsed<'_, &str> {
-    let word = || take_till1(|c| c == ' ' || c == ':');
+    let word = || is_not(" :");
+    let action = opt(alt((tag("bake "), tag("call "))));
+    let grpc_code = verify(alpha1, |code: &str| lists::GRPC_CODES.contains(&code));
     alt((
-        recognize((
-            tag("buildx "),
-            opt(alt((tag("bake "), tag("call ")))),
-            tag("failed with:"),
-        )),
+        recognize((tag("buildx "), action, tag("failed with:"))),
         fixed_prefix,
         recognize((tag("failed to solve with frontend "), word(), char(':'))),
         recognize((tag("target "), word(), char(':'))),
         recognize((tag("rpc error: code = "), alpha1, tag(" desc ="))),
-        recognize((
-            verify(alpha1, |code: &str| lists::GRPC_CODES.contains(&code)),
-            char(':'),
-        )),
+        recognize((grpc_code, char(':'))),
     ))
     .parse(text)
 }

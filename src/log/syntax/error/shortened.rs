@@ -73,11 +73,8 @@ fn trusted_length(script: &str) -> Option<usize> {
             let is_extra_word = !command.takes_dots && (stem.is_empty() || ends_script);
             if stops_in_quote || is_extra_word || stem.ends_with(SEPARATORS) {
                 let in_word = |c: char| !c.is_whitespace() && !SEPARATORS.contains(&c);
-                return Some(
-                    script[..range.start + stem.len()]
-                        .trim_end_matches(in_word)
-                        .len(),
-                );
+                let before_mark = &script[..range.start + stem.len()];
+                return Some(before_mark.trim_end_matches(in_word).len());
             }
         }
         is_shell &= !word.contains("<<");

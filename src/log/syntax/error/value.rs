@@ -48,13 +48,7 @@ impl BuildError {
     }
 
     pub fn is_truncated(&self) -> bool {
-        matches!(
-            self,
-            Self::Process {
-                truncated: true,
-                ..
-            }
-        )
+        matches!(self, Self::Process { truncated, .. } if *truncated)
     }
 
     pub(super) fn exited(invocation: Option<Invocation>, exit: Option<Exit>) -> Self {
