@@ -14,14 +14,12 @@ pub struct Mount {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum MountKind {
+    /// `bind` or `cache`.
     #[default]
-    Bind,
-    Cache,
+    Files,
     Tmpfs,
-    Secret,
-    Ssh,
-    /// Written with a variable, so that it can be any of the others.
-    Unknown,
+    /// `secret`, `ssh`, or a variable that can stand for either.
+    MaybeSecret,
 }
 
 impl Mount {
@@ -43,22 +41,16 @@ impl Mount {
     }
 
     pub fn may_lend_secret(&self) -> bool {
-        matches!(
-            self.kind,
-            MountKind::Secret | MountKind::Ssh | MountKind::Unknown
-        )
+        self.kind == MountKind::MaybeSecret
     }
 }
 
 impl MountKind {
     fn named(name: &str) -> Self {
         match name.to_ascii_lowercase().as_str() {
-            "bind" => Self::Bind,
-            "cache" => Self::Cache,
+            "bind" | "cache" => Self::Files,
             "tmpfs" => Self::Tmpfs,
-            "secret" => Self::Secret,
-            "ssh" => Self::Ssh,
-            _ => Self::Unknown,
+            _ => Self::MaybeSecret,
         }
     }
 }

@@ -139,12 +139,9 @@ fn add_snippets(failures: &mut Vec<DraftFailure>, mut snippets: Vec<Snippet>, dr
         failure.snippet = found.map(|at| snippets.remove(at));
     }
     if failures.is_empty() && !draft.reached_end {
-        let running = draft
-            .steps
-            .iter()
-            .rposition(|step| step.status == StepStatus::Running && step.closed);
+        let has_stopped = |step: &DraftStep| step.status == StepStatus::Running && step.closed;
         failures.extend(snippets.pop().map(|snippet| DraftFailure {
-            step: running,
+            step: draft.steps.iter().rposition(has_stopped),
             snippet: Some(snippet),
             error: None,
         }));
@@ -188,14 +185,12 @@ fn step_of(final_error: &FinalError, failed: &[usize], steps: &[DraftStep]) -> O
         let best = rivals().rev().filter(may_fit).max_by_key(overlap);
         best.filter(|at| overlap(at) > 0)
     });
-    let last_printed = final_error
-        .step
-        .filter(may_fit)
-        .filter(|&at| match steps[at].status {
-            StepStatus::Failed => true,
-            StepStatus::Running => is_process || steps[at].closed,
-            _ => false,
-        });
+    let may_have_failed = |&at: &usize| match steps[at].status {
+        StepStatus::Failed => true,
+        StepStatus::Running => is_process || steps[at].closed,
+        _ => false,
+    };
+    let last_printed = final_error.step.filter(may_fit).filter(may_have_failed);
     by_name.or(last_printed).or_else(|| rivals().find(may_fit))
 }
 

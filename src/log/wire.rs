@@ -63,10 +63,8 @@ pub struct RpcStatus {
 
 impl RpcStatus {
     pub fn details_of(&self, kind: &str) -> impl Iterator<Item = serde_json::Value> {
-        let details = self
-            .details
-            .iter()
-            .filter(move |it| it.type_url.contains(kind));
+        let is_of_kind = move |detail: &&Detail| detail.type_url.contains(kind);
+        let details = self.details.iter().filter(is_of_kind);
         details.filter_map(|detail| serde_json::from_slice(&detail.value).ok())
     }
 }

@@ -3,11 +3,10 @@
 use std::rc::Rc;
 
 use super::model::{Extent, Script};
-use super::rebuild::declared_shell;
+use super::rebuild::{declared_shell, default_shell, plain_instruction};
 use crate::dockerfile::{Dockerfile, Instruction, RunForm, StepName, from_step_name};
 use crate::log::{Build, Failure, Invocation};
-use crate::shell::invocation;
-use crate::shell::{Interpreter, Shell};
+use crate::shell::{Interpreter, invocation};
 use crate::text::{CI_MASK, Mapped};
 
 /// BuildKit runs a heredoc that starts with `#!` as a file in this folder.
@@ -35,17 +34,13 @@ impl<'a> FailedProcess<'a> {
             Invocation::Joined(bytes) => invocation::split(&String::from_utf8_lossy(bytes)),
             Invocation::Arguments(words) => invocation::split_words(words),
             Invocation::Instruction(text) => {
-                let run = Dockerfile::of_instruction(text)
-                    .instructions
-                    .into_iter()
-                    .next();
-                lacks_body = run.as_ref().is_some_and(|run| !run.heredocs.is_empty());
-                match run.as_ref().and_then(Instruction::json_arguments) {
+                let file = Dockerfile::of_instruction(text);
+                let run = file.instructions.first();
+                lacks_body = run.is_some_and(|run| !run.heredocs.is_empty());
+                let text = run.map(|run| run.arguments.text.clone());
+                match run.and_then(Instruction::json_arguments) {
                     Some(words) => invocation::split_words(&words),
-                    None => {
-                        let text = run.map(|run| run.arguments.text).unwrap_or_default();
-                        (Interpreter::Shell(Shell::named("/bin/sh")), text)
-                    }
+                    None => (default_shell(), text.unwrap_or_default()),
                 }
             }
         };
@@ -157,10 +152,7 @@ impl<'a> FailedProcess<'a> {
         let step = self.step.filter(|_| self.is_cut);
         let name = step.map_or("", |step| before_ellipsis(&step.instruction));
         let name = Dockerfile::of_instruction(name);
-        let run = name
-            .instructions
-            .first()
-            .filter(|it| it.heredocs.is_empty());
+        let run = plain_instruction(&name);
         let longer = run.filter(|run| run.arguments.trace_copy(&self.command, true).is_some());
         let text = Mapped::new(longer.map_or(&self.command, |run| &run.arguments.text), 0);
         Script::parse(self.interpreter.clone(), text, self.extent(), None)

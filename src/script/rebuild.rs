@@ -39,9 +39,7 @@ impl Script {
     /// The script in a step's name, for a log that has no more of it. Variables are already substituted.
     pub fn from_step_name(step: &StepName) -> Option<Self> {
         let file = Rc::new(Dockerfile::of_instruction(&step.instruction));
-        file.instructions
-            .first()
-            .filter(|run| run.heredocs.is_empty())?;
+        plain_instruction(&file)?;
         Self::from_instruction(&file, 0, &[]).map(Self::without_origin)
     }
 
@@ -145,12 +143,22 @@ impl Script {
     }
 }
 
+/// `None` if it opens a heredoc, whose body a step's name lacks.
+pub(super) fn plain_instruction(name: &Dockerfile) -> Option<&Instruction> {
+    let first = name.instructions.first();
+    first.filter(|it| it.heredocs.is_empty())
+}
+
+pub(super) fn default_shell() -> Interpreter {
+    Interpreter::Shell(Shell::named("/bin/sh"))
+}
+
 pub(super) fn declared_shell(dockerfile: &Dockerfile, index: usize) -> Interpreter {
     let mut ancestry = dockerfile.ancestry(index).into_iter();
     let declared = ancestry.rfind(|instruction| instruction.keyword == Keyword::Shell);
     let words = declared.and_then(Instruction::json_arguments);
     match invocation::split(&words.unwrap_or_default().join(" ")) {
-        (Interpreter::None, _) => Interpreter::Shell(Shell::named("/bin/sh")),
+        (Interpreter::None, _) => default_shell(),
         (interpreter, _) => interpreter,
     }
 }

@@ -1,5 +1,7 @@
 //! The records that `set -x` writes, and what each command's record looks like.
 
+use std::iter::repeat;
+
 use super::builtins::Builtin;
 use super::syntax::{Assignment, Command, Kind, Part, Word};
 use crate::text::{Pattern, UNKNOWN, tidy};
@@ -137,21 +139,15 @@ pub fn values<'a>(command: &'a Command, record: &str) -> Vec<(Option<&'a str>, S
     let (assignments, call) = words.split_at(command.assignments.len());
     let mut readings = [&words[..], call].into_iter().chain(assignments.chunks(1));
     let read = |words: &[(String, &'a Word)]| {
-        let written: Vec<String> = words
-            .iter()
-            .map(|(name, word)| name.clone() + &word.outline().replace('\'', ""))
-            .collect();
-        let mut names = words
-            .iter()
-            .flat_map(|(_, word)| &word.parts)
-            .filter(|part| !matches!(part, Part::Text(_)))
-            .map(Part::variable);
-        let mut found = Vec::new();
-        Pattern::new(&written.join(" "))
-            .captures(&record, |value| {
-                found.push((names.next().flatten(), value.to_owned()))
-            })
-            .then_some(found)
+        let (mut written, mut names) = (Vec::new(), Vec::new());
+        for (name, word) in words {
+            written.push(name.clone() + &word.outline().replace('\'', ""));
+            let expansions = word.parts.iter().filter(|it| !matches!(it, Part::Text(_)));
+            names.extend(expansions.map(Part::variable));
+        }
+        let (pattern, mut found) = (Pattern::new(&written.join(" ")), Vec::new());
+        let fits = pattern.captures(&record, |value| found.push(value.to_owned()));
+        fits.then(|| names.into_iter().chain(repeat(None)).zip(found).collect())
     };
     readings.find_map(read).unwrap_or_default()
 }

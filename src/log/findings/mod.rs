@@ -76,11 +76,8 @@ impl Findings {
     }
 
     fn count(&self, kinds: &[FindingKind]) -> u32 {
-        let groups = self
-            .groups
-            .iter()
-            .filter(|group| kinds.contains(&group.kind));
-        groups.fold(0, |sum, group| sum.saturating_add(group.count))
+        let of_kinds = self.groups.iter().filter(|it| kinds.contains(&it.kind));
+        of_kinds.map(|it| it.count).fold(0, u32::saturating_add)
     }
 
     pub fn finish(mut self, builds: &[Build]) -> Vec<Finding> {
@@ -113,9 +110,9 @@ impl Findings {
                 && step.name.position.is_some()
         });
         let step = running.or(steps.last());
-        step.iter()
-            .flat_map(|step| step.output.lines())
-            .for_each(|line| self.progress.observe(line.text));
+        for line in step.iter().flat_map(|step| step.output.lines()) {
+            self.progress.observe(line.text);
+        }
         let places = Vec::from_iter(step.map(place_of).into_iter().chain(self.progress.places()));
         let is_cancelled = |step: &Step| step.status == StepStatus::Cancelled;
         let interrupted = self.interrupted || steps.iter().any(is_cancelled);

@@ -6,15 +6,16 @@ use crate::log::cuts::shortened;
 /// How far a build tool had come.
 #[derive(Debug, Default)]
 pub struct ToolProgress {
-    nix_phase: Option<String>,
-    bazel_actions: Option<(String, String)>,
+    nix_place: Option<String>,
+    bazel_place: Option<String>,
     pub slowest: Option<(u32, String)>,
 }
 
 impl ToolProgress {
     pub fn observe(&mut self, line: &str) {
         if let Some((_, phase)) = line.rsplit_once("Running phase: ") {
-            self.nix_phase = phase.split_whitespace().next().map(shortened);
+            let phase = phase.split_whitespace().next().map(shortened);
+            self.nix_place = phase.map(|phase| format!("in Nix's `{phase}`"));
         }
         for (at, _) in line.match_indices(" / ") {
             self.read_bazel(&line[..at], &line[at + 3..]);
@@ -25,12 +26,7 @@ impl ToolProgress {
     }
 
     pub fn places(&self) -> impl Iterator<Item = String> {
-        let nix = self
-            .nix_phase
-            .iter()
-            .map(|phase| format!("in Nix's `{phase}`"));
-        let bazel = self.bazel_actions.iter();
-        nix.chain(bazel.map(|(done, all)| format!("with Bazel at {done} of {all} actions")))
+        self.nix_place.iter().chain(&self.bazel_place).cloned()
     }
 
     /// Reads `[12 / 40] Compiling a.cc; 61s local`, split at its slash.
@@ -43,10 +39,9 @@ impl ToolProgress {
             .filter(|_| opening.ends_with('[') && opening.len() < before.len())?;
         let (action, time) = action[..action.floor_char_boundary(400)].split_once("; ")?;
         let seconds = time[..time.find('s')?].parse().ok()?;
-        self.bazel_actions = Some((
-            shortened(&before[opening.len()..]),
-            shortened(&after[..after.len() - closing.len()]),
-        ));
+        let done = shortened(&before[opening.len()..]);
+        let all = shortened(&after[..after.len() - closing.len()]);
+        self.bazel_place = Some(format!("with Bazel at {done} of {all} actions"));
         let longest = self.slowest.as_ref().map(|&(longest, _)| longest);
         if !action.contains(" / ") && Some(seconds) > longest {
             self.slowest = Some((seconds, action.to_owned()));

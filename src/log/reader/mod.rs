@@ -272,10 +272,7 @@ impl LogReader {
     /// Whether the next line is likely to be more of a step's output or of a script.
     pub fn is_inside_text(&self) -> bool {
         matches!(self.block, Some(Block::Output(_)))
-            || self
-                .error
-                .as_ref()
-                .is_some_and(|error| !error.is_complete())
+            || matches!(&self.error, Some(error) if !error.text.is_complete())
     }
 }
 

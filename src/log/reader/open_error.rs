@@ -15,7 +15,7 @@ use crate::log::wrapped::Wrapped;
 
 #[derive(Debug)]
 pub struct OpenError {
-    text: Wrapped,
+    pub text: Wrapped,
     owner: Owner,
     /// A `\r` at the end of a line is the log's, and not part of an unescaped script.
     crlf: bool,
@@ -69,15 +69,11 @@ impl OpenError {
         Self::new(Owner::Build(lead), whole, error, gathered)
     }
 
-    pub fn is_complete(&self) -> bool {
-        self.text.is_complete()
-    }
-
     /// Takes the line if it is part of the error.
     pub fn extend(&mut self, Prefixed { whole, text }: Prefixed<'_>) -> bool {
         let starts_anew = match line::locate(text) {
             _ if text.starts_with("```") => true,
-            Some((_, BuilderLine::Error(error))) if self.is_complete() => {
+            Some((_, BuilderLine::Error(error))) if self.text.is_complete() => {
                 starts_with_any(error, FINAL_ERROR_STARTS) && !self.text.is_cut_in_prefix()
             }
             Some((_, BuilderLine::Error(error))) => {
@@ -87,11 +83,8 @@ impl OpenError {
             Some((start, _)) => start <= 1 || text.len() == whole.len(),
             None => false,
         };
-        let text = text
-            .strip_suffix('\r')
-            .filter(|_| self.crlf)
-            .unwrap_or(text);
-        !starts_anew && self.text.extend(text)
+        let without_return = text.strip_suffix('\r').filter(|_| self.crlf);
+        !starts_anew && self.text.extend(without_return.unwrap_or(text))
     }
 
     pub fn close(self, gathered: &mut Gathered) {
@@ -126,9 +119,7 @@ fn restore_start(before: &str, end: &str, gathered: &mut Gathered) -> Option<Str
     };
     let command = command.trim_end();
     let is_closed = command.matches(quote).count() % 2 == 1;
-    let command = command
-        .strip_suffix(quote)
-        .filter(|_| is_closed)
-        .unwrap_or(command);
+    let unclosed = command.strip_suffix(quote).filter(|_| is_closed);
+    let command = unclosed.unwrap_or(command);
     Some(format!("{opening}{quote}{command}{quote} {end}"))
 }

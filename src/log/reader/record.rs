@@ -51,10 +51,8 @@ pub fn close_build(history: HistoryRecord, provenance: &Value, gathered: &mut Ga
 fn invocation(solve: &Value) -> Option<Invocation> {
     let paths = ["/op/exec/meta/args", "/op/Op/exec/meta/args"];
     let arguments = |path| Vec::deserialize(solve.pointer(path)?).ok();
-    paths
-        .into_iter()
-        .find_map(arguments)
-        .map(Invocation::Arguments)
+    let found = paths.into_iter().find_map(arguments);
+    found.map(Invocation::Arguments)
 }
 
 /// A failed build has it in its error, and a good one in its provenance.

@@ -31,14 +31,14 @@ impl Screen {
 
     /// Adds a row that has no time to the last line, if the row above it was full.
     pub fn join(&mut self, row: &str, digest: &mut Digest) -> bool {
-        let dropped = self.row_above.take().and_then(|above| {
-            let lacking = self.width.and_then(|width| width.checked_sub(above));
-            lacking
-                .filter(|&lacking| lacking <= MAX_DROPPED_SPACES)
-                .or(USUAL_WIDTHS.contains(&above).then_some(0))
-        });
-        let Some(spaces) = dropped.filter(|_| !row.trim().is_empty() && !is_elision(row)) else {
+        let Some(above) = self.row_above.take() else {
             return false;
+        };
+        let spaces = match self.width.and_then(|width| width.checked_sub(above)) {
+            _ if row.trim().is_empty() || is_elision(row) => return false,
+            Some(lacking) if lacking <= MAX_DROPPED_SPACES => lacking,
+            _ if USUAL_WIDTHS.contains(&above) => 0,
+            _ => return false,
         };
         self.note_row(row);
         digest.continue_line((" ".repeat(spaces) + row).as_bytes());

@@ -60,13 +60,11 @@ fn begin(vertex: &Vertex, drafts: &mut Drafts) {
 }
 
 fn write(chunk: &Chunk, drafts: &mut Drafts) {
+    let nameless = || DraftStep::nameless(Shown::FromMiddle);
     let at = match drafts.build.keys.get(&chunk.vertex) {
         Some(&at) => at,
         None if chunk.data.is_empty() => return,
-        None => drafts.add_step(
-            Some(chunk.vertex.clone()),
-            DraftStep::nameless(Shown::FromMiddle),
-        ),
+        None => drafts.add_step(Some(chunk.vertex.clone()), nameless()),
     };
     let step = &mut drafts.build.steps[at];
     let streams = step.streams.get_or_insert_default();

@@ -5,7 +5,7 @@ use nom::character::complete::{char, u32};
 use nom::combinator::all_consuming;
 use nom::sequence::separated_pair;
 
-use super::{Parsed, starts_with_any};
+use super::{Parsed, run_length, starts_with_any};
 use crate::dockerfile::{Keyword, StepName};
 use crate::grammar::lists::log::{OWN_STEPS, PLATFORM_STARTS};
 
@@ -69,9 +69,6 @@ pub fn step_name(text: &str) -> StepName {
 
 /// The first `sha256:` digest in the text.
 pub fn digest(text: &str) -> Option<&str> {
-    let digest = text.get(text.find("sha256:")?..)?.get(..71)?;
-    digest[7..]
-        .bytes()
-        .all(|byte| byte.is_ascii_hexdigit())
-        .then_some(digest)
+    let digest = text[text.find("sha256:")?..].get(..71)?;
+    (run_length(&digest.as_bytes()[7..], u8::is_ascii_hexdigit) == 64).then_some(digest)
 }
