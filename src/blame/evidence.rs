@@ -367,7 +367,10 @@ impl<'a> Evidence<'a> {
         };
         let (mut items, mut next) = (Vec::new(), 0);
         for (index, line) in lines.into_iter().enumerate() {
-            if is_left_out(index) || self.lines[next..=line].iter().any(|line| line.after_gap) {
+            // A traced command cannot have run unseen among lines that hold no record.
+            let hides_commands = !self.records.are_present || self.shell_wrote(line).is_some();
+            let follows_gap = self.lines[next..=line].iter().any(|line| line.after_gap);
+            if follows_gap || is_left_out(index) && hides_commands {
                 gap = Some(1.0);
             }
             next = line + 1;

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use super::graph::{Completion, Destination, Edge, Graph, SiteId};
 use crate::shell::syntax::CommandId;
 
-/// BestRuns this much worse than the best are dropped.
+/// Runs this much worse than the best are dropped.
 const BEAM: f64 = 1e-24;
 const NONE: u32 = u32::MAX;
 

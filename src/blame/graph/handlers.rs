@@ -12,7 +12,7 @@ use crate::shell::syntax::{Command, Kind, Node, Operator, Word};
 const NUMERIC_COMPARISONS: [&str; 6] = ["-lt", "-le", "-gt", "-ge", "-eq", "-ne"];
 
 impl<'a> GraphBuilder<'a> {
-    /// BestRuns a node that is reached because of the last status.
+    /// Runs a node that is reached because of the last status.
     pub(super) fn handler(
         &mut self,
         node: &'a Node,

@@ -75,7 +75,7 @@ impl<'a> GraphBuilder<'a> {
         })
     }
 
-    /// BestRuns turns until one adds no site. A turn returns the flows that go round again, and those that leave.
+    /// Runs turns until one adds no site. A turn returns the flows that go round again, and those that leave.
     fn turns(
         &mut self,
         first: CommandId,

@@ -39,7 +39,7 @@ pub struct Site {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Purpose {
-    /// BestRuns a program or a builtin.
+    /// Runs a program or a builtin.
     Run,
     /// Starts another shell, whose commands have their own sites.
     Launch,

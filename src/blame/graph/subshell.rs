@@ -9,7 +9,7 @@ use super::state::{Flow, LastStatus, State};
 use crate::shell::syntax::{CommandId, Kind, Node};
 
 impl<'a> GraphBuilder<'a> {
-    /// BestRuns a whole shell, with its EXIT trap, and returns every way in which it ends.
+    /// Runs a whole shell, with its EXIT trap, and returns every way in which it ends.
     pub(super) fn shell(
         &mut self,
         body: &'a Node,
@@ -74,7 +74,7 @@ impl<'a> GraphBuilder<'a> {
             .collect()
     }
 
-    /// BestRuns the trap that `which` picks, and puts the status back afterwards.
+    /// Runs the trap that `which` picks, and puts the status back afterwards.
     fn trap(
         &mut self,
         flows: Vec<Flow>,
@@ -211,7 +211,7 @@ impl<'a> GraphBuilder<'a> {
         self.check_errexit(flows.into_iter().map(unnest).collect(), around)
     }
 
-    /// BestRuns a command's `$(...)`. The flows come out with the status of the last one.
+    /// Runs a command's `$(...)`. The flows come out with the status of the last one.
     pub(super) fn substitutions(
         &mut self,
         id: CommandId,

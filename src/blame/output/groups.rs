@@ -72,7 +72,7 @@ pub fn groups(
         written.collect(),
         evidence.affordable().min(limit),
         order::SUMMARY_TRIMMED,
-        |line| sounds_like_error(text(line)),
+        |line| evidence.shell_wrote(line).is_some() || sounds_like_error(text(line)),
     );
     let (mut groups, mut restarts) = (Vec::<Observed<LineGroup>>::new(), 0);
     for Observed { item: line, gap } in lines.items {

@@ -130,7 +130,7 @@ fn each_name(text: &str, mut each: impl FnMut(&[u8], &[u8], bool)) {
     }
 }
 
-/// Package names are spelt with either separator, in either input. 0 for a byte that is in no name.
+/// Package names are spelt with either separator, in either case. 0 for a byte that is in no name.
 const KEY_BYTES: [u8; 256] = {
     let (mut table, mut byte) = ([0; 256], 0_u8);
     while byte < 128 {

@@ -221,3 +221,17 @@ fn a_failure_past_the_end_of_a_shortened_script_is_not_put_on_what_is_left() {
             .contains("part of the script that is missing")
     );
 }
+
+#[test]
+fn output_that_arrives_late_in_bulk_does_not_move_the_blame_past_the_trace() {
+    let units = |from: u32| String::from_iter((from..from + 900).map(|n| format!("unit {n}\n")));
+    let output = format!(
+        "+ seq 9\n{}[output clipped, log limit 200KiB/s reached]\n\
+         + ls /a\nls: cannot access '/a': No such file or directory\n{}",
+        units(0),
+        units(5000)
+    );
+    let failure = failure("set -ex; seq 9; ls /a; mkdir b; own-tool", &output, 2);
+    assert_eq!(verdict(&failure), ("ls /a", "likely"));
+    assert!(failure["candidates"][0]["probability"].as_f64() > Some(0.9));
+}
