@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use rustc_hash::FxHashSet;
 
-use super::callee::{Callee, late_trace_from};
+use super::callee::{Callee, callees, late_trace_from};
 use super::graph::{Ending, Graph, Purpose, Site, SiteId, StatusCode, Traced};
 use super::messages::{self, Message};
 use super::records::{Neighbour, Records, TraceRecord};
@@ -101,15 +101,15 @@ impl<'a> Evidence<'a> {
             script,
             exit,
             coverage: output.map_or(Coverage::Absent, Output::coverage),
+            callees: callees(
+                script,
+                &graph,
+                if records.are_present { &lines } else { &[] },
+            ),
             lines,
             records,
             from_shell,
             late_trace_from: late_trace_from(script, &graph),
-            callees: graph
-                .sites
-                .iter()
-                .map(|site| Callee::at(site, script))
-                .collect(),
             assigned: assignments
                 .map(|assignment| assignment.name.as_str())
                 .collect(),

@@ -58,12 +58,14 @@ pub fn of(inference: &Inference, ending: usize, certainty: Certainty) -> Executi
             is_fully_traced: execution.is_fully_traced,
         };
         execution.states = course.ran();
-        for visit in by_output
-            .iter()
-            .filter(|visit| visit.failed() && visit.error().is_some())
-        {
-            let state = execution.states.entry(evidence.site(visit.site).command);
-            state.and_modify(|state| *state = RowState::Tolerated);
+        let end = culprit.and_then(|culprit| inference.last_visit(&by_output, culprit));
+        let failures = by_output.iter().enumerate();
+        for (at, visit) in failures.filter(|(_, visit)| visit.failed() && visit.error().is_some()) {
+            let command = evidence.site(visit.site).command;
+            // A second failure, in a handler or a trap, may be where the script stopped.
+            if execution.states.remove(&command).is_some() && end.is_none_or(|end| at < end) {
+                execution.states.insert(command, RowState::Tolerated);
+            }
         }
         course.forget_unfinished(&mut execution.states);
         execution.states.extend(
@@ -102,7 +104,8 @@ impl Course<'_> {
             let is_seen = visit.record().is_some()
                 || visit.spoke()
                 || self.is_fully_traced && around.pipeline.is_some();
-            (site.is_command() && (is_seen || is_on_the_way))
+            // How a background job ended is not known.
+            (site.is_command() && !around.in_background && (is_seen || is_on_the_way))
                 .then_some((site.command, RowState::Ran))
         });
         visits.collect()

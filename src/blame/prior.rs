@@ -206,7 +206,7 @@ impl CommandModel {
 
     /// The share of its failures that end with this code.
     pub fn code_share(&self, code: i32) -> f64 {
-        if self.purpose == Purpose::Internal {
+        if !self.starts_program() {
             let by_shell = if code == 2 {
                 exit_code::SHELL_ERROR
             } else {

@@ -145,7 +145,7 @@ impl FittingRun<'_> {
             .and_then(|visits| self.seen(visits.last()?));
         let inside = failed_inside.filter(|inner| is_placed && inner.command != site.command);
         let turn = self.evidence.loop_turn(visits).map(|(turn, _)| turn);
-        let suspect = Suspect {
+        let mut suspect = Suspect {
             probability: 1.0,
             reasons: vec![
                 run.status()
@@ -160,6 +160,9 @@ impl FittingRun<'_> {
                 .or(known.inner_line),
             ..known
         };
+        if run.status() == Some(0) && site.command == self.command() {
+            suspect.negate();
+        }
         let output: Vec<String> = self
             .probe_log
             .output_of(inside.unwrap_or(run))

@@ -83,7 +83,7 @@ impl Display for Reason {
                     None => write!(out, "the {lines} is from a tool that it runs"),
                 };
             }
-            Self::FailsSilently => "it fails without a word, and there is no error",
+            Self::FailsSilently => "it can fail without a word",
             Self::Mentioned(word) => return write!(out, "the output mentions `{word}`"),
             Self::TraceReachesIt => "the trace reaches it",
             Self::Follows(name) => {
@@ -109,7 +109,7 @@ impl Display for Reason {
             Self::ScriptCouldTraceIt(name) => {
                 return write!(out, "but `{name}` could have traced the same commands");
             }
-            Self::TraceDoesNotFit => "but no run of this script gives this trace",
+            Self::TraceDoesNotFit => "but no run of the script was found that gives this trace",
         };
         out.write_str(fixed)
     }

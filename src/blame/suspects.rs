@@ -50,6 +50,13 @@ impl Suspects<'_> {
         if site.command == ranked.command {
             suspect.name = self.name(ranked, &run);
             suspect.handled = evidence.is_handled(ranked.ending);
+            let last = self.inference.last_visit(&run, ranked.command);
+            if last.is_some_and(|at| !run[at].failed())
+                && suspect.handled
+                && !site.around.in_background
+            {
+                suspect.negate();
+            }
             suspect.inner_line = traceback_line(evidence, ranked.command);
         } else if ranked.is_one_call && evidence.coverage != Coverage::Absent {
             suspect.inner_line = Some(evidence.command(ranked.site).span);

@@ -113,6 +113,11 @@ pub struct Swallowed {
 }
 
 impl Suspect {
+    /// The command succeeded, and it is `! grep` that failed.
+    pub fn negate(&mut self) {
+        (self.name, self.handled) = (format!("! {}", self.name), false);
+    }
+
     /// A suspect of which nothing is known but its text.
     pub fn bare(script: &Script, command: CommandId, probability: f64) -> Self {
         Self {

@@ -69,7 +69,8 @@ impl Stop {
 /// Prints code that brings back the variables, and under bash the functions.
 const SAVE: &str = "if [ -n \"${BASH_VERSION-}\" ]; then __rb_ifs=$IFS; unset IFS; \
     for __rb_name in $(compgen -v); do case $__rb_name in \
-    BASH_VERSINFO|BASH_SOURCE|BASH_LINENO|BASH_ARG*|BASH_EXEC*|BASH_COMMAND|BASHPID|FUNCNAME|LINENO|PIPESTATUS|*RANDOM|*SECONDS|EPOCH*|HIST*|POSIXLY_CORRECT|TERM) ;; \
+    BASH_VERSINFO|BASH_SOURCE|BASH_LINENO|BASH_ARG*|BASH_EXEC*|BASH_COMMAND|BASHPID|FUNCNAME|\
+    LINENO|PIPESTATUS|*RANDOM|*SECONDS|EPOCH*|HIST*|POSIXLY_CORRECT|TERM) ;; \
     *) declare -p \"$__rb_name\";; esac; done; command echo \"IFS=\\$__rb_ifs\"; declare -f; \
     else unset RANDOM LINENO; set; export -p; fi; :";
 

@@ -36,8 +36,8 @@ fn calls_that_multiply_are_weighed_as_a_flat_list() {
         &format!("set -ex\nf0() {{ work; }}\n{functions}f60\n"),
         "+ f60",
     );
-    assert_ne!(failure["certainty"], "proven");
-    assert!(failure["candidates"][0].is_object());
+    assert_eq!(failure["certainty"], "guess");
+    assert_eq!(failure["candidates"][0]["command"], "work");
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod engine;
 mod findings;
 mod formats;
 mod github;
+mod grammar;
 mod history;
 mod hostile;
 mod layers;

@@ -234,6 +234,6 @@ fn a_script_that_is_not_taken_apart_is_named_for_its_interpreter() {
         assert_eq!(failure["script"]["text"], text);
         assert_eq!(failure["candidates"].as_array().unwrap().len(), 1);
         assert_eq!(failure["candidates"][0]["name"], name);
-        assert_ne!(failure["certainty"], "proven");
+        assert_eq!(failure["certainty"], "guess");
     }
 }

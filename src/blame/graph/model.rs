@@ -32,6 +32,8 @@ pub struct Site {
     pub purpose: Purpose,
     pub traced: Traced,
     pub options: Options,
+    /// A sourced file or `eval` has run, and may have defined functions or traps.
+    pub follows_unread_text: bool,
     pub around: Rc<Surroundings>,
     pub words: Rc<Expansion>,
     pub edges: Vec<Edge>,

@@ -113,6 +113,7 @@ impl GraphBuilder<'_> {
                     purpose,
                     traced,
                     options: flow.state.options,
+                    follows_unread_text: flow.state.unsure,
                     around: Rc::clone(&own),
                     words: Rc::clone(&words),
                     edges: Vec::new(),

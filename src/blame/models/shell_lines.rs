@@ -92,6 +92,8 @@ impl ShellLines<'_> {
         let is_tracing = matches!(phase, Phase::Tracing | Phase::AmbiguousTrace);
         match (record.is_scripts_own, may_print) {
             (true, false) => (phase, record::OUT_OF_PLACE),
+            // `++ make`, from bash's `eval`, is no coincidence.
+            (true, true) if is_expected && record.depth > 1 => (phase, 1.0),
             (true, true) if is_tracing => (phase, same_when_tracing),
             (true, true) if is_expected => (phase, record::SAME_AS_SCRIPT),
             (true, true) => (

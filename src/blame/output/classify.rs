@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::names::{ArgumentNames, NameId};
 use crate::blame::command_model::CommandModel;
+use crate::shell::xtrace::TraceLine;
 use crate::text::{Pattern, sounds_like_error, speaker, tidy};
 use crate::tools::{OutputPatterns, Tool};
 
@@ -53,6 +54,8 @@ pub struct LineClass {
     pub attributions: Vec<Attributed>,
     /// It is the wording of a tool that the script uses, whether or not any call of it fits.
     pub is_known: bool,
+    /// It looks like a record of `set -x`, though the step did not write it.
+    pub is_trace: bool,
     pub names: Vec<NameId>,
 }
 
@@ -164,9 +167,13 @@ impl<'a> LineClassifier<'a> {
     pub fn classify(&self, line: &str) -> LineClass {
         // A tool that calls itself indents what the inner call prints.
         let is_nested = line.starts_with("    ");
+        // npm's `+ left-pad@1.3.0` is no record.
+        let program = TraceLine::parse(line).and_then(|record| record.command.split(' ').next());
+        let is_trace = program.is_some_and(|program| !program.is_empty() && !program.contains('@'));
         let line = tidy(&line[..line.floor_char_boundary(MAX_BYTES_READ)]);
         let mut class = LineClass {
             is_error: sounds_like_error(&line),
+            is_trace,
             names: self.names.in_line(&line),
             ..LineClass::default()
         };

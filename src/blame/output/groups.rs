@@ -13,6 +13,7 @@ use crate::blame::graph::{Purpose, Sink};
 use crate::grammar::weights::blame::{naming, order, wording};
 use crate::log::{Coverage, Line};
 use crate::shell::is_shell;
+use crate::shell::xtrace::TraceLine;
 use crate::text::sounds_like_error;
 use crate::tools::Talks;
 
@@ -33,6 +34,9 @@ pub struct LineGroup {
     /// `None` for a line that the shell wrote.
     pub class: Option<LineClass>,
     pub is_from_trap: bool,
+    /// It is in the words of the program that a child's trace has just named, so the child can have
+    /// printed it: `+ apt-get update`, from a script, and then `Reading package lists...`.
+    follows_childs_call: bool,
     /// It follows the line before too closely for a program to have started in between.
     pub is_sudden: bool,
     /// It repeats the step's first line, as a tool does each time it is called.
@@ -75,7 +79,13 @@ pub fn groups(
         |line| evidence.shell_wrote(line).is_some() || sounds_like_error(text(line)),
     );
     let (mut groups, mut restarts) = (Vec::<Observed<LineGroup>>::new(), 0);
+    let mut childs_call = None;
     for Observed { item: line, gap } in lines.items {
+        if let Some(traced) = TraceLine::parse(text(line)) {
+            let record = evidence.record_at(line);
+            let is_childs = record.is_none_or(|record| !record.is_scripts_own || record.depth > 1);
+            childs_call = traced.command.split(' ').next().filter(|_| is_childs);
+        }
         let by_program = evidence.shell_wrote(line).is_none();
         let class = by_program.then(|| classifier.classify(text(line)));
         let starts_over = evidence.coverage != Coverage::Tail
@@ -93,7 +103,14 @@ pub fn groups(
             last.item.lines.end = line + 1;
             continue;
         }
+        let mut speakers = class
+            .iter()
+            .flat_map(|class| &class.attributions)
+            .map(|to| &models[to.model].profile.programs);
         let item = LineGroup {
+            follows_childs_call: childs_call.is_some_and(|called| {
+                speakers.any(|names| names.iter().any(|name| name == called))
+            }),
             lines: line..line + 1,
             class,
             starts_over,
@@ -113,10 +130,16 @@ pub fn groups(
 
 fn weigh(groups: &mut [Observed<LineGroup>], models: &[CommandModel], names: &ArgumentNames) {
     let classes = || groups.iter().map(|group| group.item.class.as_ref());
-    let by_wording = novelty(
-        classes()
-            .map(|class| class.map(|class| (&class.attributions, class.is_known, class.is_error))),
-    );
+    let by_wording = novelty(classes().map(|class| {
+        class.map(|class| {
+            (
+                &class.attributions,
+                class.is_known,
+                class.is_error,
+                class.is_trace,
+            )
+        })
+    }));
     let by_names =
         novelty(classes().map(|class| class.map(|class| (&class.names, class.is_error))));
     for (index, Observed { item: group, .. }) in groups.iter_mut().enumerate() {
@@ -129,6 +152,9 @@ fn weigh(groups: &mut [Observed<LineGroup>], models: &[CommandModel], names: &Ar
             .any(|to| to.attribution == Attribution::Printed && models[to.model].setting.in_trap);
         let fits = models.iter().enumerate().map(|(at, model)| {
             let (mut weight, kind) = wording_fit(class, at, model);
+            if group.follows_childs_call && model.profile.runs_anything {
+                weight = weight.max(wording::VARIANT);
+            }
             if !model.is_quiet() || weight >= 1.0 {
                 weight = damped(weight, by_wording[index]);
             }
@@ -222,6 +248,7 @@ fn unattributed_fit(class: &LineClass, model: &CommandModel) -> f64 {
         };
     }
     match (class.is_known, class.is_error) {
+        _ if class.is_trace => wording::TRACE_FROM_TOOL,
         (true, _) if is_quiet => wording::OTHER_TOOL_WHEN_QUIET,
         (true, _) => wording::OTHER_TOOL,
         (_, true) if model.is_small() => wording::UNCLAIMED_ERROR_WHEN_SMALL,

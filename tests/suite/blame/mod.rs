@@ -78,8 +78,8 @@ fn output_that_starts_with_a_plus_is_not_a_record() {
 #[test]
 fn the_third_of_three_identical_commands_is_told_by_counting() {
     let failure = failure(
-        "set -ex; gradlew; gradlew; gradlew; gradlew",
-        "+ gradlew\n+ gradlew\n+ gradlew",
+        "set -ex; make -k; make -k; make -k; make -k",
+        "+ make -k\n+ make -k\n+ make -k",
         1,
     );
     assert_eq!(

@@ -1,5 +1,7 @@
 //! Logs that tempt a wrong proof, or a wrong answer at high odds.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{failure, verdict};
@@ -44,7 +46,7 @@ fn every_way_of_calling_a_script_keeps_it_a_rival() {
 
 #[test]
 fn a_long_run_of_the_steps_own_commands_rules_a_script_out() {
-    let commands = ["./a", "cd /", "mkdir b", "cd b", "cmake ..", "make"];
+    let commands = ["./a", "cd /", "mkdir b", "cd b", "./configure", "make"];
     let trace = commands.map(|command| format!("+ {command}\n")).concat();
     let failure = failure(&format!("set -ex; {}", commands.join("; ")), &trace, 2);
     assert_eq!(verdict(&failure), ("make", "proven"));
@@ -206,7 +208,7 @@ fn a_trace_that_no_run_gives_makes_a_guess() {
     assert!(
         failure["candidates"][0]["evidence"]
             .to_string()
-            .contains("no run of this script")
+            .contains("no run of the script")
     );
 }
 
@@ -234,4 +236,115 @@ fn output_that_arrives_late_in_bulk_does_not_move_the_blame_past_the_trace() {
     let failure = failure("set -ex; seq 9; ls /a; mkdir b; own-tool", &output, 2);
     assert_eq!(verdict(&failure), ("ls /a", "likely"));
     assert!(failure["candidates"][0]["probability"].as_f64() > Some(0.9));
+}
+
+#[test]
+fn a_command_that_runs_the_projects_code_or_reports_a_failure_stays_a_rival() {
+    for (call, last_words) in [
+        ("perl b.pl", ""),
+        ("git commit", ""),
+        ("find . -exec ./fix {} +", ""),
+        ("diff a b", ""),
+        ("make", "make: *** [Makefile:2: all] Error 1"),
+        ("cat a b", "cat: b: No such file or directory"),
+    ] {
+        let output = format!("+ {call}\n+ cp app /bin\n{last_words}");
+        let failure = failure(&format!("set -ex; {call}; cp \"$BIN\" /bin"), &output, 1);
+        let candidates = failure["candidates"].as_array().unwrap();
+        let commands = BTreeSet::from_iter(candidates.iter().map(|it| it["command"].as_str()));
+        assert_eq!(commands, [Some(call), Some("cp \"$BIN\" /bin")].into());
+    }
+}
+
+#[test]
+fn a_call_that_runs_none_of_the_projects_code_is_ruled_out() {
+    for call in [
+        "git clone url",
+        "find . -exec rm {} +",
+        "python3 --version",
+        "make",
+    ] {
+        let failure = failure(
+            &format!("set -ex; {call}; cp a b"),
+            &format!("+ {call}\n+ cp a b"),
+            1,
+        );
+        assert_eq!(verdict(&failure), ("cp a b", "proven"), "{call}");
+    }
+}
+
+#[test]
+fn after_a_sourced_file_any_name_can_be_a_function() {
+    let failure = under_bash(
+        "set -ex; . ./a; curl b; mkdir $c",
+        "+ . ./a\n+ curl b\n+ mkdir /x",
+        1,
+    );
+    assert_eq!(verdict(&failure), ("mkdir $c", "likely"));
+    assert_eq!(failure["candidates"][1]["command"], "curl b");
+}
+
+#[test]
+fn a_record_that_bash_marks_as_evals_is_not_the_next_commands() {
+    let failure = under_bash(
+        "set -ex; eval $c; make",
+        "+ eval make\n++ make\nmake: *** Error 1",
+        2,
+    );
+    assert_eq!(failure["certainty"], "guess");
+    assert_eq!(failure["candidates"][1]["command"], "eval $c");
+}
+
+#[test]
+fn the_head_of_a_loop_can_fail() {
+    let script = "set -eu; dpkg --version; for p in $ALL; do echo $p; done";
+    let failure = failure(
+        script,
+        "Debian 'dpkg' 1.21\n/bin/sh: 1: ALL: parameter not set",
+        2,
+    );
+    assert_eq!(verdict(&failure).0, "for p in $ALL");
+}
+
+#[test]
+fn a_trace_in_an_untraced_step_is_a_scripts() {
+    let output = "+ apt-get update\nReading package lists...\n+ apt-get install -y a\n\
+                  Reading package lists...\nE: Unable to locate package a";
+    let failure = failure(
+        "sh i.sh && apt-get update && apt-get install -y $P",
+        output,
+        100,
+    );
+    assert_eq!(verdict(&failure).0, "sh i.sh");
+}
+
+#[test]
+fn a_negated_command_that_succeeds_is_not_said_to_have_failed() {
+    let failure = failure("set -x; ! grep -q a b", "+ grep -q a b", 1);
+    let culprit = &failure["candidates"][0];
+    assert_eq!(
+        (&culprit["name"], &culprit["handled"]),
+        (&"! grep".into(), &false.into())
+    );
+}
+
+#[test]
+fn no_mark_says_how_a_job_ended_or_that_the_script_outlived_its_handler() {
+    let state = |failure: &Value, line: usize| failure["script"]["rows"][line - 1]["state"].clone();
+    let job = failure(
+        "set -ex\nmake &\nwait\ntest -f a",
+        "+ make\n+ wait\n+ test -f a",
+        1,
+    );
+    assert_eq!(
+        (state(&job, 2), state(&job, 3)),
+        (Value::Null, "ran".into())
+    );
+    let output = "+ ls a\nls: cannot access 'a'\n+ cat log\ncat: log: No such file or directory";
+    let handler = failure("set -ex\nls a || {\ncat log\nexit 1\n}", output, 1);
+    assert_eq!(verdict(&handler), ("ls a", "proven"));
+    assert_eq!(
+        (state(&handler, 2), state(&handler, 3)),
+        ("failed".into(), Value::Null)
+    );
 }

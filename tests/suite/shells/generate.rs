@@ -23,11 +23,16 @@ pub fn install_programs(sandbox: &Sandbox) {
     for (name, text) in [
         ("job", FAILS_IF_CHOSEN.to_owned()),
         // A well-known name, which is not taken for a script. Its wording and exit codes are reset below.
-        ("helm", FAILS_IF_CHOSEN.to_owned()),
+        ("jq", FAILS_IF_CHOSEN.to_owned()),
         ("talkative-job", format!("{talk}\n{FAILS_IF_CHOSEN}")),
         (
             "tracing-job",
             format!("set -x\nmkdir -p ./made\ncd .\n{{ {FAILS_IF_CHOSEN}; }} 2>/dev/null"),
+        ),
+        ("perl", "exec \"$@\"".to_owned()),
+        (
+            "make",
+            "./child \"$1\" && exit\necho 'make: *** [all] Error 3' >&2\nexit 2".to_owned(),
         ),
         ("child", ". \"./$1.sh\"".to_owned()),
     ] {
@@ -36,7 +41,7 @@ pub fn install_programs(sandbox: &Sandbox) {
     }
     sandbox.write(
         ".runblame.toml",
-        "[[tool]]\nid = \"helm\"\nprograms = [\"helm\"]\nruns = \"*\"\n",
+        "[[tool]]\nid = \"jq\"\nprograms = [\"jq\"]\nruns = \"*\"\n",
     );
     sandbox.write("sourced", "SOURCED=1\nmkdir -p ./made\n");
     sandbox.write("quieting", "set +x\n");
@@ -158,8 +163,7 @@ impl Generator {
         let argument = arguments[self.rng.usize(..arguments.len())];
         let prefix = ["", "", "", "A=1 ", "A='x y' B=\"$HOME\" "][self.rng.usize(..5)];
         // The child shell traces commands that the script has too.
-        let program =
-            ["job", "helm", "helm", "talkative-job", "./tracing-job"][self.rng.usize(..5)];
+        let program = ["job", "jq", "jq", "talkative-job", "./tracing-job"][self.rng.usize(..5)];
         format!(
             "{prefix}{program} n{}{}",
             self.jobs,
@@ -186,7 +190,7 @@ impl Generator {
         self.inner_jobs
             .extend((first_job..=self.jobs).map(|number| format!("n{number}{name}")));
         let start = ["", "", "echo starting\n", "umask 022\n"][self.rng.usize(..4)];
-        let (call, is_sourced) = match self.rng.u8(..8) {
+        let (call, is_sourced) = match self.rng.u8(..11) {
             0 => (format!(". ./{name}.sh"), true),
             1 => (format!("child {name}"), false),
             2 => (format!("bash ./{name}.sh"), false),
@@ -196,6 +200,12 @@ impl Generator {
                 false,
             ),
             5 => (format!("env A=1 sh ./{name}.sh"), false),
+            6 => (format!("perl ./child {name}"), false),
+            7 => (format!("make {name}"), false),
+            8 => (
+                format!("find . -maxdepth 0 -exec ./child {name} {{}} +"),
+                false,
+            ),
             _ => (format!("./child {name}"), false),
         };
         let text = match is_sourced {
