@@ -6,7 +6,7 @@ use crate::grammar::weights::blame::message as weight;
 use crate::log::Line;
 use crate::script::Script;
 use crate::shell::message::{Complaint, ShellLine, parse, speaks};
-use crate::shell::syntax::{Command, CommandId, Part, Word};
+use crate::shell::syntax::{CommandId, Part, Word};
 use crate::shell::{Builtin, Dialect};
 use crate::text::{Pattern, sounds_like_error};
 
@@ -47,8 +47,8 @@ enum FailedAt {
 /// How a message names a command, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Naming {
-    /// By a variable that may be in a heredoc or a `${...}`.
-    HiddenVariable,
+    /// By a variable that may be in a heredoc or a `${...}`, or in a way that the shell may survive.
+    Vague,
     /// By a word that is all expansions, though the value that was worked out does not fit.
     OpenWordAsWritten,
     OpenWord,
@@ -87,7 +87,7 @@ impl MessageFit {
         let misfits = [
             !self.is_right_shell,
             self.line == LineFit::Wrong,
-            self.naming == Naming::HiddenVariable,
+            self.naming == Naming::Vague,
         ];
         misfits.into_iter().filter(|&is_misfit| is_misfit).count()
     }
@@ -103,7 +103,7 @@ impl MessageFit {
 
     pub fn weight(&self) -> f64 {
         let naming = match self.naming {
-            Naming::HiddenVariable => weight::HIDDEN_VARIABLE,
+            Naming::Vague => weight::HIDDEN_VARIABLE,
             Naming::OpenWordAsWritten => weight::OPEN_WORD * weight::AS_WRITTEN,
             Naming::OpenWord => weight::OPEN_WORD,
             Naming::AsWritten => weight::AS_WRITTEN,
@@ -159,7 +159,7 @@ fn fit(said: &ShellLine, script: &Script, graph: &Graph) -> Option<Message> {
         .iter()
         .filter(|site| site.purpose != Purpose::PipelineStart)
     {
-        let named = naming(said.complaint, &script.syntax[site.command], site);
+        let named = naming(said.complaint, script, site);
         let (Some((stage, naming)), Some(shell)) = (named, site.around.shell(script)) else {
             continue;
         };
@@ -188,7 +188,8 @@ fn fit(said: &ShellLine, script: &Script, graph: &Graph) -> Option<Message> {
     Some(message).filter(|message| !message.fits.is_empty())
 }
 
-fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(FailedAt, Naming)> {
+fn naming(complaint: Complaint, script: &Script, site: &Site) -> Option<(FailedAt, Naming)> {
+    let command = &script.syntax[site.command];
     let as_program = |name| {
         let launches = matches!(
             command.builtin(),
@@ -217,8 +218,16 @@ fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(Faile
         command.heredoc().is_some() || parts().any(|part| matches!(part, Part::Unknown { .. }));
     let is_bare = command.words.is_empty() && command.assignments.is_empty();
     let in_expansion = Some((FailedAt::Expansion, Naming::Exactly));
+    // bash drops the rest of the line, and goes on with the next.
+    let may_go_on = Some((FailedAt::Expansion, Naming::Vague));
+    let is_read_only =
+        |name| command.words.is_empty() && command.assigned().any(|set| set.name == name);
     match complaint {
         Complaint::About(name) if requires(name) => in_expansion,
+        Complaint::About(name) if is_read_only(name) => may_go_on,
+        Complaint::Substitution if site.around.is_bash(script) && script.has_lines() => {
+            may_go_on.filter(|_| hides_expansions)
+        }
         Complaint::About(name) => {
             let both = as_program(name).into_iter().chain(as_file(name));
             both.max_by_key(|&(_, naming)| naming)
@@ -226,7 +235,7 @@ fn naming(complaint: Complaint, command: &Command, site: &Site) -> Option<(Faile
         Complaint::File(name) => as_file(name).or_else(|| as_program(name)),
         Complaint::Variable(name) if command.variables().any(|read| read == name) => in_expansion,
         Complaint::Variable(_) => {
-            (hides_expansions || is_bare).then_some((FailedAt::Expansion, Naming::HiddenVariable))
+            (hides_expansions || is_bare).then_some((FailedAt::Expansion, Naming::Vague))
         }
         Complaint::Substitution => in_expansion.filter(|_| hides_expansions),
         Complaint::Killed => {

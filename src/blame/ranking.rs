@@ -72,10 +72,7 @@ pub fn is_misfit(inference: &Inference, ranking: &[Ranked]) -> bool {
 /// `./setup.sh; make` if it runs `make` under `set -x`.
 pub fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usize> {
     let (evidence, best) = (inference.evidence, ranking.first()?);
-    let is_open = |rival: &Ranked| match rival.standing {
-        Standing::Possible => evidence.site(rival.site).around.stderr_rerouted,
-        standing => standing == Standing::IfChildTraced,
-    };
+    let is_open = |rival: &Ranked| rival.standing > Standing::RuledOut;
     ranking[1..].iter().any(is_open).then_some(())?;
     let run = inference.traced_run(best.command)?;
     let mut before = run[..inference.last_visit(&run, best.command)?]

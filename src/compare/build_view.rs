@@ -1,5 +1,6 @@
 //! One of the two builds being compared, seen from the step in question.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -20,6 +21,12 @@ impl std::ops::Deref for InstructionRef {
     fn deref(&self) -> &Instruction {
         &self.dockerfile.instructions[self.index]
     }
+}
+
+/// Whether two names can mean one Dockerfile. A name is relative to where runblame was run.
+pub fn are_namesakes(one: &Dockerfile, other: &Dockerfile) -> bool {
+    let [one, other] = [one, other].map(|file| Path::new(&file.source.name));
+    one.ends_with(other) || other.ends_with(one)
 }
 
 pub fn ran(step: &Step) -> bool {

@@ -33,7 +33,9 @@ pub struct OwnSide {
 pub enum NotCompared {
     /// One run's Dockerfile is not known, or not which of its stages the step builds on.
     Dockerfile,
-    /// The value of some `ARG` is not known in both runs.
+    /// The instructions differ only in white space, or where a secret is masked.
+    SpacingAndSecrets,
+    /// The value of some build argument is not known in both runs, or differs in a way that is not listed.
     Arguments,
     /// Whatever the build copies or mounts from outside.
     Files,

@@ -1,10 +1,8 @@
 //! Picks the good runs to compare a failure with.
 
-use std::path::Path;
-
 use super::align::{Bag, same};
 use super::baselines::{Baselines, GoodRun};
-use super::build_view::{BuildView, ran};
+use super::build_view::{BuildView, are_namesakes, ran};
 use super::counterpart::{Counterpart, Wanted};
 use super::noise::fingerprint;
 use crate::dockerfile::Keyword;
@@ -161,11 +159,7 @@ impl RunMatch {
 
 fn distances(failed: &BuildView, run: &GoodRun, step: &Step) -> Distances {
     let own = failed.step.map(|own| &own.name);
-    // A name is relative to where runblame was run.
-    let has_namesake = |name: &Path| {
-        let mut names = (run.dockerfiles.iter()).map(|file| Path::new(&file.source.name));
-        names.any(|other| name.ends_with(other) || other.ends_with(name))
-    };
+    let has_namesake = |own| run.dockerfiles.iter().any(|file| are_namesakes(own, file));
     let place = failed.place.filter(|_| !run.dockerfiles.is_empty());
     let arguments = failed.arguments.zip(run.arguments_beside(failed.arguments));
     let changed = arguments.as_ref().map(|(now, then)| {
@@ -182,7 +176,7 @@ fn distances(failed: &BuildView, run: &GoodRun, step: &Step) -> Distances {
     [
         own.map(|own| usize::from(own.platform != step.name.platform)),
         own.map(|own| usize::from(own.scope != step.name.scope)),
-        place.map(|place| usize::from(!has_namesake(Path::new(&place.dockerfile.source.name)))),
+        place.map(|place| usize::from(!has_namesake(&place.dockerfile))),
         (changed.as_ref()).map(|(_, old)| old.iter().filter(is_name).count()),
         changed.map(|(new, old)| new + old.len()),
     ]

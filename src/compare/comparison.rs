@@ -1,18 +1,19 @@
 //! One failure against its good runs: what differs before blame, and after it.
 
+use super::align::same;
 use super::baselines::Baselines;
-use super::build_view::{BuildView, InstructionRef, ran};
-use super::change::{Baseline, Change, ChangeKind, NotCompared, OwnSide};
+use super::build_view::{BuildView, InstructionRef, are_namesakes, ran};
+use super::change::{Baseline, BaselineSource, Change, ChangeKind, NotCompared, OwnSide};
 use super::counterpart::{Counterpart, Wanted};
 use super::dependencies::Dependencies;
 use super::difference::{Difference, MAX_CHANGES};
 use super::edits::ScriptDiff;
 use super::failed::Failed;
-use super::maskable_span::Censor;
+use super::maskable_span::{Censor, flat};
 use super::rank::{Blamed, FailureContext};
 use super::{choice, inputs, layers, output, packages, steps, suspicion, trace, variables};
 use crate::blame::{Suspicion, Verdict};
-use crate::dockerfile::Configured;
+use crate::dockerfile::{Configured, Keyword};
 use crate::grammar::weights::changes::version::EXPLAINED_WEIGHT;
 use crate::log::{Coverage, Output, Step};
 use crate::secrets::Masker;
@@ -73,7 +74,7 @@ impl Comparison {
         let (run, mut censor) = (&self.goods[0].run, Censor::new(masker));
         let baseline = Baseline {
             source: run.source,
-            label: run.label.clone(),
+            label: self.label(),
             known_good: run.known_good,
             own_side: self.own_side(&own, blamed.as_ref()),
             script_diff: (self.diff.as_ref()).and_then(|diff| diff.unified(&mut censor)),
@@ -107,18 +108,42 @@ impl Comparison {
         results
     }
 
+    /// Says so when the history had only another Dockerfile's run to offer.
+    fn label(&self) -> String {
+        let Counterpart { run, place, .. } = &self.goods[0];
+        match place.as_ref().zip(self.place.as_ref()) {
+            Some((old, new))
+                if run.source == BaselineSource::History
+                    && !are_namesakes(&old.dockerfile, &new.dockerfile) =>
+            {
+                format!("{}, of {}", run.label, old.dockerfile.source.name)
+            }
+            _ => run.label.clone(),
+        }
+    }
+
     fn own_side(&self, own: &BuildView, blamed: Option<&Blamed>) -> OwnSide {
         let (good, old) = (&self.goods[0], self.goods[0].side());
         let output = self.steps_that_ran().next().map(|(_, step)| &step.output);
         let traced = (blamed.zip(output)).map(|(own, good)| trace::shown_alike(own, good));
         let saw_dockerfiles =
             old.is_free_of(Configured::hides_parent) && own.is_free_of(Configured::hides_parent);
-        let saw_arguments = old.arguments.is_some() && own.arguments.is_some()
-            || variables::are_arguments_shown(&old, own, traced.unwrap_or_default()) == Some(true);
-        let uses_no_files = own.is_free_of(Configured::takes_outside_files);
-        let is_same_text = !good.is_new && layers::are_written_alike(&old, own) == Some(true);
+        let saw_arguments = match old.arguments.zip(own.arguments) {
+            Some((then, now)) => self.lists_every_difference(then, now),
+            None => {
+                variables::are_arguments_shown(&old, own, traced.unwrap_or_default()) == Some(true)
+            }
+        };
+        let has_trigger = |step: &Step| step.name.keyword() == Keyword::Onbuild;
+        let uses_no_files =
+            own.is_free_of(Configured::takes_outside_files) && !own.steps.iter().any(has_trigger);
+        let was_built = !good.is_new && (old.step.is_some() || old.steps.is_empty());
+        let is_same_text = layers::are_written_alike(&old, own, |old, new| old == new);
+        let hides_edit = !is_same_text
+            && layers::are_written_alike(&old, own, |old, new| same(&flat(old), &flat(new)));
         let seen = [
             (NotCompared::Dockerfile, saw_dockerfiles),
+            (NotCompared::SpacingAndSecrets, !hides_edit),
             (NotCompared::Arguments, saw_arguments),
             (NotCompared::Files, uses_no_files),
             (NotCompared::Output, output.is_some() || good.is_new),
@@ -127,9 +152,20 @@ impl Comparison {
         let is_edited = !is_same_text || self.inputs.iter().any(|input| input.is_own);
         let saw_all = saw_dockerfiles && saw_arguments && uses_no_files;
         OwnSide {
-            is_unchanged: good.run.known_good && saw_all && !is_edited,
+            is_unchanged: good.run.known_good && was_built && saw_all && !is_edited,
             not_compared: unseen.map(|(part, _)| part).collect(),
         }
+    }
+
+    /// A proxy needs no `ARG`, and values that differ in spacing or under a mask count as the same.
+    fn lists_every_difference(&self, then: &[(String, String)], now: &[(String, String)]) -> bool {
+        let is_listed = |name| {
+            self.inputs
+                .iter()
+                .any(|it| it.subject.as_ref() == Some(name))
+        };
+        let mut arguments = then.iter().chain(now);
+        arguments.all(|it @ (name, _)| then.contains(it) && now.contains(it) || is_listed(name))
     }
 
     fn steps_that_ran(&self) -> impl Iterator<Item = (&Counterpart, &Step)> {

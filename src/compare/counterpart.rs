@@ -69,6 +69,14 @@ impl<'a> Wanted<'a> {
         });
         let step = best(by_place.map(|(index, step)| (index, self.nearness(step))));
         let step = step.or_else(|| best(by_name));
+        // The good run can have built another target, and run the same text there.
+        let place = place.map(|place| {
+            let built = step.and_then(|at| place.dockerfile.instruction_of(&run.steps[at].name));
+            InstructionRef {
+                index: built.unwrap_or(place.index),
+                ..place
+            }
+        });
         (step.is_some() || place.is_some()).then(|| Counterpart {
             run: Rc::clone(run),
             step,

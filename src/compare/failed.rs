@@ -10,6 +10,7 @@ use crate::tools::Knowledge;
 
 pub struct Failed<'a> {
     pub build: &'a Build,
+    pub failure: &'a Failure,
     pub step: Option<&'a Step>,
     /// Absent when no command can be blamed.
     pub script: Option<&'a Script>,
@@ -19,18 +20,12 @@ pub struct Failed<'a> {
 }
 
 impl Failed<'_> {
-    pub(super) fn failure(&self) -> Option<&Failure> {
-        let step = |failure: &Failure| self.build.step_of(failure).map(std::ptr::from_ref);
-        let mut failures = self.build.failures.iter();
-        failures.find(|failure| step(failure) == self.step.map(std::ptr::from_ref))
-    }
-
     pub(super) fn place(&self) -> Option<InstructionRef> {
         let is_whole =
             |it: &Rc<Dockerfile>| it.instructions.len() > 1 && it.stage_start(0).is_some();
         let dockerfile = self.dockerfile.clone().filter(is_whole)?;
         let by_line = || {
-            let failure = self.failure()?;
+            let failure = self.failure;
             let marked = failure.snippet.as_ref().map(|it| *it.marked.start());
             let line = match &failure.cause {
                 Cause::Other(trouble) => marked.or(trouble.line)?,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::align::{Pair, align, same};
+use super::align::{Pair, align};
 use super::build_view::{BuildView, InstructionRef, LoggedStage};
 use super::change::ChangeKind;
 use super::difference::{Difference, MAX_CHANGES};
@@ -20,11 +20,18 @@ use crate::script::Script;
 /// Edited `RUN`s further back than this many are compared word by word, not command by command.
 const MAX_SCRIPTS: usize = 30;
 
-/// `None` without both Dockerfiles.
-pub fn are_written_alike(old: &BuildView, new: &BuildView) -> Option<bool> {
-    let olds = texts(old.lineage()?.iter().chain(old.place));
-    let news = texts(new.lineage()?.iter().chain(new.place));
-    Some(olds.len() == news.len() && olds.iter().zip(&news).all(|(old, new)| same(old, new)))
+/// False without both Dockerfiles.
+pub fn are_written_alike(
+    old: &BuildView,
+    new: &BuildView,
+    is_alike: fn(&str, &str) -> bool,
+) -> bool {
+    let Some((olds, news)) = old.lineage().zip(new.lineage()) else {
+        return false;
+    };
+    let mut pairs = olds.iter().zip(&news).chain(old.place.zip(new.place));
+    olds.len() == news.len()
+        && pairs.all(|(old, new)| is_alike(&old.whole_text(), &new.whole_text()))
 }
 
 fn texts<'a>(layers: impl Iterator<Item = &'a InstructionRef>) -> Vec<String> {

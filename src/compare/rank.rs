@@ -39,7 +39,7 @@ impl<'a> FailureContext<'a> {
         if let Some(Blamed { verdict, .. }) = &blamed {
             let errors = (verdict.output.iter().rev()).filter(|line| sounds_like_error(line));
             lines.extend(verdict.excerpt.iter().chain(errors.take(MAX_ERROR_LINES)));
-        } else if let Some(Cause::Other(trouble)) = failed.failure().map(|failure| &failure.cause) {
+        } else if let Cause::Other(trouble) = &failed.failure.cause {
             lines.push(&trouble.message);
         }
         let lines: Vec<&str> = (lines.into_iter().filter(|line| !is_trace(line)))

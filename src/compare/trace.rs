@@ -45,15 +45,23 @@ struct Records<'a> {
     all: Vec<&'a str>,
     /// Those whose end is not known.
     cut: FxHashSet<&'a str>,
+    /// Those that may have other output at their end.
+    glued: Vec<&'a str>,
 }
 
 impl<'a> Records<'a> {
     fn of(output: &'a Output) -> Self {
-        let record = |line| Some(TraceLine::parse(line)?.command.trim());
+        let record =
+            |line| Some(TraceLine::parse(line)?.command.trim()).filter(|it| !it.is_empty());
         let mut seen = FxHashSet::default();
         let all = output.lines().filter_map(|line| record(line.text));
         let cut = cut_lines(output).filter_map(|(start, _)| record(start));
+        // dash writes a record's line break by itself, so output can come first: `+ a=1done`, ``.
+        let pairs = output.lines().zip(output.lines().skip(1));
+        let glued =
+            pairs.filter_map(|(line, next)| record(line.text).filter(|_| next.text.is_empty()));
         Self {
+            glued: glued.take(MAX_RECORDS).collect(),
             all: Vec::from_iter(all.filter(|it| seen.insert(*it)).take(MAX_RECORDS)),
             cut: cut.take(MAX_RECORDS).collect(),
         }
@@ -64,14 +72,24 @@ impl<'a> Records<'a> {
         let longer = (other.all.iter()).filter(|it| self.cut.iter().any(|cut| it.starts_with(cut)));
         let shorter =
             (other.cut.iter()).filter(|cut| self.all.iter().any(|it| it.starts_with(*cut)));
-        let records = self.all.iter().chain(longer).chain(shorter);
+        let bare =
+            (other.all.iter()).filter(|it| self.glued.iter().any(|own| own.starts_with(*it)));
+        let glued =
+            (other.glued.iter()).filter(|it| self.all.iter().any(|own| it.starts_with(own)));
+        let records = self
+            .all
+            .iter()
+            .chain(longer)
+            .chain(shorter)
+            .chain(bare)
+            .chain(glued);
         records.map(|record| fingerprint(record)).collect()
     }
 }
 
 /// The variables that the failed run traced, each time as the good run did.
 pub fn shown_alike(blamed: &Blamed, good: &Output) -> FxHashSet<String> {
-    let Records { all, cut } = Records::of(good);
+    let Records { all, cut, .. } = Records::of(good);
     let (whole, mut is_alike) = (&FxHashSet::from_iter(all) - &cut, FxHashMap::default());
     for (id, record) in &blamed.verdict.execution.records {
         for name in blamed.script.syntax[*id].variables() {

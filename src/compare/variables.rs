@@ -169,7 +169,8 @@ pub fn differences(
 
 /// One hash or time took the place of another.
 fn is_stamp(variable: &Difference) -> bool {
-    fingerprint(variable.before()) == fingerprint(variable.after())
+    variable.before() != variable.after()
+        && fingerprint(variable.before()) == fingerprint(variable.after())
 }
 
 fn find_commands(variable: &mut Difference, names: &FxHashSet<&str>, script: &Dependencies) {

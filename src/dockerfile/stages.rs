@@ -95,6 +95,8 @@ impl Configured<'_> {
             Keyword::Copy | Keyword::Add => {
                 instruction.heredocs.is_empty() || paths > instruction.heredocs.len() + 1
             }
+            // It runs in the stages that extend this one.
+            Keyword::Onbuild => true,
             _ => instruction.mounts().any(is_outside),
         }
     }

@@ -20,7 +20,7 @@ pub struct StepName {
 
 impl StepName {
     pub fn keyword(&self) -> Keyword {
-        let word = self.instruction.split(' ').next();
+        let word = self.instruction.split_whitespace().next();
         Keyword::named(word.unwrap_or_default())
     }
 

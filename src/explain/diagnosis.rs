@@ -34,6 +34,7 @@ impl<'a> Diagnosis<'a> {
     pub(super) fn failed<'b>(&'b self, knowledge: &'b Knowledge) -> Failed<'b> {
         Failed {
             build: self.build,
+            failure: self.failure,
             step: self.step(),
             script: self.script.as_ref(),
             dockerfile: self.dockerfile.clone(),

@@ -67,6 +67,7 @@ pub struct DraftStep {
     pub name: StepName,
     pub status: StepStatus,
     pub seconds: Option<f32>,
+    pub is_unseen: bool,
     pub image_digest: Option<String>,
     pub digest: Digest,
     /// While status updates show it running.
@@ -220,6 +221,7 @@ impl DraftStep {
             seconds: self.seconds,
             output,
             image_digest: self.image_digest.take(),
+            is_unseen: self.is_unseen,
         }
     }
 }

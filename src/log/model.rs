@@ -72,6 +72,8 @@ pub struct Step {
     pub output: Output,
     /// For a `FROM` step: the image digest or id that it resolved to.
     pub image_digest: Option<String>,
+    /// It comes from the builder's record, and no log need have shown it, as under `--quiet`.
+    pub is_unseen: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::bytes::whole_matches;
 use super::names;
-use crate::dockerfile::Dockerfile;
+use crate::dockerfile::{Dockerfile, Keyword};
 use crate::grammar::lists::secrets::values::PLATFORM_PARTS;
 use crate::log::Step;
 
@@ -38,8 +38,11 @@ impl<'a> Disclosed<'a> {
 
     pub(super) fn shows(&self, value: &str) -> bool {
         let written = self.dockerfiles.iter().map(|file| &*file.source.text);
-        let names = self.steps.iter().map(|step| &*step.name.instruction);
-        let output = self.steps.iter().flat_map(|step| step.output.lines());
+        // The name of an image is no secret, wherever it is read.
+        let steps =
+            (self.steps.iter()).filter(|it| !it.is_unseen || it.name.keyword() == Keyword::From);
+        let names = steps.clone().map(|step| &*step.name.instruction);
+        let output = steps.flat_map(|step| step.output.lines());
         let mut texts = written.chain(names).chain(output.map(|line| line.text));
         texts.any(|text| whole_matches(text, value).next().is_some())
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::bytes::{ByteRange, is_one_of};
@@ -20,6 +21,8 @@ pub struct Learned {
     values: BTreeSet<String>,
     /// Words that a script uses in their everyday sense too.
     pub ordinary: BTreeSet<String>,
+    /// Those of the values that stand inside a longer run of base64.
+    encoded: BTreeSet<String>,
     bytes: usize,
     /// Built on first use, since most inputs hold no secret.
     searcher: OnceLock<AhoCorasick>,
@@ -31,6 +34,8 @@ impl Learned {
             return;
         }
         let plain = written.replace(r"'\''", "'").replace(r#"'"'"'"#, "'");
+        let encoded = in_base64(&plain);
+        self.encoded.extend(encoded.clone());
         let spellings = [
             written.to_owned(),
             plain.replace('\'', r"'\''"),
@@ -40,7 +45,11 @@ impl Learned {
             percent_encoded(&plain),
             plain,
         ];
-        for spelling in spellings.into_iter().filter(|it| is_distinctive(it)) {
+        for spelling in spellings
+            .into_iter()
+            .chain(encoded)
+            .filter(|it| is_distinctive(it))
+        {
             let length = spelling.len();
             self.bytes += length * usize::from(self.values.insert(spelling));
         }
@@ -60,7 +69,9 @@ impl Learned {
         });
         let spans = searcher.find_iter(text).map(|found| found.range());
         spans
-            .filter(|span| is_whole(text.as_bytes(), span))
+            .filter(|span| {
+                is_whole(text.as_bytes(), span) || self.encoded.contains(&text[span.clone()])
+            })
             .filter(|span| !self.ordinary.contains(&text[span.clone()]))
             .collect()
     }
@@ -86,6 +97,15 @@ fn is_whole(text: &[u8], span: &ByteRange) -> bool {
     span.len() >= UNMISTAKABLE
         || (follows_flag || !before.last().is_some_and(joins))
             && !text.get(span.end).is_some_and(joins)
+}
+
+/// What a value becomes in the base64 of a longer text, such as `ci:VALUE`, at each of its three
+/// alignments. The characters at its ends, which its neighbours share, are left out.
+fn in_base64(value: &str) -> [String; 3] {
+    [0, 1, 2].map(|shift: usize| {
+        let encoded = BASE64_STANDARD.encode(" ".repeat(shift) + value);
+        encoded[(shift * 4).div_ceil(3)..(shift + value.len()) * 4 / 3].to_owned()
+    })
 }
 
 pub fn percent_encoded(value: &str) -> String {

@@ -51,6 +51,11 @@ impl Masker {
         self.learn(value);
     }
 
+    /// Leaves a build argument with this value readable, as if a log had shown it.
+    pub fn allow(&mut self, value: &str) {
+        self.withheld.allow(value);
+    }
+
     pub(super) fn learn_secret(&mut self, secret: &str) {
         for part in secret.lines().chain(structures::parts(secret)) {
             self.learned.insert(part);

@@ -44,7 +44,7 @@ impl<'a> TracedScript<'a> {
 struct Judge<'a> {
     trace: &'a TracedScript<'a>,
     from_mounts: &'a SecretFlow,
-    /// What is made from variables with a secret's name: `AUTH=$(echo "ci:$PASSWORD" | base64)`.
+    /// What is made from variables with a secret's name or value: `AUTH=$(echo "ci:$PASSWORD" | base64)`.
     from_names: SecretFlow,
 }
 
@@ -83,6 +83,11 @@ impl Masker {
         let named = named.filter(|name| names::secrecy(name.as_bytes()) == Some(Secrecy::Certain));
         let mut from_names = SecretFlow::default();
         from_names.variables.extend(named.map(str::to_owned));
+        let withheld =
+            (trace.script.variables.iter()).filter(|(_, value)| self.withheld.contains(value));
+        from_names
+            .variables
+            .extend(withheld.map(|(name, _)| name.clone()));
         from_names.follow(trace.script);
         let judge = Judge {
             trace,

@@ -24,6 +24,10 @@ impl Withheld {
         !self.allowed.contains(value) && self.values.insert(value.to_owned())
     }
 
+    pub fn contains(&self, value: &str) -> bool {
+        self.values.contains(value)
+    }
+
     /// In any text.
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = ByteRange> {
         let long = self.values.iter();

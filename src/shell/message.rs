@@ -7,6 +7,7 @@ use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
 use super::options::{Shell, is_shell};
+use crate::grammar::lists::shell::EXPANSION_ERRORS;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Complaint<'a> {
@@ -14,6 +15,7 @@ pub enum Complaint<'a> {
     About(&'a str),
     File(&'a str),
     Variable(&'a str),
+    /// A `${...}` or a `$((...))` could not be worked out.
     Substitution,
     Killed,
     Syntax(&'a str),
@@ -52,7 +54,7 @@ pub fn parse(line: &str) -> Option<ShellLine<'_>> {
     let (first_word, _) = text.trim_start().split_once(' ').unwrap_or_default();
     let lower = text.to_ascii_lowercase();
     let complaint = match (builtin, file) {
-        _ if lower.contains("bad substitution") => Complaint::Substitution,
+        _ if EXPANSION_ERRORS.iter().any(|sign| lower.contains(sign)) => Complaint::Substitution,
         _ if lower.starts_with("syntax error") || lower.starts_with("unexpected eof") => {
             Complaint::Syntax(text)
         }

@@ -10,8 +10,9 @@ use jiff::Timestamp;
 
 use super::wrapped::{Wrapped, exit_like};
 use crate::cli::baselines::is_good;
+use crate::cli::explain::Options;
 use crate::cli::streams::say;
-use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log};
+use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome, Step, StepStatus};
 use crate::sources::docker::{
     self, BuildCommand, BuildRecord, BuildTool, Builder, RecordStatus, Watched,
 };
@@ -37,7 +38,7 @@ pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
     };
     let status = watched.status;
     let inputs = inputs.ok().flatten().unwrap_or_default();
-    let follow_up = AssertUnwindSafe(|| follow_up(wrapped, watched, &inputs));
+    let follow_up = AssertUnwindSafe(|| follow_up(&wrapped.options, &command, watched, &inputs));
     if let Ok(Err(error)) = panic::catch_unwind(follow_up) {
         say(format_args!("{error:#}"));
     }
@@ -54,8 +55,12 @@ fn inputs(wrapped: &Wrapped, command: &BuildCommand) -> Option<docker::Inputs> {
     Some(docker::Inputs::read(&command.targets().ok()?, &project))
 }
 
-fn follow_up(wrapped: &Wrapped, watched: Watched, inputs: &docker::Inputs) -> Result<()> {
-    let (options, command) = (&wrapped.options, &wrapped.command());
+fn follow_up(
+    options: &Options,
+    command: &BuildCommand,
+    watched: Watched,
+    inputs: &docker::Inputs,
+) -> Result<()> {
     let mut log = watched.log.context("cannot read the build's output")?;
     let has_history = command.has_history();
     if !watched.status.success() {
@@ -79,6 +84,17 @@ fn follow_up(wrapped: &Wrapped, watched: Watched, inputs: &docker::Inputs) -> Re
         // The exit status knows better than the log, which need not show an export.
         let steps = Vec::from_iter(log.builds.drain(..).flat_map(|build| build.steps));
         log.builds = inputs.split(&steps);
+    }
+    // A build that exports nothing ends without a word.
+    let is_over = |step: &Step| matches!(step.status, StepStatus::Done | StepStatus::Cached);
+    for build in log
+        .builds
+        .iter_mut()
+        .filter(|it| it.outcome == Outcome::Unfinished)
+    {
+        if build.steps.iter().all(is_over) {
+            build.outcome = Outcome::Passed;
+        }
     }
     log.builds.retain(is_good);
     let lacks_output = watched.was_drawn || log.builds.is_empty();
@@ -122,6 +138,12 @@ fn remembered(
     let mut log = builder.read(ids).ok()?;
     let is_in = |log: &Log, one: &Failure| log.failures().any(|(_, other)| is_same(one, other));
     (log.builds).retain(|build| build.failures.iter().any(|failure| is_in(watched, failure)));
+    let shown = Vec::from_iter(watched.builds.iter().flat_map(|build| &build.steps));
+    for step in log.builds.iter_mut().flat_map(|build| &mut build.steps) {
+        step.is_unseen = !shown
+            .iter()
+            .any(|it| it.name.instruction == step.name.instruction);
+    }
     let is_complete = watched.failures().all(|(_, failure)| is_in(&log, failure));
     is_complete.then_some(log)
 }

@@ -18,8 +18,8 @@ const NOTABLE_SECONDS: f32 = 0.5;
 const MAX_SLOWEST: usize = 5;
 /// SIGKILL, which can come at any point of a program's output.
 const KILLED: Exit = Exit::Code(137);
-const FLAKY: &str = "the step passed when it was built again, so it is flaky, or something that it reads has changed";
-const UNDECIDED: &str = "the probes leave more than one possibility: the script may have given up over an earlier failure, or what failed has no probe, as with a background job or the head of a loop";
+const FLAKY: &str = "the step passed when it was built again, so it is flaky, or the build's flags or something that it reads has changed";
+const UNDECIDED: &str = "the probes leave more than one possibility: the script may have given up over an earlier failure, or what failed has no probe, as with a background job, an exported function or the head of a loop";
 const CUT_OFF: &str = "a file that the script sources took the descriptors that probes write to";
 const NO_PROOF: &str =
     "so it proves nothing; the step may be flaky, or may have changed since it failed";

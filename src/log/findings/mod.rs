@@ -130,7 +130,16 @@ impl Findings {
             hint += &format!(" The longest-running action was `{action}`, at {seconds} s.");
         }
         let places = places.join(", ");
-        let message = format!("The log stops {places}, so it was cut, killed or timed out.");
+        // Under `--output type=cacheonly`, a build ends without a word after its last step.
+        let is_last = |step: &&Step| {
+            step.status != StepStatus::Running
+                && step.name.position.is_some_and(|(at, count)| at == count)
+        };
+        let or_passed = step
+            .filter(is_last)
+            .map_or("", |_| ", unless the build exports nothing");
+        let message =
+            format!("The log stops {places}, so it was cut, killed or timed out{or_passed}.");
         self.add(Unfinished, message, &hint, 1);
     }
 }

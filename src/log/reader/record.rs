@@ -29,6 +29,7 @@ pub fn close_build(history: HistoryRecord, provenance: &Value, gathered: &mut Ga
     }
     build.reached_end = history.completed_at.is_some() && history.error.is_none();
     for step in &mut build.steps {
+        step.is_unseen = step.status != StepStatus::Failed;
         if build.reached_end && step.status == StepStatus::Running {
             (step.status, step.shown) = (StepStatus::Done, Shown::Nowhere);
         }

@@ -79,12 +79,13 @@ fn extent(baseline: &Baseline, listed: &[&Change], style: &Style) -> Option<Stri
     use ChangeKind::{Argument, Environment, Instruction, Output, Script, Shell};
     let own_side = &baseline.own_side;
     if own_side.is_unchanged && listed.iter().all(|change| change.kind == Output) {
-        return Some("the instructions and build arguments behind this step are the same".into());
+        return Some("the instructions and build arguments behind this step are the same; other flags were not compared".into());
     }
     let edits = [Script, Instruction, Argument, Environment, Shell];
     let shows_edit = listed.iter().any(|change| edits.contains(&change.kind));
     let parts = Vec::from_iter(own_side.not_compared.iter().map(|part| match part {
         NotCompared::Dockerfile => "the Dockerfile",
+        NotCompared::SpacingAndSecrets => "spacing and masked secrets",
         NotCompared::Arguments => "build arguments",
         NotCompared::Files => "copied or mounted files",
         NotCompared::Output => "the step's output",

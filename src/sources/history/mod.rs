@@ -16,8 +16,9 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 pub use entry::Entry;
 use entry::Unreadable;
-use recording::{Recording, nearby_dockerfiles};
+use recording::{Inherited, Recording, nearby_dockerfiles};
 use rustc_hash::{FxHashMap, FxHashSet};
+use stored::StoredValue;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::git::Remote;
@@ -155,9 +156,9 @@ impl History {
                 "recording only the last {MAX_RUNS} of {count} builds"
             ));
         }
-        let (salt, nearby) = (self.salt()?, nearby_dockerfiles(context, builds));
+        let (inherited, nearby) = (self.inherited()?, nearby_dockerfiles(context, builds));
         for build in &builds[builds.len().saturating_sub(MAX_RUNS)..] {
-            let recording = Recording::new(context, build, &nearby, &salt);
+            let recording = Recording::new(context, build, &nearby, &inherited);
             // A temporary file is private to its owner, and stays so when it is renamed.
             let mut file =
                 tempfile::NamedTempFile::with_prefix_in(UNFINISHED_PREFIX, &self.folder)?;
@@ -168,13 +169,23 @@ impl History {
         self.prune()
     }
 
-    /// Each run hands its random salt on to the next. With a fresh salt, each would give away 16
-    /// more bits of a value that stays the same, and a few runs would confirm any guess.
-    fn salt(&self) -> io::Result<String> {
+    fn inherited(&self) -> io::Result<Inherited> {
         let newest = self.contents()?.entries.into_iter().take(MAX_SEARCHED);
         let mut outlines = newest.filter_map(|entry| entry.open().ok());
-        let inherited = outlines.find_map(|(outline, _)| outline.salt);
-        Ok(inherited.unwrap_or_else(|| format!("{:032x}", fastrand::u128(..))))
+        let found = outlines.find_map(|(outline, _)| Some((outline.salt?, outline.arguments)));
+        let (salt, arguments) =
+            found.unwrap_or_else(|| (format!("{:032x}", fastrand::u128(..)), None));
+        let shown = arguments
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, value)| match value {
+                StoredValue::Shown(value) => Some(value),
+                StoredValue::Digest { .. } => None,
+            });
+        Ok(Inherited {
+            salt,
+            shown: shown.collect(),
+        })
     }
 
     /// The newest run of each family goes last, since it may be the only one in which a step ran.

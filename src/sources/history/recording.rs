@@ -25,26 +25,44 @@ const MAX_DOCKERFILES: usize = 16;
 /// A parsed Dockerfile takes up to 25 times the memory of its text.
 const MAX_NEARBY_BYTES: usize = 4 << 20;
 
+/// What a run takes over from the one before.
+pub struct Inherited {
+    /// With a fresh salt, each run would give away 16 more bits of a value that stays the same, and
+    /// a few runs would confirm any guess.
+    pub salt: String,
+    /// The values that it keeps in clear. A build on a terminal is recorded from the screen, and
+    /// then again from the builder, which cannot say what the screen showed.
+    pub shown: Vec<String>,
+}
+
 pub struct Recording {
     outline: Outline,
     details: Details,
 }
 
 impl Recording {
-    pub fn new(context: &Context, build: &Build, nearby: &[Rc<Dockerfile>], salt: &str) -> Self {
+    pub fn new(
+        context: &Context,
+        build: &Build,
+        nearby: &[Rc<Dockerfile>],
+        inherited: &Inherited,
+    ) -> Self {
+        let salt = &inherited.salt;
         let steps = build.steps.iter();
         let steps: Vec<&Step> = steps.filter(|step| step.name.position.is_some()).collect();
         let dockerfiles = dockerfiles(context, build, nearby);
         let public_steps = public_steps(build);
         let disclosed = Disclosed::of(&public_steps, &dockerfiles);
         let mut masker = Masker::default();
+        (inherited.shown.iter()).for_each(|value| masker.allow(value));
         masker.learn_build_parts(&public_steps, &build.arguments, &dockerfiles);
         teach(&mut masker, context, build, &dockerfiles, nearby);
         let hide = |text: &str| hidden(text, &masker.mask_value(text));
 
         let stored_argument = |(name, value): &(String, String)| {
             let written = format!("{name}='{value}'");
-            let value = if disclosed.allows(name, value) && masker.mask_value(&written) == written {
+            let is_known = disclosed.allows(name, value) || inherited.shown.contains(value);
+            let value = if is_known && masker.mask_value(&written) == written {
                 StoredValue::Shown(value.clone())
             } else {
                 let ValueDigest(digest) = ValueDigest::of(salt, name, value);
@@ -151,12 +169,13 @@ fn dockerfiles(context: &Context, build: &Build, nearby: &[Rc<Dockerfile>]) -> V
     }
 }
 
-/// The steps whose text anyone who reads the log has seen. A CI system hides its secrets in the
-/// job's log, but not in what the builder tells us, so there only the names of images count.
+/// The steps, marked as unseen wherever a reader of the log may not have seen them. A CI system hides
+/// its secrets in the job's log, but not in what the builder tells us.
 fn public_steps(build: &Build) -> Vec<Step> {
     let is_in_ci = env::var_os("CI").is_some_and(|value| !value.is_empty());
-    let is_public = |step: &&Step| !is_in_ci || step.name.keyword() == Keyword::From;
-    build.steps.iter().filter(is_public).cloned().collect()
+    let mut steps = build.steps.clone();
+    steps.iter_mut().for_each(|step| step.is_unseen |= is_in_ci);
+    steps
 }
 
 fn teach(

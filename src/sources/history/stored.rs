@@ -135,6 +135,7 @@ impl StoredStep {
             seconds: self.seconds,
             output: lines.as_deref().map(restore_output).unwrap_or_default(),
             image_digest: self.image_digest,
+            is_unseen: false,
         }
     }
 }

@@ -285,14 +285,14 @@ fn after_a_sourced_file_any_name_can_be_a_function() {
 }
 
 #[test]
-fn a_record_that_bash_marks_as_evals_is_not_the_next_commands() {
+fn eval_stays_a_rival_when_it_ran_the_next_commands_twin() {
     let failure = under_bash(
         "set -ex; eval $c; make",
         "+ eval make\n++ make\nmake: *** Error 1",
         2,
     );
-    assert_eq!(failure["certainty"], "guess");
     assert_eq!(failure["candidates"][1]["command"], "eval $c");
+    assert!(failure["candidates"][1]["probability"].as_f64() > Some(0.1));
 }
 
 #[test]
@@ -347,4 +347,26 @@ fn no_mark_says_how_a_job_ended_or_that_the_script_outlived_its_handler() {
         (state(&handler, 2), state(&handler, 3)),
         ("failed".into(), Value::Null)
     );
+}
+
+#[test]
+fn arithmetic_and_read_only_variables_stop_the_shell_where_they_fail() {
+    for (script, said, culprit) in [
+        (
+            "echo $((4 / N)); ls /",
+            "arithmetic expression: division by zero: \"4 / N\"",
+            "echo $((4 / N))",
+        ),
+        ("readonly A=1; A=2; test -f z", "A: is read only", "A=2"),
+    ] {
+        let failure = failure(script, &format!("/bin/sh: 1: {said}"), 2);
+        assert_eq!(verdict(&failure).0, culprit);
+    }
+}
+
+#[test]
+fn bash_goes_on_to_the_next_line_after_a_bad_substitution() {
+    let output = "bash: line 1: 1 / 0: division by 0 (error token is \"0\")\nls: cannot access 'a'";
+    let failure = under_bash("echo $((1 / 0))\nls a\n", output, 2);
+    assert_eq!(verdict(&failure), ("ls a", "likely"));
 }

@@ -60,6 +60,7 @@ fn your_side_is_not_cleared_when_files_come_from_outside() {
         ("FROM base\nRUN ls", false),
         ("FROM base\nCOPY install.sh /", true),
         ("FROM base\nADD a.tar /", true),
+        ("FROM base AS a\nONBUILD COPY b /\nFROM a", true),
         ("FROM base\nCOPY <<END /a\ntext\nEND", false),
         ("FROM base\nCOPY <<END b /a/\ntext\nEND", true),
         ("FROM base\nRUN --mount=target=/src ls", true),
@@ -115,7 +116,9 @@ fn the_text_says_how_far_the_comparison_went() {
     assert!(same[0].starts_with("no change found since"), "{same:?}");
     assert_eq!(
         same[1..],
-        ["the instructions and build arguments behind this step are the same"]
+        [
+            "the instructions and build arguments behind this step are the same; other flags were not compared"
+        ]
     );
 
     let copied = ending("COPY build .", "1.0");
@@ -127,4 +130,62 @@ fn the_text_says_how_far_the_comparison_went() {
         ending("COPY build .", "2.0")[1..],
         ["kit 1.0 → 2.0", "not compared: copied or mounted files"]
     );
+}
+
+#[test]
+fn an_edit_to_spacing_or_to_a_masked_secret_is_not_called_the_same() {
+    for (good, failed) in [
+        (
+            "COPY <<END /a.yml\na:\n  b: 1\nEND",
+            "COPY <<END /a.yml\na:\nb: 1\nEND",
+        ),
+        ("ENV API_TOKEN=***", "ENV API_TOKEN=Zz92LLzx81Kd"),
+    ] {
+        let failure = against_dockerfile(
+            &format!("FROM base\n{good}"),
+            &format!("FROM base\n{failed}"),
+            "make",
+        );
+        assert!(!is_cleared(&failure));
+        assert_eq!(
+            failure["baseline"]["not_compared"][0],
+            "spacing_and_secrets"
+        );
+    }
+}
+
+#[test]
+fn another_target_with_the_same_step_is_compared_as_what_it_is() {
+    let sandbox = Sandbox::new();
+    let dockerfile = "FROM base AS dev\nRUN touch /m\nRUN cat /m\nFROM base AS prod\nRUN cat /m\n";
+    sandbox.write("Dockerfile", dockerfile);
+    sandbox.write("good", dockerfile);
+    sandbox.write(
+        "good.log",
+        passed_step("").replace("[2/2] RUN <<EOF", "[dev 3/3] RUN cat /m"),
+    );
+    let log =
+        failed_step("/bin/sh -c cat /m", "", 1).replace("[2/2] RUN <<EOF", "[prod 2/2] RUN cat /m");
+    let failure = &sandbox.json(&["--baseline=good", "--baseline=good.log"], log)["failures"][0];
+    assert_eq!(failure["changes"][0]["before"], "touch /m");
+}
+
+#[test]
+fn output_that_is_glued_to_a_record_is_no_change() {
+    let script = "set -ex\ncase $A in\na) t=x86 ;;\nb) t=arm ;;\nesac\necho building\nfalse\n";
+    let (clean, glued) = (
+        "+ t=x86\n+ echo building\nbuilding",
+        "+ t=x86building\n\n+ echo building",
+    );
+    for (good, failed) in [(clean, glued), (glued, clean)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("good.log", passed_step(&format!("{good}\n+ false")));
+        let log = failed_step(
+            &format!("/bin/sh -c {script}"),
+            &format!("{failed}\n+ false"),
+            1,
+        );
+        let report = sandbox.json(&["--baseline=good.log"], log);
+        assert_eq!(report["failures"][0]["changes"], json!([]));
+    }
 }

@@ -187,3 +187,22 @@ fn output_that_the_screen_left_out_is_recorded_all_the_same() {
         assert!((0..100).any(is_recorded), "{flags}");
     }
 }
+
+#[test]
+fn a_value_that_only_the_builder_saw_is_neither_kept_nor_printed() {
+    let Some(project) = Project::new("ARG ICONS V\nRUN echo \"$ICONS\" >/k\nRUN test $V = 1")
+    else {
+        return;
+    };
+    let build =
+        |icons, version| format!("{BUILD} -q --build-arg ICONS={icons} --build-arg V={version}");
+    project.docker(&build("Ga81LLq0Pw3x", 1)["docker ".len()..]);
+    project.runblame(&format!("last --record -- {BUILD}"));
+    let kept = project.runblame("history show").stdout;
+    assert_has(&kept, "--build-arg ICONS=***");
+    let said = project
+        .runblame(&format!("run -- {}", build("Gb81LLq0Pw3x", 2)))
+        .stderr;
+    assert_has(&said, "*** → ***");
+    assert!(!(kept + &said).contains("81LLq0"), "{said}");
+}

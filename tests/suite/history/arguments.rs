@@ -241,3 +241,35 @@ fn format_2_opens_whole() {
     let failure = project.fail(&format!("FLAVOR=gpu ICONS={NEW}"));
     assert_eq!(changed_arguments(&failure), ["ICONS * *"]);
 }
+
+#[test]
+fn a_hidden_value_is_not_kept_in_base64_either() {
+    let mut project = Project::new();
+    project.is_in_ci = true;
+    // The base64 of `Qe81zzK0pXX`, with none, one and two bytes before it.
+    let encoded = [
+        "UWU4MXp6SzBwWFg=",
+        "OlFlODF6ekswcFhY",
+        "YzpRZTgxenpLMHBYWA==",
+    ];
+    project.pass("ICONS=Qe81zzK0pXX", &encoded.join(" "));
+    let kept = &project.sandbox.json(&["history", "show"], "")["steps"][1]["output"][0];
+    assert_eq!(kept, "***g= Ol*** Yzp***A==");
+}
+
+#[test]
+fn an_argument_that_needs_no_declaration_is_not_called_the_same() {
+    let project = Project::new();
+    project.pass("FLAVOR=gpu", "done");
+    let failure = project.fail("FLAVOR=gpu HTTP_PROXY=proxy");
+    assert_eq!(failure["baseline"]["not_compared"], json!(["arguments"]));
+}
+
+#[test]
+fn a_run_of_another_dockerfile_is_named_as_such() {
+    let project = Project::new();
+    project.sandbox.write("api.Dockerfile", DOCKERFILE);
+    project.pass("--file=api.Dockerfile", "done");
+    let failure = project.fail("FLAVOR=gpu");
+    assert_eq!(failure["baseline"]["label"], "just now, of api.Dockerfile");
+}
