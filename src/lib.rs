@@ -1,7 +1,7 @@
 //! Finds the command that failed inside a Docker `RUN` step.
 //!
-//! [`explain()`] makes a [`Report`] from a build log, and [`render`] draws it. Neither touches the
-//! disk, the network or another program.
+//! [`explain()`] makes a [`Report`] from a build log, and [`render`] draws it. Neither reads a file or
+//! calls the network or another program. An archive over 4 MiB passes through a temporary file.
 //!
 //! ```
 //! let log = br#"
@@ -84,11 +84,9 @@ pub fn explain(log: impl std::io::Read, options: &Options) -> Result<Report, Err
     let source = report::BaselineSource::File;
     let good = passed.map(|build| compare::GoodRun::of_build(build, source, "the good log".into()));
     let baselines = compare::Baselines::new(good.collect(), None);
-    let named = options.dockerfile.map(|text| dockerfile::Source {
-        name: "Dockerfile".to_owned(),
-        first_line: 1,
-        text: text.to_owned(),
-    });
+    let named = options
+        .dockerfile
+        .map(|text| dockerfile::Source::whole("Dockerfile", text.to_owned()));
     let context = explain::Context::new(Vec::new(), named);
     Ok(context.report(&log, &context.diagnose(&log, &baselines)))
 }

@@ -14,7 +14,7 @@ use crate::grammar::weights::blame::ranking as weight;
 use crate::log::Coverage;
 use crate::script::Extent;
 use crate::shell::syntax::{Command, CommandId, Kind};
-use crate::shell::{Options, Span};
+use crate::shell::{ShellOptions, Span};
 
 /// This many candidates are listed however unlikely they are.
 const MIN_SUSPECTS: usize = 3;
@@ -159,7 +159,7 @@ fn unproven(evidence: &Evidence, best: &Ranked, run: &[Visit]) -> (Certainty, Ba
 }
 
 /// Those of the step's own shell, even where the site is inside `sh -c` or `$(...)`.
-fn options_at(evidence: &Evidence, site: SiteId) -> Option<Options> {
+fn options_at(evidence: &Evidence, site: SiteId) -> Option<ShellOptions> {
     let (site, graph) = (evidence.site(site), &evidence.graph);
     let outermost = site
         .around

@@ -98,9 +98,15 @@ fn detail(inference: &Inference, site: SiteId, line: usize) -> Option<u8> {
     (is_error && !is_stack_frame && !has(FILLER)).then(|| match has(SUMMARY) {
         true => 0,
         false => {
-            1 + 2 * u8::from(has(DIAGNOSTIC))
-                + u8::from(kind == Some(LineKind::Fatal))
-                + u8::from(!class.names.is_empty())
+            // A compiler's own diagnostic counts as two signs.
+            let (is_diagnostic, is_fatal) = (has(DIAGNOSTIC), kind == Some(LineKind::Fatal));
+            let signs = [
+                is_diagnostic,
+                is_diagnostic,
+                is_fatal,
+                !class.names.is_empty(),
+            ];
+            1 + signs.map(u8::from).iter().sum::<u8>()
         }
     })
 }

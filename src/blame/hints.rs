@@ -4,7 +4,7 @@ use super::certainty::script_was_eaten;
 use super::evidence::Evidence;
 use super::graph::SiteId;
 use super::inference::Inference;
-use crate::grammar::lists::blame::BASH_ONLY_COMMANDS;
+use crate::grammar::lists::blame::{BASH_ONLY_COMMANDS, DISK_FULL, OUT_OF_MEMORY, WRONG_FORMAT};
 use crate::log::Exit;
 use crate::shell::Dialect;
 use crate::shell::message::{self, Complaint};
@@ -23,11 +23,7 @@ pub fn for_script(evidence: &Evidence) -> Vec<String> {
         let mut last = evidence.lines.iter().rev().take(MAX_LAST_LINES);
         last.any(|line| signs.iter().any(|sign| line.text.contains(sign)))
     };
-    let is_killed = evidence.exit == Some(Exit::OutOfMemory)
-        || last_lines_say(&[
-            "Killed signal terminated program",
-            "virtual memory exhausted",
-        ]);
+    let is_killed = evidence.exit == Some(Exit::OutOfMemory) || last_lines_say(OUT_OF_MEMORY);
     let hints = [
         (
             evidence.script.text().contains("\r\n"),
@@ -50,7 +46,7 @@ pub fn for_script(evidence: &Evidence) -> Vec<String> {
             "137 means that it was killed, most often for using too much memory",
         ),
         (
-            last_lines_say(&["Exec format error", "exec format error"]),
+            last_lines_say(WRONG_FORMAT),
             "the file is for another architecture than this stage's, or is not a program at all",
         ),
         (
@@ -58,7 +54,7 @@ pub fn for_script(evidence: &Evidence) -> Vec<String> {
             "141 is SIGPIPE: a pipeline's reader, such as `head`, stopped early, and pipefail counts that against the writer",
         ),
         (
-            last_lines_say(&["No space left on device"]),
+            last_lines_say(DISK_FULL),
             "the builder's disk is full: `docker builder prune` frees space",
         ),
     ];

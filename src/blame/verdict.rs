@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::reason::{Reason, Tolerance};
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
-use crate::shell::{Options, Span};
+use crate::shell::{ShellOptions, Span};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -54,7 +54,7 @@ pub struct Verdict {
     pub suspects: Vec<Suspect>,
     pub execution: Execution,
     /// The shell's options at the first suspect, with `set` taken into account.
-    pub options: Option<Options>,
+    pub options: Option<ShellOptions>,
     /// What the first suspect printed, as far as the log shows it.
     pub output: Vec<String>,
     /// The few lines that explain the failure.

@@ -93,7 +93,7 @@ impl Comparison {
             let direct = self.inputs.iter().filter(|input| !input.is_indirect);
             let traces = trace::Traces {
                 blamed,
-                explained: direct.flat_map(|it| it.sites.iter().copied()).collect(),
+                explained: direct.flat_map(|it| it.commands.iter().copied()).collect(),
                 knows_edits: self.diff.is_some(),
             };
             results.extend(traces.differences(&step.output, &goods));

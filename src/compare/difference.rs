@@ -21,7 +21,7 @@ pub struct Difference {
     /// Below 1 for what is as often an effect as a cause.
     pub weight: f64,
     /// The commands of the failed script that it is in, or that use it.
-    pub sites: Vec<CommandId>,
+    pub commands: Vec<CommandId>,
     /// What it makes or made, which later commands may use.
     pub products: Vec<Effects>,
     /// The first command of the failed script that it can affect. `None` for all of them.
@@ -30,7 +30,7 @@ pub struct Difference {
     pub remark: Option<String>,
     /// It is in the Dockerfile or the build arguments.
     pub is_own: bool,
-    /// Its `sites` do not name it, but may read it from the environment.
+    /// Its `commands` do not name it, but may read it from the environment.
     pub is_indirect: bool,
     /// It is a variable in the environment of the failed step.
     pub is_inherited: bool,
@@ -55,7 +55,7 @@ impl Difference {
             line: None,
             base_score,
             weight: 1.0,
-            sites: Vec::new(),
+            commands: Vec::new(),
             products: Vec::new(),
             from: None,
             remark: None,

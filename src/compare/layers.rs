@@ -38,7 +38,7 @@ fn texts<'a>(layers: impl Iterator<Item = &'a InstructionRef>) -> Vec<String> {
     layers.map(|layer| flat(&layer.whole_text())).collect()
 }
 
-/// For want of a Dockerfile, each step's name is read as one. A log leaves out steps, and shows
+/// For want of a Dockerfile, each step's name is read as an instruction. A log leaves out steps, and shows
 /// one that two stages share only once, so a stage counts only when both logs have all of it.
 pub fn in_logs(old: &BuildView, new: &BuildView) -> Option<Vec<Difference>> {
     let (old_stages, new_stages) = (whole_stages(old)?, whole_stages(new)?);

@@ -78,7 +78,7 @@ pub fn differences(old: &[Quote], new: &[Quote]) -> Vec<(Option<Quote>, Option<Q
     hunks.into_iter().map(quoted).collect()
 }
 
-/// Masks quotes, each text once.
+/// Shows a [`Quote`] masked. The text that it is from is masked only once.
 pub struct Censor<'a> {
     masker: &'a Masker,
     masked: FxHashMap<Rc<str>, String>,

@@ -62,7 +62,7 @@ fn in_step(
         let is_new = |version: &String| !before.iter().any(|old| same(old, version));
         after.iter().any(is_new).then(|| Difference {
             subject: Some(name.clone()),
-            sites: script.map(installers).unwrap_or_default(),
+            commands: script.map(installers).unwrap_or_default(),
             products: vec![Effects::of_text(name)],
             varies: (others.iter()).any(|other| other.get(key).is_some_and(|it| it != before)),
             ..Difference::between(ChangeKind::Version, &list(before), &list(after), 0.0)

@@ -194,7 +194,7 @@ impl<'a> Blamed<'a> {
     }
 
     fn first_use(&self, variable: &Difference) -> Option<String> {
-        let lines = (variable.sites.iter()).filter_map(|&id| line_of(self.script, id));
+        let lines = (variable.commands.iter()).filter_map(|&id| line_of(self.script, id));
         Some(format!("used on line {}", lines.min()?))
     }
 
@@ -205,20 +205,20 @@ impl<'a> Blamed<'a> {
             Some(RowState::NeverRan) => false,
             _ => self.relevance(*id) > rank::RIVAL,
         };
-        match (difference.from, &difference.sites) {
+        match (difference.from, &difference.commands) {
             (Some(id), _) => could_matter(&id),
             (None, _) if !difference.products.is_empty() => true,
-            (None, sites) => sites.is_empty() || sites.iter().any(could_matter),
+            (None, commands) => commands.is_empty() || commands.iter().any(could_matter),
         }
     }
 
     /// The strongest way from a difference to the failure, and how to say it.
     fn tie(&self, difference: &Difference) -> (f64, Option<String>) {
         use ChangeKind::{Argument, Environment, Value, Version};
-        let Difference { kind, sites, .. } = difference;
+        let Difference { kind, commands, .. } = difference;
         let is_version = *kind == Version;
         let share = if is_version { rank::INSTALLER } else { 1.0 };
-        let direct = (sites.iter()).map(|&id| (share * self.relevance(id), id, true));
+        let direct = (commands.iter()).map(|&id| (share * self.relevance(id), id, true));
         let feeds = |id| self.relevance(id) * difference.feeds(&self.dependencies[id]);
         let users =
             (self.closest.iter()).filter(|&&id| difference.can_reach(id, self.dependencies));

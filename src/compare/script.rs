@@ -22,19 +22,19 @@ pub fn differences(
     let difference = |edit: &Edit| {
         let mut difference = of_edit(edit, old, new);
         difference.line = edit.new.or(edit.next).and_then(|id| line_of(new, id));
-        difference.sites.extend(edit.new);
+        difference.commands.extend(edit.new);
         difference.from = edit.next;
         if let Some(id) = edit.new.filter(|_| edit.kind == EditKind::Added) {
             let span = new.syntax[id].span;
             let is_inside = |&it: &CommandId| it != id && span.holds_start_of(new.syntax[it].span);
             let inside = dependencies.ids().filter(is_inside);
-            difference.sites.extend(inside);
+            difference.commands.extend(inside);
             difference.weight = ADDED_WEIGHT;
         }
         if edit.kind == EditKind::Label {
             let guard = edit.new.and_then(|id| dependencies.guard(id));
-            difference.sites.extend(guard);
-            difference.from = difference.sites.last().copied();
+            difference.commands.extend(guard);
+            difference.from = difference.commands.last().copied();
         } else if edit.new.is_some_and(|id| dependencies.hands_over(id)) {
             difference.base_score = difference.base_score.max(ADDED);
         }

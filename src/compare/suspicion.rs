@@ -25,7 +25,7 @@ pub fn suspicions(
     let telling =
         (inputs.iter()).filter(|it| it.base_score >= risks::LEAST_BASE_SCORE && !it.varies);
     let additions = telling.clone().filter(|input| is_addition(input));
-    let added: Vec<&CommandId> = additions.flat_map(|input| &input.sites).collect();
+    let added: Vec<&CommandId> = additions.flat_map(|input| &input.commands).collect();
     let (mut suspicions, mut sources) = (Vec::new(), Vec::new());
     for (index, input) in telling.enumerate() {
         let is_new = is_addition(input);
@@ -37,7 +37,7 @@ pub fn suspicions(
             _ => (risks::USES_VARIABLE, "it uses a variable that changed"),
         };
         let mut passed_on = risks::PASSED_ON;
-        for &id in (input.sites.iter()).filter(|id| is_new || !added.contains(id)) {
+        for &id in (input.commands.iter()).filter(|id| is_new || !added.contains(id)) {
             let mut kept = 1.0;
             if !is_new && (dependencies.is_call(id) || only_relays(input, script, id)) {
                 (kept, passed_on) = (risks::KEPT_BY_RELAY, 1.0);
@@ -57,7 +57,7 @@ pub fn suspicions(
         // command to need it is the one that fails.
         let mut left = passed_on * risk;
         let later = (dependencies.ids()).filter(|&id| input.can_reach(id, dependencies));
-        for id in later.filter(|id| !input.sites.contains(id)) {
+        for id in later.filter(|id| !input.commands.contains(id)) {
             let (user, mut products) = (&dependencies[id], input.products.iter());
             let share = input.feeds(user).powf(risks::TIE_EXPONENT);
             suspicions.push(Suspicion {

@@ -40,7 +40,7 @@ struct Unpaired<'a> {
 }
 
 /// The records of one run's output.
-struct Records<'a> {
+struct TracedRun<'a> {
     /// Each once, in the order in which it first came.
     all: Vec<&'a str>,
     /// Those whose end is not known.
@@ -49,14 +49,14 @@ struct Records<'a> {
     glued: Vec<&'a str>,
 }
 
-impl<'a> Records<'a> {
+impl<'a> TracedRun<'a> {
     fn of(output: &'a Output) -> Self {
         let record =
             |line| Some(TraceLine::parse(line)?.command.trim()).filter(|it| !it.is_empty());
         let mut seen = FxHashSet::default();
         let all = output.lines().filter_map(|line| record(line.text));
         let cut = cut_lines(output).filter_map(|(start, _)| record(start));
-        // dash writes a record's line break by itself, so output can come first: `+ a=1done`, ``.
+        // dash writes a record's line break by itself, so output can come first: `+ a=1done`, then an empty line.
         let pairs = output.lines().zip(output.lines().skip(1));
         let glued =
             pairs.filter_map(|(line, next)| record(line.text).filter(|_| next.text.is_empty()));
@@ -89,7 +89,7 @@ impl<'a> Records<'a> {
 
 /// The variables that the failed run traced, each time as the good run did.
 pub fn shown_alike(blamed: &Blamed, good: &Output) -> FxHashSet<String> {
-    let Records { all, cut, .. } = Records::of(good);
+    let TracedRun { all, cut, .. } = TracedRun::of(good);
     let (whole, mut is_alike) = (&FxHashSet::from_iter(all) - &cut, FxHashMap::default());
     for (id, record) in &blamed.verdict.execution.records {
         for name in blamed.script.syntax[*id].variables() {
@@ -109,7 +109,7 @@ fn is_last(value: &Difference, before: &str, after: &str) -> bool {
 /// A value is reported where it first shows, and its later uses tie it to the failure.
 fn add_sighting(values: &mut Vec<Difference>, value: Difference) {
     if let Some(first) = values.iter_mut().find(|first| first.explains(&value)) {
-        first.sites.extend(value.sites);
+        first.commands.extend(value.commands);
     } else if values.len() < MAX_VALUES {
         values.push(value);
     }
@@ -122,10 +122,10 @@ impl Traces<'_> {
         let ([good, others @ ..], [_, ..]) = (goods, &*execution.records) else {
             return Vec::new();
         };
-        let (then, now) = (Records::of(good), Records::of(own));
+        let (then, now) = (TracedRun::of(good), TracedRun::of(own));
         let (olds, news) = (&then.all, &now.all);
         let (old_prints, new_prints) = (then.fingerprints(&now), now.fingerprints(&then));
-        let others = others.iter().map(|it| Records::of(it));
+        let others = others.iter().map(|it| TracedRun::of(it));
         let others = Vec::from_iter(others.map(|it| it.fingerprints(&then)));
         let varies =
             |record| (others.iter()).any(|it| !it.is_empty() && !it.contains(&fingerprint(record)));
@@ -240,7 +240,7 @@ impl Traces<'_> {
             Difference {
                 subject: subject.or_else(|| Some(program(new.text()).to_owned())),
                 context: Some(new.clone()),
-                sites: vec![id],
+                commands: vec![id],
                 from: Some(id),
                 line: line_of(blamed.script, id),
                 weight: value::WEIGHT,
@@ -271,11 +271,11 @@ impl Traces<'_> {
             text += &format!("; and {} more", group.len() - MAX_QUOTED);
         }
         let [before, after] = [is_gone, !is_gone].map(|has_it| has_it.then(|| Quote::of(&text)));
-        let sites: Vec<CommandId> = group.iter().filter_map(|it| it.command).collect();
+        let commands: Vec<CommandId> = group.iter().filter_map(|it| it.command).collect();
         let only_talks = |id: &CommandId| self.blamed.dependencies[*id].only_talks;
         let guard = self.guard(group[0].command);
         let base_score = match guard {
-            _ if !sites.is_empty() && sites.iter().all(only_talks) => branch::MESSAGE,
+            _ if !commands.is_empty() && commands.iter().all(only_talks) => branch::MESSAGE,
             Some(_) => branch::GUARDED,
             None if is_gone => branch::GONE,
             None => branch::COME,
@@ -286,9 +286,9 @@ impl Traces<'_> {
             format!("`{text}`{line} went the other way")
         };
         Difference {
-            line: sites.first().and_then(|&id| line_of(script, id)),
+            line: commands.first().and_then(|&id| line_of(script, id)),
             from: guard,
-            sites,
+            commands,
             products: quoted.into_iter().map(Effects::of_text).collect(),
             remark: guard.map(remark),
             weight: match guard {

@@ -152,8 +152,9 @@ pub fn differences(
             weigh_use(&mut difference, &names, step, own, values);
         }
         // A new variable that the script names came with that command, and is for it.
-        let is_spoken_for =
-            difference.before.is_none() && !difference.is_indirect && !difference.sites.is_empty();
+        let is_spoken_for = difference.before.is_none()
+            && !difference.is_indirect
+            && !difference.commands.is_empty();
         let is_visible = before.visible.contains_key(name)
             || names.iter().any(|&it| after.visible.contains_key(it));
         difference.is_inherited = is_visible && !is_spoken_for && !is_stamp(&difference);
@@ -174,14 +175,14 @@ fn is_stamp(variable: &Difference) -> bool {
 }
 
 fn find_commands(variable: &mut Difference, names: &FxHashSet<&str>, script: &Dependencies) {
-    variable.sites = script.find(|it| it.reads.iter().any(|read| names.contains(&**read)));
-    if variable.sites.is_empty() && !is_stamp(variable) {
-        variable.sites = script.find(|it| names.iter().any(|name| steers(name, &it.program)));
-        if !variable.sites.is_empty() {
+    variable.commands = script.find(|it| it.reads.iter().any(|read| names.contains(&**read)));
+    if variable.commands.is_empty() && !is_stamp(variable) {
+        variable.commands = script.find(|it| names.iter().any(|name| steers(name, &it.program)));
+        if !variable.commands.is_empty() {
             (variable.weight, variable.is_indirect) = (weights::STEERING_WEIGHT, true);
             variable.remark = Some("programs read it from the environment".to_owned());
         }
-    } else if variable.sites.iter().all(|&id| script[id].only_talks) {
+    } else if variable.commands.iter().all(|&id| script[id].only_talks) {
         variable.base_score = weights::ONLY_PRINTED;
     } else if variable.before.is_some() {
         variable.base_score = weights::USED;

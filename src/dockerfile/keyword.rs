@@ -52,6 +52,16 @@ impl Keyword {
         known.map_or(Self::Unknown, |&(keyword, _)| keyword)
     }
 
+    /// That of `RUN make`.
+    pub fn starting(instruction: &str) -> Self {
+        Self::named(
+            instruction
+                .split_ascii_whitespace()
+                .next()
+                .unwrap_or_default(),
+        )
+    }
+
     pub fn writes_files(self) -> bool {
         matches!(self, Self::Run | Self::Copy | Self::Add)
     }

@@ -18,6 +18,15 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn whole(name: impl Into<String>, text: impl Into<String>) -> Self {
+        let (name, text) = (name.into(), text.into());
+        Self {
+            name,
+            first_line: 1,
+            text,
+        }
+    }
+
     /// An excerpt, whose lines keep their numbers.
     pub fn lines(&self, wanted: RangeInclusive<u32>) -> Self {
         let numbered = (self.first_line..=u32::MAX).zip(self.text.split_inclusive('\n'));
@@ -130,11 +139,10 @@ impl Dockerfile {
 
     /// An instruction as a step's name or an error gives it.
     pub fn of_instruction(text: &str) -> Self {
-        Self::parse(Source {
-            name: String::new(),
-            first_line: 1,
-            text: text.strip_prefix("ONBUILD ").unwrap_or(text).to_owned(),
-        })
+        Self::parse(Source::whole(
+            String::new(),
+            text.strip_prefix("ONBUILD ").unwrap_or(text).to_owned(),
+        ))
     }
 
     /// The line and the column, both from 1, of a byte of the source.

@@ -20,8 +20,7 @@ pub struct StepName {
 
 impl StepName {
     pub fn keyword(&self) -> Keyword {
-        let word = self.instruction.split_whitespace().next();
-        Keyword::named(word.unwrap_or_default())
+        Keyword::starting(&self.instruction)
     }
 
     /// The stages or images that it copies or mounts from, in lower case.

@@ -1,6 +1,6 @@
 //! Names the failures that no command can be blamed for, and says what usually fixes them.
 
-use super::syntax::{leading_digits, name, starts_with_any};
+use super::syntax::{leading_digits, starts_with_any};
 use super::{BuilderError, FailureKind, Output};
 use crate::dockerfile::Keyword;
 use crate::grammar::lists::log::{EXEC_ERROR_ENDS, RUNTIME_ERROR_STARTS, UNMISTAKABLE_FAILURES};
@@ -51,7 +51,7 @@ pub fn is_unmistakable(before: &str, text: &str) -> bool {
 
 /// `instruction` is that of the failed step, which settles what the words leave open.
 pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> BuilderError {
-    let keyword = name::keyword(instruction);
+    let keyword = Keyword::starting(instruction);
     let copies = matches!(keyword, Keyword::Copy | Keyword::Add);
     let pulls = keyword == Keyword::From
         || starts_with_any(instruction, &["load metadata", "resolve image"]);

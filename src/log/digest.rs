@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Line, Output, cuts, terminal};
 
 /// The bytes kept at each end, until memory runs short.
-const FULL_ROOM: usize = 1 << 20;
+const MAX_ROOM: usize = 1 << 20;
 const MAX_LINE_BYTES: usize = 32 << 10;
 const GAP: &str = "!\n";
 
@@ -43,7 +43,7 @@ pub enum Clipping {
 impl Default for Digest {
     fn default() -> Self {
         Self {
-            room: FULL_ROOM,
+            room: MAX_ROOM,
             head: Vec::new(),
             rest: None,
         }

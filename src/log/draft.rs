@@ -12,7 +12,7 @@ use super::{Build, Coverage, Invocation, Line, Output, Snippet, Step, StepStatus
 use crate::dockerfile::{Keyword, StepName};
 
 /// BuildKit's plain summary block holds this many lines at most.
-const SUMMARY_LINES: usize = 10;
+const MAX_SUMMARY_LINES: usize = 10;
 
 #[derive(Debug, Default)]
 pub struct Draft {
@@ -143,7 +143,7 @@ impl Draft {
 impl DraftStep {
     pub fn named(name: StepName, shown: Shown) -> Self {
         let image_digest = name::digest(&name.instruction)
-            .filter(|_| name::keyword(&name.instruction) == Keyword::From)
+            .filter(|_| Keyword::starting(&name.instruction) == Keyword::From)
             .map(str::to_owned);
         Self {
             name,
@@ -185,7 +185,7 @@ impl DraftStep {
         let line_end = if build.crlf { "\r" } else { "" };
         let (mut output, clipping) = take(&mut self.digest).into_output(line_end);
         let count = output.lines().count();
-        if self.shown == Shown::InSummary && count <= SUMMARY_LINES + 1 {
+        if self.shown == Shown::InSummary && count <= MAX_SUMMARY_LINES + 1 {
             output = in_time_order(&output);
         }
         let is_early = |line: Line| line.seconds.is_some_and(|seconds| seconds < 2.0);
@@ -197,8 +197,8 @@ impl DraftStep {
             Shown::FromName if starts_early => Coverage::ProbablyWhole,
             // The terminal display repeats all of a failed step's output.
             Shown::InSummary if build.tty.is_some() && starts_early => Coverage::Whole,
-            Shown::InSummary if count < SUMMARY_LINES => Coverage::ProbablyWhole,
-            Shown::InSummary if count > SUMMARY_LINES + 1 && starts_early => {
+            Shown::InSummary if count < MAX_SUMMARY_LINES => Coverage::ProbablyWhole,
+            Shown::InSummary if count > MAX_SUMMARY_LINES + 1 && starts_early => {
                 Coverage::ProbablyWhole
             }
             Shown::FromName | Shown::FromMiddle | Shown::InSummary => Coverage::Tail,

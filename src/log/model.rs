@@ -87,7 +87,7 @@ pub enum StepStatus {
 }
 
 impl StepStatus {
-    pub(super) fn has_passed(self) -> bool {
+    pub fn has_passed(self) -> bool {
         matches!(self, Self::Done | Self::Cached)
     }
 }

@@ -9,7 +9,7 @@ const MAX_BYTES: usize = 4 << 20;
 
 /// The lines from the start of an error on.
 #[derive(Debug)]
-pub struct Wrapped {
+pub struct WrappedError {
     lines: Vec<String>,
     /// The characters before the error on its first line, which count toward the console's width.
     lead_width: usize,
@@ -21,7 +21,7 @@ pub struct Wrapped {
     attempts: usize,
 }
 
-impl Wrapped {
+impl WrappedError {
     pub fn new(first: &str, lead_width: usize) -> Self {
         Self {
             lines: vec![first.to_owned()],

@@ -7,7 +7,7 @@ use super::host::{Host, Unprobeable};
 use super::text::Layer;
 use crate::script::Script;
 use crate::shell::syntax::{Command, CommandId, InnerScript, Kind, Node, Part};
-use crate::shell::{Builtin, Feed, Options};
+use crate::shell::{Builtin, Feed, ShellOptions};
 
 /// The code that a command is a direct part of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -99,7 +99,7 @@ struct Walk<'a> {
     /// `export -f` hands functions to shells that have no probe to call.
     functions_travel: bool,
     /// As written so far. `set -a` exports each function that is defined under it.
-    options: Options,
+    options: ShellOptions,
 }
 
 impl ProbeSite {

@@ -10,7 +10,7 @@ use super::withheld::Withheld;
 use super::{commands, names, private_keys, scan, structures};
 use crate::grammar::lists::secrets::names::OFTEN_DUMMIES;
 
-/// Each costs a pass over the script.
+/// Each dummy value costs a pass over the script.
 const MAX_DUMMIES: usize = 20;
 /// More letters than this are a generated key, not a word.
 const MAX_DUMMY_LENGTH: usize = 15;

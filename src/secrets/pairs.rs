@@ -34,7 +34,7 @@ pub fn value_after(text: &[u8], word: &ByteRange) -> Option<ByteRange> {
         return None;
     }
     let start = name_start(text, word.end);
-    let pair = Pair {
+    let pair = NamedValue {
         name: &text[start..word.end],
         before: &text[..start],
         joint,
@@ -90,13 +90,13 @@ fn joint(text: &[u8], name_end: usize) -> Option<(Joint, usize)> {
     })
 }
 
-struct Pair<'a> {
+struct NamedValue<'a> {
     name: &'a [u8],
     before: &'a [u8],
     joint: Joint,
 }
 
-impl Pair<'_> {
+impl NamedValue<'_> {
     fn secrecy(&self) -> Option<Secrecy> {
         match self.before.last() {
             Some(b'?' | b'&') if is_one_of(self.name, QUERY_PARAMETERS) => Some(Secrecy::Certain),

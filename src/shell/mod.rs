@@ -14,5 +14,5 @@ pub mod xtrace;
 pub use builtins::Builtin;
 pub use heredoc::ends_heredoc;
 pub use invocation::Interpreter;
-pub use options::{Dialect, Feed, Options, Shell, is_shell};
+pub use options::{Dialect, Feed, Shell, ShellOptions, is_shell};
 pub use span::{SourceId, Span};

@@ -11,7 +11,7 @@ pub enum Dialect {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Options {
+pub struct ShellOptions {
     pub errexit: bool,
     pub nounset: bool,
     pub xtrace: bool,
@@ -34,7 +34,7 @@ pub struct Shell {
     /// As it was called: `/bin/sh`, `bash`.
     pub program: String,
     pub dialect: Dialect,
-    pub options: Options,
+    pub options: ShellOptions,
     pub feed: Feed,
 }
 
@@ -42,7 +42,7 @@ pub fn is_shell(program: &str) -> bool {
     SHELLS.contains(&base_name(program))
 }
 
-impl Options {
+impl ShellOptions {
     /// Applies the arguments of `shopt`.
     pub fn apply_shopt(&mut self, arguments: &[&str]) {
         let (flags, names): (Vec<&str>, Vec<&str>) =
@@ -106,7 +106,7 @@ impl Shell {
         Self {
             program: program.to_owned(),
             dialect,
-            options: Options::default(),
+            options: ShellOptions::default(),
             feed: Feed::Argument,
         }
     }

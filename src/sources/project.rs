@@ -84,11 +84,10 @@ impl Project {
             return Err(io::Error::other("it can be 1 MiB at most"));
         }
         let relative = path.strip_prefix(&self.names_from).unwrap_or(&path);
-        Ok(Source {
-            name: relative.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
-            first_line: 1,
-            text: encoding_rs::UTF_8.decode(&bytes).0.into_owned(),
-        })
+        Ok(Source::whole(
+            relative.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
+            encoding_rs::UTF_8.decode(&bytes).0.into_owned(),
+        ))
     }
 
     /// Refuses a FIFO, which would wait for a writer for ever.

@@ -8,7 +8,8 @@ type Module = Vec<String>;
 
 /// The layers that may touch the world.
 const EDGE: [&str; 2] = ["sources", "cli"];
-const SIDE_EFFECTS: [&str; 9] = [
+const SIDE_EFFECTS: [&str; 10] = [
+    "tempfile",
     "std::fs",
     "std::env",
     "std::process",
@@ -150,5 +151,6 @@ fn only_the_edge_touches_the_disk_the_clock_or_other_programs() {
             found.extend(effects.map(|effect| format!("{}: {effect}", module.join("/"))));
         }
     }
-    assert!(found.is_empty(), "\n{}", found.join("\n"));
+    // An archive must be seekable, and a pipe is not.
+    assert_eq!(found, ["log/input/archive: tempfile"]);
 }

@@ -12,7 +12,7 @@ use super::model::{
     Surroundings,
 };
 use crate::script::Script;
-use crate::shell::Options;
+use crate::shell::ShellOptions;
 use crate::shell::syntax::{CommandId, Kind, Node};
 
 /// Function calls and handlers multiply sites. Past this, the script is treated as a flat list.
@@ -101,9 +101,9 @@ pub fn flat(script: &Script) -> Graph {
     builder.is_flat = true;
     builder.run(
         &list,
-        Options {
+        ShellOptions {
             errexit: true,
-            ..Options::default()
+            ..ShellOptions::default()
         },
     );
     Graph {
@@ -143,7 +143,7 @@ impl<'a> GraphBuilder<'a> {
         self.graph.sites.len() > MAX_SITES || self.steps > MAX_STEPS
     }
 
-    fn run(&mut self, root: &'a Node, options: Options) {
+    fn run(&mut self, root: &'a Node, options: ShellOptions) {
         let start = Flow {
             from: None,
             option_changes: 0,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::script::Script;
 use crate::shell::syntax::{CommandId, InnerScript};
-use crate::shell::{Dialect, Options, Shell};
+use crate::shell::{Dialect, Shell, ShellOptions};
 
 /// A command appears once for each call chain and shell state in which it can run.
 pub type SiteId = u32;
@@ -31,7 +31,7 @@ pub struct Site {
     pub command: CommandId,
     pub purpose: Purpose,
     pub traced: Traced,
-    pub options: Options,
+    pub options: ShellOptions,
     /// A sourced file or `eval` has run, and may have defined functions or traps.
     pub follows_unread_text: bool,
     pub around: Rc<Surroundings>,

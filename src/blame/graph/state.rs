@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::model::{Completion, SiteId, StatusCode};
 use super::saved::MAX_STATUS_VARIABLES;
-use crate::shell::Options;
+use crate::shell::ShellOptions;
 use crate::shell::syntax::CommandId;
 
 /// `$?`, and which command it is down to.
@@ -65,7 +65,7 @@ impl LastStatus {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct State {
-    pub options: Options,
+    pub options: ShellOptions,
     /// A sourced file or `eval` may have changed the options.
     pub unsure: bool,
     /// The trace has been given another prefix or sent elsewhere.

@@ -12,7 +12,7 @@ use crate::blame::viterbi::{EntryWeights, LineRole, Phase, Running, Scorer};
 use crate::log::Coverage;
 use crate::shell::xtrace::Fit;
 
-/// Allowed, but where two runs are both possible, the one with fewer of these is told.
+/// Allowed, but where two runs are both possible, the one with fewer of these is reported.
 const POSSIBLE: f64 = 1.0 - 1e-5;
 /// Not allowed. It is above zero so that a damaged log still has a closest run to show.
 const IMPOSSIBLE: f64 = 1e-4;
@@ -31,9 +31,9 @@ pub struct Proof<'a> {
     evidence: &'a Evidence<'a>,
     /// The lines that the shell wrote.
     pub lines: Observations<usize>,
-    /// For each, the first since a gap or a record that the script cannot have written.
+    /// For each of `lines`, the first since a gap or a record that the script cannot have written.
     run_starts: Vec<usize>,
-    /// For each, how many different commands the records before it show.
+    /// For each of `lines`, how many different commands the records before it show.
     commands_before: Vec<usize>,
 }
 

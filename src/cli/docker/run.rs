@@ -12,7 +12,7 @@ use super::wrapped::{Wrapped, exit_like};
 use crate::cli::baselines::is_good;
 use crate::cli::explain::Options;
 use crate::cli::streams::say;
-use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome, Step, StepStatus};
+use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
 use crate::sources::docker::{
     self, BuildCommand, BuildRecord, BuildTool, Builder, RecordStatus, Watched,
 };
@@ -86,13 +86,12 @@ fn follow_up(
         log.builds = inputs.split(&steps);
     }
     // A build that exports nothing ends without a word.
-    let is_over = |step: &Step| matches!(step.status, StepStatus::Done | StepStatus::Cached);
     for build in log
         .builds
         .iter_mut()
         .filter(|it| it.outcome == Outcome::Unfinished)
     {
-        if build.steps.iter().all(is_over) {
+        if build.steps.iter().all(|step| step.status.has_passed()) {
             build.outcome = Outcome::Passed;
         }
     }

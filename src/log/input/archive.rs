@@ -12,7 +12,7 @@ use super::inflate::is_implausible;
 
 const MAX_BYTES: u64 = 2 << 30;
 const MAX_FILES: usize = 20_000;
-const KEPT_IN_MEMORY: usize = 4 << 20;
+const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 
 /// The files of a tar archive, which may be read in any order.
 pub struct Tar {
@@ -65,8 +65,14 @@ impl Tar {
 
 /// Both formats need to seek, and the input may be a pipe.
 fn spool(source: impl Read) -> Result<SpooledTempFile, Error> {
-    let mut spool = SpooledTempFile::new(KEPT_IN_MEMORY);
-    if io::copy(&mut source.take(MAX_BYTES + 1), &mut spool)? > MAX_BYTES {
+    let mut spool = SpooledTempFile::new(MAX_BYTES_IN_MEMORY);
+    let copied = io::copy(&mut source.take(MAX_BYTES + 1), &mut spool);
+    // The source is open already, so what is missing is the folder for the spool.
+    let no_folder = |error: io::Error| match error.kind() {
+        io::ErrorKind::NotFound => io::Error::other("the temporary folder does not exist"),
+        _ => error,
+    };
+    if copied.map_err(no_folder)? > MAX_BYTES {
         return Err(Error::ArchiveTooLarge);
     }
     spool.rewind()?;

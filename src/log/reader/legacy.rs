@@ -36,7 +36,7 @@ pub fn read(line: Legacy<'_>, drafts: &mut Drafts) -> Option<UnlabelledOutput> {
         Legacy::Removed => end_step(StepStatus::Running, build),
         Legacy::Layer(id) => {
             if let Some(step) = build.current_step()
-                && name::keyword(&step.name.instruction) == Keyword::From
+                && Keyword::starting(&step.name.instruction) == Keyword::From
             {
                 step.image_digest.get_or_insert_with(|| id.to_owned());
             }

@@ -22,7 +22,7 @@ use super::draft::{Draft, Shown};
 use super::drafts::Drafts;
 use super::findings::Findings;
 use super::syntax::cue::{self, Cue};
-use super::syntax::line::{self, BuilderLine, Entry};
+use super::syntax::line::{self, BuilderLine, StepEvent};
 use super::wire::HistoryRecord;
 use appended::Appended;
 use gathered::{Gathered, Taken};
@@ -281,7 +281,8 @@ impl LogReader {
 fn shows_line_ending(whole: &str, line: BuilderLine<'_>, build: &Draft) -> bool {
     let is_verbatim = matches!(
         line,
-        BuilderLine::Numbered(_, Entry::Output(_) | Entry::Error(_)) | BuilderLine::Error(_)
+        BuilderLine::Numbered(_, StepEvent::Output(_) | StepEvent::Error(_))
+            | BuilderLine::Error(_)
     );
     let mut first_steps = build.steps.iter().take(2);
     !is_verbatim

@@ -11,30 +11,30 @@ use crate::log::StepStatus;
 use crate::log::syntax::error::{self, BuildError};
 use crate::log::syntax::line::{self, BuilderLine};
 use crate::log::syntax::starts_with_any;
-use crate::log::wrapped::Wrapped;
+use crate::log::wrapped::WrappedError;
 
 #[derive(Debug)]
 pub struct OpenError {
-    pub text: Wrapped,
-    owner: Owner,
+    pub text: WrappedError,
+    owner: ErrorOwner,
     /// A `\r` at the end of a line is the log's, and not part of an unescaped script.
     crlf: bool,
 }
 
 #[derive(Debug)]
-pub enum Owner {
+pub enum ErrorOwner {
     Step(usize),
     Build(Lead),
 }
 
 impl OpenError {
     /// `error` is the end of the line `whole`.
-    pub fn new(owner: Owner, whole: &str, error: &str, gathered: &Gathered) -> Self {
+    pub fn new(owner: ErrorOwner, whole: &str, error: &str, gathered: &Gathered) -> Self {
         let width = gathered.prefix.strip(whole).chars().count();
         let lead_width = width.saturating_sub(error.chars().count());
         let crlf = gathered.drafts.build.crlf || !error.contains("executor failed");
         let first = error.strip_suffix('\r').filter(|_| crlf).unwrap_or(error);
-        let text = Wrapped::new(first, lead_width);
+        let text = WrappedError::new(first, lead_width);
         Self { text, owner, crlf }
     }
 
@@ -66,7 +66,7 @@ impl OpenError {
             above,
         };
         gathered.findings.observe(before);
-        Self::new(Owner::Build(lead), whole, error, gathered)
+        Self::new(ErrorOwner::Build(lead), whole, error, gathered)
     }
 
     /// Takes the line if it is part of the error.
@@ -91,14 +91,14 @@ impl OpenError {
         let (mention, other_lines) = self.text.finish();
         let drafts = &mut gathered.drafts;
         match self.owner {
-            Owner::Step(at) if mention.error == BuildError::Cancelled => {
+            ErrorOwner::Step(at) if mention.error == BuildError::Cancelled => {
                 drafts.build.steps[at].status = StepStatus::Cancelled;
             }
-            Owner::Step(at) => {
+            ErrorOwner::Step(at) => {
                 drafts.charge_error(&mention.error);
                 drafts.build.steps[at].error = Some(mention);
             }
-            Owner::Build(lead) => final_error::add(mention, lead, gathered),
+            ErrorOwner::Build(lead) => final_error::add(mention, lead, gathered),
         }
         gathered.unclaimed.clear();
         other_lines

@@ -1,13 +1,13 @@
 //! `--progress=plain`, where each line starts with its step's number.
 
 use super::gathered::Gathered;
-use super::open_error::{OpenError, Owner};
+use super::open_error::{ErrorOwner, OpenError};
 use crate::dockerfile::StepName;
 use crate::log::StepStatus;
 use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::squeezed::Squeezed;
-use crate::log::syntax::line::{self, Entry};
+use crate::log::syntax::line::{self, StepEvent};
 use crate::log::syntax::name;
 
 #[derive(Debug, Default)]
@@ -23,7 +23,7 @@ impl Plain {
     pub fn read(
         &mut self,
         number: u32,
-        entry: Entry<'_>,
+        entry: StepEvent<'_>,
         whole: &str,
         gathered: &mut Gathered,
     ) -> Option<OpenError> {
@@ -35,18 +35,18 @@ impl Plain {
             gathered.unclaimed.move_into(digest, &gathered.prefix);
         }
         match (entry, known) {
-            (Entry::Greeting, _) => greet(drafts),
-            (Entry::Name(text), _) => open_step(number, known, name::step_name(text), drafts),
-            (Entry::Output(record), _) => {
+            (StepEvent::Greeting, _) => greet(drafts),
+            (StepEvent::Name(text), _) => open_step(number, known, name::step_name(text), drafts),
+            (StepEvent::Output(record), _) => {
                 self.printing = Some((number, add_output(number, known, record, drafts)));
                 self.in_output = true;
             }
-            (Entry::Error(error), _) => {
+            (StepEvent::Error(error), _) => {
                 let at = running_step(number, known, drafts);
                 drafts.build.steps[at].end(StepStatus::Failed);
-                return Some(OpenError::new(Owner::Step(at), whole, error, gathered));
+                return Some(OpenError::new(ErrorOwner::Step(at), whole, error, gathered));
             }
-            (Entry::End(status, seconds), Some(at)) => {
+            (StepEvent::End(status, seconds), Some(at)) => {
                 let step = &mut drafts.build.steps[at];
                 if step.status != StepStatus::Failed {
                     step.end(status);
@@ -54,8 +54,8 @@ impl Plain {
                     drafts.build.reached_end |= status == StepStatus::Done && step.is_export();
                 }
             }
-            (Entry::Other(text), Some(at)) => drafts.build.steps[at].note_detail(text),
-            (Entry::End(..) | Entry::Other(_), None) => {}
+            (StepEvent::Other(text), Some(at)) => drafts.build.steps[at].note_detail(text),
+            (StepEvent::End(..) | StepEvent::Other(_), None) => {}
         }
         None
     }

@@ -65,10 +65,11 @@ fn dockerfile(located: &Value, provenance: &Value) -> Option<Source> {
     .iter()
     .find_map(|path| provenance.pointer(path)?.pointer("/source/infos/0"));
     let file = SourceFile::deserialize(located.get("info").or(in_provenance)?).ok()?;
-    (!file.data.is_empty()).then(|| Source {
-        name: file.filename,
-        first_line: 1,
-        text: String::from_utf8_lossy(&file.data).into_owned(),
+    (!file.data.is_empty()).then(|| {
+        Source::whole(
+            file.filename,
+            String::from_utf8_lossy(&file.data).into_owned(),
+        )
     })
 }
 

@@ -9,7 +9,6 @@ use crate::dockerfile::{Keyword, Source};
 use crate::log::Snippet;
 use crate::log::draft::Draft;
 use crate::log::syntax::line::{self, BuilderLine, SnippetRow};
-use crate::log::syntax::name;
 use crate::log::syntax::paste::{is_elision, is_filler, is_sign_of_step};
 
 const MAX_BYTES: usize = 4 << 20;
@@ -118,7 +117,7 @@ impl SnippetRows {
         self.join_pieces();
         if self.numbers.is_none() {
             self.headless =
-                row.marked && row.number > 1 && name::keyword(row.text) == Keyword::Unknown;
+                row.marked && row.number > 1 && Keyword::starting(row.text) == Keyword::Unknown;
         }
         let extend = |range: &mut Option<RangeInclusive<u32>>| {
             *range = Some(range.as_ref().map_or(row.number, |range| *range.start())..=row.number);

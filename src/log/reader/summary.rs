@@ -10,7 +10,7 @@ use crate::log::digest::Digest;
 use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::squeezed::Squeezed;
-use crate::log::syntax::line::{self, BuilderLine, Entry};
+use crate::log::syntax::line::{self, BuilderLine, StepEvent};
 use crate::log::syntax::paste::{is_elision, is_filler, is_sign_of_step};
 use crate::log::syntax::{error, name};
 
@@ -83,7 +83,9 @@ impl Summary {
                 return taken;
             }
             timed = match found {
-                Some(BuilderLine::Numbered(_, Entry::Output(record))) => line::split_time(record),
+                Some(BuilderLine::Numbered(_, StepEvent::Output(record))) => {
+                    line::split_time(record)
+                }
                 None if gathered.prefix.measure(whole.as_bytes()).is_none() => {
                     time_after_prefix(text)
                 }
@@ -134,7 +136,7 @@ fn summarised_step(name: &StepName, build: &Draft) -> Option<usize> {
 fn ends_block(text: &str, found: Option<BuilderLine<'_>>) -> Option<Taken> {
     let ends = match found {
         Some(BuilderLine::SummaryRule) => return Some(Taken::AsLast),
-        Some(BuilderLine::Numbered(_, entry)) => !matches!(entry, Entry::Output(_)),
+        Some(BuilderLine::Numbered(_, entry)) => !matches!(entry, StepEvent::Output(_)),
         Some(BuilderLine::Error(error)) => error::is_from_builder(error),
         Some(BuilderLine::SnippetRule | BuilderLine::Legacy(_)) => false,
         Some(_) => true,

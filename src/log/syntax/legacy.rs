@@ -48,7 +48,9 @@ fn stage(text: &str) -> Parsed<'_, u32> {
 }
 
 pub(super) fn legacy(text: &str) -> Parsed<'_, Legacy<'_>> {
-    let instruction = verify(rest, |text: &str| name::keyword(text) != Keyword::Unknown);
+    let instruction = verify(rest, |text: &str| {
+        Keyword::starting(text) != Keyword::Unknown
+    });
     let word = alt((tag("Step "), tag("STEP ")));
     let position = (
         opt(stage),

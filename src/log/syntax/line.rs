@@ -18,7 +18,7 @@ const MAX_LINE_NUMBER: u32 = 1 << 30;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum BuilderLine<'a> {
     /// `#5 ...`, from plain progress.
-    Numbered(u32, Entry<'a>),
+    Numbered(u32, StepEvent<'a>),
     Tty(Tty<'a>),
     /// One object of `--progress=rawjson`.
     Json(&'a str),
@@ -34,7 +34,7 @@ pub enum BuilderLine<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Entry<'a> {
+pub enum StepEvent<'a> {
     /// The time, then the text.
     Output(&'a str),
     /// `DONE 1.2s`, `CACHED` or `CANCELED`.
@@ -144,8 +144,10 @@ pub fn locate(text: &str) -> Option<(usize, BuilderLine<'_>)> {
 /// Whether the line can be believed in the middle of other text.
 fn is_unmistakable(line: BuilderLine<'_>, before: &str) -> bool {
     match line {
-        BuilderLine::Numbered(_, Entry::Output(record)) => timed(record).is_some(),
-        BuilderLine::Numbered(_, Entry::Other(_)) | BuilderLine::Legacy(Legacy::Commit) => false,
+        BuilderLine::Numbered(_, StepEvent::Output(record)) => timed(record).is_some(),
+        BuilderLine::Numbered(_, StepEvent::Other(_)) | BuilderLine::Legacy(Legacy::Commit) => {
+            false
+        }
         BuilderLine::SummaryRule | BuilderLine::SnippetRule => {
             before.ends_with([' ', '\t', ']', '>', ':', '"']) && !before.trim_end().ends_with('-')
         }
@@ -179,17 +181,17 @@ fn seconds(text: &str) -> Parsed<'_, Option<f32>> {
         .parse(text)
 }
 
-fn entry(text: &str) -> Parsed<'_, Entry<'_>> {
-    let end = |word, status| value(Entry::End(status, None), (tag(word), line_end));
+fn entry(text: &str) -> Parsed<'_, StepEvent<'_>> {
+    let end = |word, status| value(StepEvent::End(status, None), (tag(word), line_end));
     alt((
-        verify(rest, |text: &str| split_time(text).is_some()).map(Entry::Output),
-        preceded(tag("DONE "), seconds).map(|time| Entry::End(StepStatus::Done, time)),
+        verify(rest, |text: &str| split_time(text).is_some()).map(StepEvent::Output),
+        preceded(tag("DONE "), seconds).map(|time| StepEvent::End(StepStatus::Done, time)),
         end("CACHED", StepStatus::Cached),
         end("CANCELED", StepStatus::Cancelled),
-        preceded(tag("ERROR:"), rest).map(|error: &str| Entry::Error(error.trim_start())),
-        value(Entry::Greeting, tag("building with \"")),
-        verify(rest, name::is_step_name).map(Entry::Name),
-        rest.map(Entry::Other),
+        preceded(tag("ERROR:"), rest).map(|error: &str| StepEvent::Error(error.trim_start())),
+        value(StepEvent::Greeting, tag("building with \"")),
+        verify(rest, name::is_step_name).map(StepEvent::Name),
+        rest.map(StepEvent::Other),
     ))
     .parse(text)
 }

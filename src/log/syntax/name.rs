@@ -9,19 +9,14 @@ use super::{Parsed, run_length, starts_with_any};
 use crate::dockerfile::{Keyword, StepName};
 use crate::grammar::lists::log::{OWN_STEPS, PLATFORM_STARTS};
 
-pub fn keyword(instruction: &str) -> Keyword {
-    let word = instruction.split_ascii_whitespace().next();
-    word.map_or(Keyword::Unknown, Keyword::named)
-}
-
 /// What follows the keyword, if the text starts with one in capitals.
 pub fn after_keyword(text: &str) -> Option<&str> {
-    let keyword = Some(keyword(text)).filter(|keyword| *keyword != Keyword::Unknown)?;
+    let keyword = Some(Keyword::starting(text)).filter(|keyword| *keyword != Keyword::Unknown)?;
     text.strip_prefix(keyword.as_str())
 }
 
 pub fn is_run(instruction: &str) -> bool {
-    keyword(instruction.strip_prefix("ONBUILD ").unwrap_or(instruction)) == Keyword::Run
+    Keyword::starting(instruction.strip_prefix("ONBUILD ").unwrap_or(instruction)) == Keyword::Run
 }
 
 pub(super) fn position(text: &str) -> Parsed<'_, (u32, u32)> {

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use crate::grammar::lists::log::{ESCAPED_ERROR_STARTS, ESCAPED_LOG_MARKS};
 use crate::log::reader::LogReader;
-use crate::log::syntax::line::{self, BuilderLine, Entry};
+use crate::log::syntax::line::{self, BuilderLine, StepEvent};
 use crate::log::syntax::{quote, starts_with_any};
 
 #[derive(Debug, Default)]
@@ -75,7 +75,7 @@ fn field_at_end(text: &str) -> Option<String> {
 
 fn starts_line(text: &str) -> bool {
     match line::starts_here(text) {
-        Some(BuilderLine::Numbered(_, entry)) => !matches!(entry, Entry::Other(_)),
+        Some(BuilderLine::Numbered(_, entry)) => !matches!(entry, StepEvent::Other(_)),
         Some(_) => text == "------",
         None => starts_with_any(text, ESCAPED_ERROR_STARTS),
     }

@@ -2,7 +2,7 @@
 
 use crate::grammar::lists::log::{FLATTENED_ERROR_STARTS, FLATTENED_MARKS};
 use crate::log::draft::Draft;
-use crate::log::syntax::line::{self, BuilderLine, Entry, Tty};
+use crate::log::syntax::line::{self, BuilderLine, StepEvent, Tty};
 use crate::log::syntax::{quote, starts_with_any};
 
 /// Once some of a build has been read, a step's output that quotes another log stays output.
@@ -113,7 +113,7 @@ impl Scan {
 
     fn starts_progress_line(&mut self, last_word: &str, near: &str) -> bool {
         match line::starts_here(near) {
-            Some(BuilderLine::Numbered(number, Entry::Other(_))) => self.step == Some(number),
+            Some(BuilderLine::Numbered(number, StepEvent::Other(_))) => self.step == Some(number),
             Some(BuilderLine::Numbered(number, _)) => {
                 self.step = Some(number);
                 true

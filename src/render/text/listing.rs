@@ -12,7 +12,7 @@ use crate::report::{Certainty, Failure, Row, RowState, Script};
 const ROWS_BEFORE: usize = 3;
 const ROWS_AFTER: usize = 2;
 /// Of a command over many rows, those shown at its start. Its last row is shown too.
-const CULPRIT_ROWS: usize = 3;
+const MAX_CULPRIT_ROWS: usize = 3;
 const NO_MARK: Piece = (Tone::Plain, "  ");
 
 pub struct Listing<'a> {
@@ -79,7 +79,7 @@ impl<'a> Listing<'a> {
         let wanted_after = ROWS_AFTER + if start == end { ROWS_BEFORE } else { 0 };
         let before = (0..start).rev().filter(is_filled).take(ROWS_BEFORE);
         let after = (end..chosen.len()).filter(is_filled).take(wanted_after);
-        chosen[before.last().unwrap_or(start)..end.min(start + CULPRIT_ROWS)].fill(true);
+        chosen[before.last().unwrap_or(start)..end.min(start + MAX_CULPRIT_ROWS)].fill(true);
         chosen[end.saturating_sub(1)..after.last().map_or(end, |last| last + 1)].fill(true);
         // A fold would take as much room as the one row that it hides.
         for run in chosen.chunk_by_mut(|a, b| a == b) {

@@ -8,7 +8,7 @@ const MAX_ATTEMPTS: usize = 24;
 const MAX_BYTES: usize = 256 * 1024;
 /// The parser's time grows with the square of this.
 const MAX_OPEN_BRACES: usize = 100;
-const FUEL: usize = 2_000_000;
+const MAX_FUEL: usize = 2_000_000;
 
 pub struct Repaired {
     pub file: StmtSeq,
@@ -27,7 +27,7 @@ pub fn parse(source: &str, cut: bool) -> Repaired {
     let (mut closers, mut may_close) = (String::new(), cut || valid < source.len());
     for _ in 0..MAX_ATTEMPTS {
         let text = format!("{}{closers}", &source[..valid]);
-        let parsed = Parser::with_fuel(&text, FUEL).parse();
+        let parsed = Parser::with_fuel(&text, MAX_FUEL).parse();
         if parsed.is_ok() {
             return Repaired {
                 file: parsed.file.body,

@@ -119,11 +119,10 @@ impl OnDisk<'_> {
     }
 
     fn version(&self, current: &Dockerfile, commit: &Commit) -> Result<GoodRun> {
-        let source = Source {
-            name: current.source.name.clone(),
-            first_line: 1,
-            text: commit.text_of(&self.request.project.path_of(current))?,
-        };
+        let source = Source::whole(
+            current.source.name.clone(),
+            commit.text_of(&self.request.project.path_of(current))?,
+        );
         Ok(GoodRun {
             source: BaselineSource::Git,
             label: format!("commit {:.7}", commit.id),

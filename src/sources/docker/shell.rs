@@ -19,7 +19,7 @@ use crate::shell::syntax::{CommandId, Node};
 use crate::shell::{Dialect, Shell};
 
 const POLL: Duration = Duration::from_millis(50);
-/// How often a client is given time to end after its container was removed.
+/// Attempts to remove the container after a signal, before its client is killed.
 const MAX_REMOVALS: usize = 20;
 /// Writes the opening script where an interactive shell will read it. bash reads `ENV` only as `sh`.
 const INTERACTIVE: &str = r#"printf %s "$1" >/dev/shm/runblame; export ENV=/dev/shm/runblame

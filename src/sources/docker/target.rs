@@ -147,11 +147,7 @@ impl BuildTarget {
                 let dockerfile = project.read_dockerfile(path).map_err(unreadable)?;
                 Some(dockerfile.source.clone())
             }
-            DockerfileLocation::Inline(text) => Some(Source {
-                name: "Dockerfile".to_owned(),
-                first_line: 1,
-                text: text.clone(),
-            }),
+            DockerfileLocation::Inline(text) => Some(Source::whole("Dockerfile", text.clone())),
             DockerfileLocation::Elsewhere => None,
         })
     }

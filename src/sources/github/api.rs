@@ -170,10 +170,10 @@ impl Api {
     pub(super) fn file_names(&self, commit: &str) -> Result<Vec<String>, Error> {
         #[derive(Deserialize)]
         struct Tree {
-            tree: Vec<Entry>,
+            tree: Vec<TreeEntry>,
         }
         #[derive(Deserialize)]
-        struct Entry {
+        struct TreeEntry {
             path: String,
             r#type: String,
         }

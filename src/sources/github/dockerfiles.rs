@@ -101,11 +101,7 @@ impl<'a> Dockerfiles<'a> {
         let text = entry
             .or_insert_with(|| self.api.file(commit, path))
             .clone()?;
-        let source = text.map(|text| Source {
-            name: path.to_owned(),
-            first_line: 1,
-            text,
-        });
+        let source = text.map(|text| Source::whole(path.to_owned(), text));
         Ok(source.map(Dockerfile::parse).map(Rc::new))
     }
 }

@@ -11,7 +11,7 @@ use crate::sources::git;
 use crate::sources::variables::{trimmed, variable};
 
 #[derive(Deserialize)]
-struct Event {
+struct WorkflowEvent {
     workflow_run: TriggeringRun,
 }
 
@@ -55,7 +55,7 @@ pub fn choose_run(api: &Api) -> Result<RunAddress, Error> {
 }
 
 fn triggering_run() -> Result<RunAddress, Error> {
-    let read = || -> std::io::Result<Event> {
+    let read = || -> std::io::Result<WorkflowEvent> {
         let path = env::var_os("GITHUB_EVENT_PATH").unwrap_or_default();
         Ok(serde_json::from_slice(&fs::read(path)?)?)
     };

@@ -81,13 +81,9 @@ impl Outline {
         let whole = (details.dockerfiles.into_iter()).map(|file| (file.name, file.text));
         let unread = self.dockerfile_names.into_iter().skip(whole.len());
         let sources = whole.chain(unread.map(|name| (name, String::new())));
-        let dockerfiles = Vec::from_iter(sources.map(|(name, text)| {
-            Rc::new(Dockerfile::parse(Source {
-                name,
-                first_line: 1,
-                text,
-            }))
-        }));
+        let dockerfiles = Vec::from_iter(
+            sources.map(|(name, text)| Rc::new(Dockerfile::parse(Source::whole(name, text)))),
+        );
         let disclosed = Disclosed::of(&steps, &dockerfiles);
         let restore_value = |(name, value): (String, StoredValue)| {
             let value = match value {

@@ -15,7 +15,7 @@ use super::client;
 use super::command::BuildCommand;
 use super::error::Error;
 use crate::log::{Log, input};
-use relay::{Relay, Screen};
+use relay::{OwnStream, Relay};
 
 pub struct Watched {
     pub started: Timestamp,
@@ -31,14 +31,14 @@ pub fn watch(build: &BuildCommand) -> Result<Watched, Error> {
     command.args(&build.words[1..]);
     let relay = Relay::default();
     let mut was_drawn = io::stderr().is_terminal();
-    let errors = relay.channel(Screen::Stderr)?;
+    let errors = relay.channel(OwnStream::Stderr)?;
     if build.logs_to_stdout() {
         was_drawn |= io::stdout().is_terminal();
         // One channel keeps the order of lines that are bound for one place.
         command.stdout(if streams_are_joined() {
             errors.try_clone()?
         } else {
-            relay.channel(Screen::Stdout)?
+            relay.channel(OwnStream::Stdout)?
         });
     }
     command.stderr(errors);

@@ -15,13 +15,13 @@ const LINGER: Duration = Duration::from_millis(200);
 
 /// Where a child's output is bound.
 #[derive(Clone, Copy)]
-pub enum Screen {
+pub enum OwnStream {
     Stdout,
     Stderr,
 }
 
 enum Event {
-    Output(Screen, Vec<u8>),
+    Output(OwnStream, Vec<u8>),
     Exited,
 }
 
@@ -43,11 +43,11 @@ impl Default for Relay {
 
 impl Relay {
     /// Something for the child to write to in place of `screen`: a terminal if that is one.
-    pub fn channel(&self, screen: Screen) -> io::Result<PipeWriter> {
+    pub fn channel(&self, screen: OwnStream) -> io::Result<PipeWriter> {
         #[cfg(unix)]
         if let Some((terminal, writer)) = match screen {
-            Screen::Stdout => super::unix::Terminal::like(io::stdout()),
-            Screen::Stderr => super::unix::Terminal::like(io::stderr()),
+            OwnStream::Stdout => super::unix::Terminal::like(io::stdout()),
+            OwnStream::Stderr => super::unix::Terminal::like(io::stderr()),
         } {
             self.listen(screen, terminal);
             return Ok(writer);
@@ -57,7 +57,7 @@ impl Relay {
         Ok(writer)
     }
 
-    fn listen(&self, screen: Screen, mut source: impl Read + Send + 'static) {
+    fn listen(&self, screen: OwnStream, mut source: impl Read + Send + 'static) {
         let (sender, closed) = (self.sender.clone(), Arc::clone(&self.output.closed));
         thread::spawn(move || {
             let mut chunk = vec![0; CHUNK_BYTES];
@@ -96,10 +96,10 @@ pub struct RelayedOutput {
 }
 
 impl RelayedOutput {
-    fn pass_on(&mut self, screen: Screen, chunk: &[u8]) {
+    fn pass_on(&mut self, screen: OwnStream, chunk: &[u8]) {
         let written = match screen {
-            Screen::Stdout => io::stdout().write_all(chunk).and(io::stdout().flush()),
-            Screen::Stderr => io::stderr().write_all(chunk),
+            OwnStream::Stdout => io::stdout().write_all(chunk).and(io::stdout().flush()),
+            OwnStream::Stderr => io::stderr().write_all(chunk),
         };
         if written.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return self.closed[screen as usize].store(true, Ordering::Relaxed);
