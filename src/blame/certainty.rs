@@ -1,7 +1,7 @@
 //! Decides whether a command is proven. No weight and no tool's entry has a say here.
 
 use super::evidence::Evidence;
-use super::graph::Purpose;
+use super::graph::{Purpose, SiteId};
 use super::inference::{Inference, Standing};
 use super::ranking::Ranked;
 use super::verdict::Basis;
@@ -34,7 +34,14 @@ pub fn proven(inference: &Inference, ranking: &[Ranked]) -> Option<(Ranked, Basi
         return None;
     }
     let run = inference.traced_run(only.command)?;
-    let run = &run[..=inference.last_visit(&run, only.command)?];
+    let (run, after) = run.split_at(inference.last_visit(&run, only.command)? + 1);
+    // A trap would have to be taken for a child that traces the step's later commands.
+    if after
+        .iter()
+        .any(|visit| visit.phase == Phase::AmbiguousTrace)
+    {
+        return None;
+    }
     let basis =
         seen_to_run(inference, run).filter(|_| !may_stand_for_earlier_failure(evidence, run))?;
     Some((only, basis))
@@ -68,26 +75,43 @@ fn seen_to_run(inference: &Inference, run: &[Visit]) -> Option<Basis> {
 /// if [ "$failed" ]; then exit 1; fi
 /// ```
 pub fn may_stand_for_earlier_failure(evidence: &Evidence, run: &[Visit]) -> bool {
-    let Some(last) = run.last().map(|visit| evidence.command(visit.site)) else {
+    let Some((visit, earlier)) = run.split_last() else {
         return false;
     };
+    let last = evidence.command(visit.site);
     let is_flag = |name: &str| {
         let commands = evidence.script.syntax.commands.iter();
         let mut by_hand = commands.filter(|command| command.substitutions.is_empty());
         by_hand.any(|command| command.assigned().any(|set| set.name == name))
     };
     let reads_flag = last.kind == Kind::Arithmetic || last.variables().any(is_flag);
-    let is_noticed = |at: usize| {
-        let (visit, next) = (&run[at], &run[at + 1]);
-        let (site, command) = (evidence.site(visit.site), evidence.command(visit.site));
-        let is_program = site.purpose == Purpose::Run && !command.is_test() && !command.gives_up();
-        let is_tested = visit.failed()
-            && site.around.errexit_suspended
-            && !is_shrugged_off(evidence, &run[at..]);
-        is_program && (is_tested || evidence.command(next.site).reads_status())
+    // `$ok || exit 1` is a test too.
+    let is_test = last.is_test() || last.words.len() == 1 && last.program().is_none();
+    let is_program = |id: SiteId| {
+        let command = evidence.command(id);
+        evidence.site(id).purpose == Purpose::Run && !command.is_test() && !command.gives_up()
     };
-    (last.gives_up() || last.is_test() && (reads_flag || last.reads_status()))
-        && (0..run.len() - 1).any(is_noticed)
+    let is_tested = |id: SiteId| evidence.site(id).around.errexit_suspended;
+    let is_noticed = |&at: &usize| {
+        let is_handled =
+            run[at].failed() && is_tested(run[at].site) && !is_shrugged_off(evidence, &run[at..]);
+        is_program(run[at].site)
+            && (is_handled || evidence.command(run[at + 1].site).reads_status())
+    };
+    let noticed = (0..earlier.len()).rfind(is_noticed);
+    // `make || [ "$ALLOW_FAILURE" ] || exit 1`.
+    let branches = |visit: &Visit| evidence.site(visit.site).around.branches;
+    let is_in_handler = |at: usize| {
+        run[at + 1..]
+            .iter()
+            .all(|it| branches(it) > branches(&run[at]))
+    };
+    let may_be_in_gap = earlier.iter().any(|visit| visit.phase == Phase::Unseen)
+        && (0..visit.site).any(|id| is_program(id) && is_tested(id));
+    match last.gives_up() || is_test && (reads_flag || last.reads_status()) {
+        true => noticed.is_some() || may_be_in_gap,
+        false => is_test && noticed.is_some_and(is_in_handler),
+    }
 }
 
 /// The first of these visits is the `a` of `a || true` or `a || echo skipped`.

@@ -147,7 +147,7 @@ fn unproven(evidence: &Evidence, best: &Ranked, run: &[Visit]) -> (Certainty, Ba
         return (Certainty::Guess, Basis::Script);
     }
     let is_traced = run.iter().any(|visit| visit.record().is_some());
-    let basis = if is_traced {
+    let basis = if evidence.records.are_present {
         Basis::Trace
     } else {
         Basis::Output

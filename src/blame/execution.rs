@@ -199,6 +199,12 @@ fn swallowed(inference: &Inference, run: &[Visit], culprit: Option<CommandId>) -
             let to = class.of(inference.models.index(visit.site));
             to.is_some_and(|to| matches!(to.attribution, Attribution::Own | Attribution::Variant))
         });
+        // Without a trace, nothing says which of two calls of `make` an error is from.
+        let mut fits = group.fits.iter().enumerate();
+        let has_twin = !evidence.records.are_present
+            && fits.any(|(model, fit)| {
+                fit.weight == 1.0 && inference.models.all[model].command != site.command
+            });
         let is_new = Some(site.blamed()) != culprit
             && found.iter().all(|known| known.command != site.command);
         // As in dash, where `[[` is a missing program.
@@ -206,7 +212,7 @@ fn swallowed(inference: &Inference, run: &[Visit], culprit: Option<CommandId>) -
             && site.purpose == Purpose::Run
             && evidence.command(visit.site).kind != Kind::Simple;
         let tolerance = match Tolerance::at(site, &evidence.graph) {
-            _ if !is_own || !is_new => continue,
+            _ if !is_own || has_twin || !is_new => continue,
             Tolerance::Caught if is_broken_test => Tolerance::TakenForFalse,
             Tolerance::Caught if !gives_up => continue,
             tolerance => tolerance,

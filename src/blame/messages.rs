@@ -7,6 +7,7 @@ use crate::log::Line;
 use crate::script::Script;
 use crate::shell::message::{Complaint, ShellLine, parse, speaks};
 use crate::shell::syntax::{CommandId, Part, Word};
+use crate::shell::xtrace::TraceLine;
 use crate::shell::{Builtin, Dialect};
 use crate::text::{Pattern, sounds_like_error};
 
@@ -126,28 +127,63 @@ impl MessageFit {
 
 /// The messages that could be about one of the script's commands, by line.
 pub fn find(script: &Script, graph: &Graph, lines: &[Line]) -> Vec<(usize, Message)> {
-    let numbered = || lines.iter().enumerate();
-    let said = numbered()
+    let said = lines
+        .iter()
+        .enumerate()
         .rev()
         .filter_map(|(index, line)| Some((index, parse(line.text)?)));
     let fitting = said.take(MAX_MESSAGES).filter_map(|(index, said)| {
-        if let Some(message) = fit(&said, script, graph) {
+        let is_last_error = || {
+            !lines[index + 1..]
+                .iter()
+                .any(|line| TraceLine::parse(line.text).is_none() && sounds_like_error(line.text))
+        };
+        let found = fit(&said, script, graph, naming);
+        if let Some(message) = found {
             return Some((index, message));
         }
-        // dash writes the prefix by itself, so a line from stdout can come between it and the rest.
-        let prefix = format!("{}: {}: ", said.speaker, said.line?);
-        lines[index].text.strip_prefix(&prefix)?;
-        let mut rests = numbered().skip(index + 1).take(MAX_LINES_APART);
-        rests.find_map(|(index, rest)| {
-            let message = fit(&parse(&format!("{prefix}{}", rest.text))?, script, graph)?;
-            let is_error = !script.has_lines() && sounds_like_error(rest.text);
-            (message.names_line || is_error).then_some((index, message))
-        })
+        let joined = with_later_rest(&said, index, script, graph, lines);
+        // In ash's `sh: 3: Bad file descriptor`, 3 is no line.
+        let said = ShellLine {
+            line: said.line.filter(|&line| line <= script.line_count()),
+            ..said
+        };
+        let vague = || fit(&said, script, graph, unknown_complaint).filter(|_| is_last_error());
+        joined.or_else(|| Some((index, vague()?)))
     });
     fitting.collect()
 }
 
-fn fit(said: &ShellLine, script: &Script, graph: &Graph) -> Option<Message> {
+/// dash writes the prefix by itself, so a line from stdout can come between it and the rest.
+fn with_later_rest(
+    said: &ShellLine,
+    index: usize,
+    script: &Script,
+    graph: &Graph,
+    lines: &[Line],
+) -> Option<(usize, Message)> {
+    let prefix = format!("{}: {}: ", said.speaker, said.line?);
+    lines[index].text.strip_prefix(&prefix)?;
+    let mut rests = lines
+        .iter()
+        .enumerate()
+        .skip(index + 1)
+        .take(MAX_LINES_APART);
+    rests.find_map(|(index, rest)| {
+        let message = fit(
+            &parse(&format!("{prefix}{}", rest.text))?,
+            script,
+            graph,
+            naming,
+        )?;
+        let is_error = !script.has_lines() && sounds_like_error(rest.text);
+        (message.names_line || is_error).then_some((index, message))
+    })
+}
+
+type Namer = fn(Complaint, &Script, &Site) -> Option<(FailedAt, Naming)>;
+
+fn fit(said: &ShellLine, script: &Script, graph: &Graph, naming: Namer) -> Option<Message> {
     let mut message = Message {
         fits: Vec::new(),
         line: said.line,
@@ -243,6 +279,20 @@ fn naming(complaint: Complaint, script: &Script, site: &Site) -> Option<(FailedA
         }
         Complaint::Syntax(_) => None,
     }
+}
+
+/// Shells have many more errors than are known here, such as `Illegal number: 2G` for `$((MEM / 2))`.
+/// One that names no command can be about any that expands, assigns or redirects.
+fn unknown_complaint(
+    complaint: Complaint,
+    script: &Script,
+    site: &Site,
+) -> Option<(FailedAt, Naming)> {
+    let command = &script.syntax[site.command];
+    let is_plain = command.all_words().all(|word| word.literal().is_some())
+        && command.redirects.is_empty()
+        && !command.words.is_empty();
+    (!is_plain && complaint != Complaint::Killed).then_some((FailedAt::Expansion, Naming::Vague))
 }
 
 /// The value that was worked out for a word can be wrong, so the word as written counts too.

@@ -6,6 +6,7 @@ use super::callee::Callee;
 use super::graph::{Ending, SiteId};
 use super::inference::{Inference, Standing};
 use crate::grammar::weights::blame::ranking as weight;
+use crate::log::Coverage;
 use crate::shell::syntax::CommandId;
 
 /// A command, with the best of the endings that blame it.
@@ -46,13 +47,22 @@ pub fn rank(inference: &Inference) -> Vec<Ranked> {
         ranking[script].probability += excess;
         sort(&mut ranking);
     }
-    if is_misfit(inference, &ranking) {
-        let factor = (weight::CEILING_ON_MISFIT / ranking[0].probability).min(1.0);
-        ranking
-            .iter_mut()
-            .for_each(|ranked| ranked.probability *= factor);
-    }
+    let ceiling = match ranking.first() {
+        _ if is_misfit(inference, &ranking) => weight::CEILING_ON_MISFIT,
+        Some(best) if rests_on_silence(inference, best) => weight::CEILING_ON_SILENCE,
+        _ => return ranking,
+    };
+    let factor = (ceiling / ranking[0].probability).min(1.0);
+    (ranking.iter_mut()).for_each(|ranked| ranked.probability *= factor);
     ranking
+}
+
+/// The log has the step's output, but neither a record of the command nor an error from it.
+fn rests_on_silence(inference: &Inference, best: &Ranked) -> bool {
+    let (evidence, run) = (inference.evidence, inference.odds_runs.run(best.ending));
+    let visit = inference.last_visit(&run, evidence.site(best.site).command);
+    evidence.coverage != Coverage::Absent
+        && visit.is_some_and(|at| run[at].record().or(run[at].error()).is_none())
 }
 
 fn sort(ranking: &mut [Ranked]) {
@@ -75,6 +85,7 @@ pub fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usiz
     let is_open = |rival: &Ranked| rival.standing > Standing::RuledOut;
     ranking[1..].iter().any(is_open).then_some(())?;
     let run = inference.traced_run(best.command)?;
+    let has_own_error = inference.odds.has_own_error(best.site);
     let mut before = run[..inference.last_visit(&run, best.command)?]
         .iter()
         .rev();
@@ -84,7 +95,7 @@ pub fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usiz
             .record_at(next.item)
             .is_some_and(|record| !record.is_scripts_own);
         let is_script = match evidence.callee(visit.site) {
-            Callee::Unknown => is_seen_tracing,
+            Callee::Unknown => is_seen_tracing || !has_own_error,
             callee => callee == Callee::Script,
         };
         let command = evidence.site(visit.site).command;

@@ -136,6 +136,7 @@ impl Tolerance {
             Some(Exemption::Substitution) => Self::Substitution,
             Some(Exemption::List) => Self::List,
             Some(Exemption::Inherited) if site.options.errexit => Self::ErrexitSuspended,
+            _ if !site.around.substituted_into.is_empty() => Self::Substitution,
             _ if graph.sites.iter().any(|other| other.options.errexit) => Self::ErrexitOff,
             _ => Self::NoErrexit,
         }

@@ -111,7 +111,8 @@ impl Suspects<'_> {
         );
         let last = self.inference.last_visit(run, ranked.command);
         let never_started = last.is_some_and(|at| run[at].phase == Phase::Reported);
-        let varies = evidence.command(ranked.site).program().is_none() && !ranked.is_one_call;
+        let varies = evidence.command(ranked.site).program().is_none()
+            && (!ranked.is_one_call || profile.name.contains([UNKNOWN, '…']));
         match profile.programs.as_slice() {
             _ if varies => evidence.script.command_name(ranked.command).to_owned(),
             [wrapper, _, ..] if never_started => wrapper.clone(),

@@ -140,13 +140,10 @@ impl GraphBuilder<'_> {
             let Some(variable) = self.status_variable(&assignment.name) else {
                 continue;
             };
-            let chosen = |code| {
-                arrival
-                    .state
-                    .handled()
-                    .unwrap_or(LastStatus::ZERO)
-                    .failing_with(code)
-            };
+            // `a || rc=1`, or `trap 'rc=1' ERR`.
+            let trapped = arrival.state.before_trap.filter(|status| status.failed);
+            let cause = arrival.state.handled().or(trapped);
+            let chosen = |code| cause.unwrap_or(LastStatus::ZERO).failing_with(code);
             let saved = match Assigned::of(&assignment.value) {
                 Assigned::Status => Some(arrival.status).filter(|status| status.failed),
                 Assigned::Number(code) => (code != 0).then(|| chosen(StatusCode::Fixed(code))),
@@ -202,8 +199,11 @@ impl GraphBuilder<'_> {
 
     /// The status that a word holds, if it is `$?` or a variable that was set from it.
     fn status_in(&self, word: &Word, arrival: &Arrival) -> Option<LastStatus> {
-        let [Part::Variable(name)] = word.parts.as_slice() else {
-            return None;
+        let name = match word.parts.as_slice() {
+            [Part::Variable(name)] => name,
+            // `${rc:-0}`.
+            [part] if self.script.slice(word.span).contains("-0}") => part.variable()?,
+            _ => return None,
         };
         if name == "?" {
             return Some(arrival.status);

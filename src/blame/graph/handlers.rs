@@ -107,6 +107,13 @@ impl<'a> GraphBuilder<'a> {
                         .last()
                         .is_some_and(|(_, last)| self.always_fails(last, calls_left))
             }
+            Node::If {
+                branches,
+                otherwise,
+            } => {
+                let mut bodies = branches.iter().map(|(_, body)| body).chain([&**otherwise]);
+                bodies.all(|body| self.always_fails(body, calls_left))
+            }
             Node::Subshell(body) | Node::Redirected { body, .. } => {
                 self.always_fails(body, calls_left)
             }

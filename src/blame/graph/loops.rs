@@ -18,6 +18,12 @@ impl<'a> GraphBuilder<'a> {
         let flows = self.substitutions(header, flows, around);
         let command = &self.script.syntax[header];
         self.environment.iterate(command);
+        // `for ((...))` is traced once more after its last turn.
+        let is_counted =
+            command.assignments.is_empty() && !self.graph.rerouted_commands.contains(&header);
+        self.graph
+            .rerouted_commands
+            .extend(is_counted.then_some(header));
         let has_item = command
             .words
             .iter()

@@ -86,6 +86,9 @@ impl GraphBuilder<'_> {
             && command.kind == Kind::Simple;
         let reads_status =
             command.reads_status() || takes_last_status || self.pass_status_on.contains(&id);
+        // To dash, `a &>log` is `a &` and then `>log`.
+        let has_both = command.redirects.iter().any(|it| it.stream == Stream::Both);
+        self.graph.is_approximate |= has_both && !around.is_bash(self.script);
         let is_marker = matches!(purpose, Purpose::PipelineStart | Purpose::Turn);
         let (words, own) = match is_marker {
             true => (Rc::default(), Rc::clone(around)),
@@ -164,7 +167,9 @@ impl GraphBuilder<'_> {
             Kind::Simple => {
                 command.assignments.is_empty() && !parts.any(|part| matches!(part, Part::Text(_)))
             }
-            Kind::Test | Kind::Arithmetic => false,
+            Kind::Test => false,
+            // To dash, `((1 > 2))` is the program `1` in two subshells.
+            Kind::Arithmetic => !around.is_bash(self.script),
             _ => true,
         };
         // dash and ash write a record in pieces, which a running job's output can scatter. They

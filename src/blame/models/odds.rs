@@ -23,6 +23,7 @@ pub struct Odds<'a> {
     pub groups: Observations<LineGroup>,
     /// Only the last lines are shown and none is an error, so later output may have pushed it out.
     error_is_missing: bool,
+    has_error: bool,
     /// The command models in whose words some error is.
     with_own_error: FxHashSet<usize>,
 }
@@ -32,7 +33,8 @@ impl<'a> Odds<'a> {
         let classifier = LineClassifier::new(&models.all);
         let groups = groups::groups(evidence, &models.all, &classifier);
         let mut items = groups.items.iter();
-        let is_calm = items.all(|group| group.item.class.is_some() && !group.item.is_error());
+        let has_error = groups.items.iter().any(|group| group.item.is_error());
+        let is_calm = !has_error && items.all(|group| group.item.class.is_some());
         let errors = groups
             .items
             .iter()
@@ -47,6 +49,7 @@ impl<'a> Odds<'a> {
             models,
             classifier,
             groups,
+            has_error,
             error_is_missing: evidence.coverage == Coverage::Tail && is_calm,
         }
     }
@@ -115,7 +118,12 @@ impl Scorer for Odds<'_> {
             }
             (_, Completion::Success) => model.success_weight() * self.seen_succeeding(site, phase),
             (_, Completion::Failure) if evidence.command(site).is(Builtin::False) => 1.0,
-            (_, Completion::Failure) if self.waits_for_job(site) => risk::WAITED_JOB,
+            (_, Completion::Failure) if self.waits_for_job(site) && self.has_error => {
+                risk::WAITED_JOB
+            }
+            (_, Completion::Failure) if self.waits_for_job(site) => {
+                risk::WAITED_JOB * failure::UNHEARD
+            }
             (_, Completion::Failure) if self.is_error_replayed(site) => {
                 (fails * failure::REPLAYED).min(1.0)
             }
@@ -167,11 +175,13 @@ fn after_printing(phase: Phase, kind: LineKind, mut step: impl FnMut(Phase, f64,
 }
 
 impl Odds<'_> {
+    pub fn has_own_error(&self, site: SiteId) -> bool {
+        self.with_own_error.contains(&self.models.index(site))
+    }
+
     fn is_error_replayed(&self, site: SiteId) -> bool {
         let around = &self.evidence.site(site).around;
-        around.stderr_hidden
-            && !around.stderr_discarded
-            && self.with_own_error.contains(&self.models.index(site))
+        around.stderr_hidden && !around.stderr_discarded && self.has_own_error(site)
     }
 
     fn waits_for_job(&self, site: SiteId) -> bool {

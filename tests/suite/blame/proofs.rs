@@ -370,3 +370,94 @@ fn bash_goes_on_to_the_next_line_after_a_bad_substitution() {
     let failure = under_bash("echo $((1 / 0))\nls a\n", output, 2);
     assert_eq!(verdict(&failure), ("ls a", "likely"));
 }
+
+#[test]
+fn an_unknown_error_of_the_shell_does_not_convict_the_command_before() {
+    for (command, said) in [
+        ("make -j$((MEM / 2))", "/bin/sh: 1: Illegal number: 2G"),
+        ("make >&3", "/bin/sh: 3: Bad file descriptor"),
+    ] {
+        let script = format!("set -ex; apt-get update; {command}");
+        let failure = failure(
+            &script,
+            &format!("+ apt-get update\nReading package lists...\n{said}"),
+            2,
+        );
+        assert_eq!(verdict(&failure), (command, "likely"));
+    }
+}
+
+#[test]
+fn a_status_is_followed_through_a_default_an_error_trap_and_a_branching_handler() {
+    for (script, handling) in [
+        ("make || rc=$?; exit ${rc:-0}", "+ rc=1\n+ exit 1"),
+        ("trap rc=1 ERR; make; exit $rc", "++ rc=1\n+ exit 1"),
+        (
+            "make || if [ -f a ]; then exit 2; else exit 1; fi",
+            "+ '[' -f a ']'\n+ exit 1",
+        ),
+    ] {
+        let trap = if script.starts_with("trap") {
+            "+ trap rc=1 ERR\n"
+        } else {
+            ""
+        };
+        let failure = under_bash(
+            &format!("set -x; {script}"),
+            &format!("{trap}+ make\n{handling}"),
+            1,
+        );
+        assert_eq!(verdict(&failure), ("make", "proven"), "{script}");
+    }
+}
+
+#[test]
+fn a_test_that_may_only_pass_a_failure_on_is_not_proven() {
+    for (script, output, last) in [
+        (
+            "make || [ \"$MAY_FAIL\" ] || exit 1",
+            "+ make\n+ [  ]\n+ exit 1",
+            "[ \"$MAY_FAIL\" ]",
+        ),
+        (
+            "make || ok=false; $ok || exit 1",
+            "+ make\n+ ok=false\n+ false\n+ exit 1",
+            "$ok",
+        ),
+        (
+            "make || ok=false; $ok || exit 1",
+            "[output clipped, log limit 2MiB reached]\n+ false\n+ exit 1",
+            "$ok",
+        ),
+    ] {
+        let failure = failure(&format!("set -x; {script}"), output, 1);
+        assert_eq!(verdict(&failure), (last, "likely"), "{script}");
+    }
+}
+
+#[test]
+fn the_last_records_of_a_counted_loop_rule_nothing_out() {
+    let output = "+ (( i = 0 ))\n+ (( i < 1 ))\n+ make a\n+ (( i++ ))\n+ (( i < 1 ))\n+ make b";
+    let failure = under_bash(
+        "set -ex; for ((i = 0; i < 1; i++)); do make a; done; make b",
+        output,
+        2,
+    );
+    assert_eq!(verdict(&failure), ("make b", "proven"));
+}
+
+#[test]
+fn under_sh_a_redirection_of_both_streams_may_start_a_job() {
+    let failure = failure("set -ex; make &>log; test -f out", "+ make", 1);
+    assert_eq!(verdict(&failure), ("make &>log", "likely"));
+}
+
+#[test]
+fn an_error_that_two_calls_fit_is_not_said_to_be_of_either() {
+    let failure = failure(
+        "make a; make b; ls c",
+        "make: *** [x] Error 1\nls: cannot access 'c'",
+        2,
+    );
+    assert_eq!(failure["earlier_failures"], serde_json::json!([]));
+}
