@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::callee::Callee;
 use super::graph::{Ending, SiteId};
 use super::inference::{Inference, Standing};
+use super::viterbi::Phase;
 use crate::grammar::weights::blame::ranking as weight;
 use crate::log::Coverage;
 use crate::shell::syntax::CommandId;
@@ -50,6 +51,10 @@ pub fn rank(inference: &Inference) -> Vec<Ranked> {
     let ceiling = match ranking.first() {
         _ if is_misfit(inference, &ranking) => weight::CEILING_ON_MISFIT,
         Some(best) if rests_on_silence(inference, best) => weight::CEILING_ON_SILENCE,
+        // The step's own command fits the same records without any coincidence.
+        Some(best) if ranking.iter().any(|rival| rival.standing > best.standing) => {
+            weight::CEILING_AFTER_SCRIPT
+        }
         _ => return ranking,
     };
     let factor = (ceiling / ranking[0].probability).min(1.0);
@@ -90,10 +95,12 @@ pub fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usiz
         .iter()
         .rev();
     before.find_map(|visit| {
-        let next = inference.proof.lines.items.get(visit.record()? + 1)?;
-        let is_seen_tracing = evidence
-            .record_at(next.item)
-            .is_some_and(|record| !record.is_scripts_own);
+        let next = visit
+            .record()
+            .and_then(|at| inference.proof.lines.items.get(at + 1));
+        let next = next.and_then(|next| evidence.record_at(next.item));
+        let is_seen_tracing = next.is_some_and(|record| !record.is_scripts_own);
+        let is_in_gap = visit.phase == Phase::Unseen && evidence.records.are_present;
         let is_script = match evidence.callee(visit.site) {
             Callee::Unknown => is_seen_tracing || !has_own_error,
             callee => callee == Callee::Script,
@@ -102,7 +109,7 @@ pub fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usiz
         let rival = ranking
             .iter()
             .position(|rival| rival.command == command && is_open(rival));
-        rival.filter(|&rival| rival > 0 && is_script)
+        rival.filter(|&rival| rival > 0 && is_script && (visit.record().is_some() || is_in_gap))
     })
 }
 
