@@ -1,5 +1,7 @@
 //! Finds the `set -x` records in a step's output, and the commands that each could be.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 use super::echo::printed_lines;
@@ -166,10 +168,9 @@ impl Records {
 
     fn record<'a>(&self, text: &'a str, depth: usize) -> TraceRecord<'a> {
         let command = &text[..text.floor_char_boundary(MAX_RECORD_BYTES)];
-        let (program, squeezed) = (
-            squeeze(command.split(' ').next().unwrap_or_default()),
-            squeeze(command),
-        );
+        let program = squeeze(command.split(' ').next().unwrap_or_default());
+        // Most lines that are tried are no command's, and need no more work.
+        let squeezed = LazyCell::new(|| squeeze(command));
         let (mut fits, mut is_scripts_own, mut is_spelt_out) = (Vec::new(), false, false);
         for &id in self
             .by_program
@@ -208,7 +209,7 @@ impl Records {
             fits,
             is_scripts_own,
             is_doubtful: false,
-            is_garbled: squeezed.is_empty(),
+            is_garbled: program.is_empty() && squeezed.is_empty(),
             depth,
         }
     }

@@ -59,3 +59,40 @@ pub fn ends_with_one_of(word: &[u8], list: &[&str]) -> bool {
     list.iter()
         .any(|ending| last(ending.len()).eq_ignore_ascii_case(ending.as_bytes()))
 }
+
+/// The first two letters of some words, or their last two, in any case. Every word of a log is
+/// offered to the rules, and this turns most away before a list is read.
+#[derive(Clone, Copy)]
+pub struct LetterPairs([u32; 32]);
+
+impl LetterPairs {
+    pub const NONE: Self = Self([0; 32]);
+
+    pub const fn and_starts(mut self, mut words: &[&str]) -> Self {
+        while let [word, rest @ ..] = words {
+            let [first, second, ..] = *word.as_bytes() else {
+                panic!("a word of one letter")
+            };
+            self.0[first as usize % 32] |= 1 << (second % 32);
+            words = rest;
+        }
+        self
+    }
+
+    pub const fn and_ends(mut self, mut words: &[&str]) -> Self {
+        while let [word, rest @ ..] = words {
+            let [.., first, second] = *word.as_bytes() else {
+                panic!("a word of one letter")
+            };
+            self.0[first as usize % 32] |= 1 << (second % 32);
+            words = rest;
+        }
+        self
+    }
+
+    pub fn has(&self, pair: Option<&[u8; 2]>) -> bool {
+        pair.is_some_and(|&[first, second]| {
+            self.0[usize::from(first % 32)] >> (second % 32) & 1 == 1
+        })
+    }
+}

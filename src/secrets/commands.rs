@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use self::Rule::{Argument, Curl, Echo, Flag};
 use super::arguments::CommandLine;
-use super::bytes::{ByteRange, is_line_break, is_one_of, starts_with_one_of};
+use super::bytes::{ByteRange, LetterPairs, is_line_break, is_one_of, starts_with_one_of};
 use super::values;
 use crate::grammar::lists::secrets::commands as lists;
 use crate::shell::xtrace::TraceLine;
@@ -45,6 +45,14 @@ const RULES: [(&[&str], Rule); 15] = [
     (&["bundle"], Argument(|it| it.gem_source_password())),
 ];
 
+static STARTS: LetterPairs = {
+    let (mut starts, mut rules) = (LetterPairs::NONE, RULES.as_slice());
+    while let [(names, _), rest @ ..] = rules {
+        (starts, rules) = (starts.and_starts(names), rest);
+    }
+    starts
+};
+
 #[derive(Default)]
 pub struct Commands {
     /// Each rule reads each byte once, however often its command's name is repeated.
@@ -53,6 +61,9 @@ pub struct Commands {
 
 impl Commands {
     pub fn visit(&mut self, text: &[u8], word: &ByteRange, found: &mut Vec<ByteRange>) {
+        if !STARTS.has(text[word.start..].first_chunk()) {
+            return;
+        }
         let rest = &text[word.end..];
         let [b' ' | b'\t' | b'"', rest @ ..] = rest.strip_prefix(b"-cli").unwrap_or(rest) else {
             return;

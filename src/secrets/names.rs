@@ -1,6 +1,6 @@
 //! What the name of a variable, flag, header or field says about its value.
 
-use super::bytes::{ends_with_one_of, is_one_of, run_start, starts_with_one_of};
+use super::bytes::{LetterPairs, ends_with_one_of, is_one_of, run_start, starts_with_one_of};
 use super::{structures, values};
 use crate::grammar::lists::secrets::names as lists;
 
@@ -64,8 +64,10 @@ pub fn secrecy(name: &[u8]) -> Option<Secrecy> {
 
 /// Turns away nearly every name before the longer lists are read.
 fn has_secret_stem(name: &[u8]) -> bool {
-    let name = name.to_ascii_lowercase();
-    (0..name.len()).any(|at| starts_with_one_of(&name[at..], lists::STEMS))
+    static STARTS: LetterPairs = LetterPairs::NONE.and_starts(lists::STEMS);
+    let rests = (0..name.len()).map(|at| &name[at..]);
+    let mut rests = rests.filter(|rest| STARTS.has(rest.first_chunk()));
+    rests.any(|rest| starts_with_one_of(&rest.to_ascii_lowercase(), lists::STEMS))
 }
 
 /// Splits at punctuation and at the humps of `camelCase`.

@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use super::bytes::{
-    ByteRange, alphabetic_or, alphanumeric_or, ends_with_one_of, is_blank, is_line_break,
-    is_one_of, is_quote, run_end, run_start, starts_with_one_of,
+    ByteRange, LetterPairs, alphabetic_or, alphanumeric_or, ends_with_one_of, is_blank,
+    is_line_break, is_one_of, is_quote, run_end, run_start, starts_with_one_of,
 };
 use super::names::{self, Secrecy};
 use super::{structures, values};
@@ -30,7 +30,10 @@ enum Joint {
 pub fn value_after(text: &[u8], word: &ByteRange) -> Option<ByteRange> {
     let (joint, at) = joint(text, word.end)?;
     // Most words are followed by a space, so they are turned away by their last letters.
-    if joint == Joint::Space && !ends_with_one_of(&text[word.clone()], WORD_ENDINGS) {
+    static ENDS: LetterPairs = LetterPairs::NONE.and_ends(WORD_ENDINGS);
+    let may_be_name =
+        |word: &[u8]| ENDS.has(word.last_chunk()) && ends_with_one_of(word, WORD_ENDINGS);
+    if joint == Joint::Space && !may_be_name(&text[word.clone()]) {
         return None;
     }
     let start = name_start(text, word.end);

@@ -52,6 +52,8 @@ impl Blocks {
 /// The header of a private key that `text` leaves open, while its lines may still be coming.
 pub fn unclosed(text: &str) -> Option<&'static str> {
     const HEADER: &str = "-----BEGIN PRIVATE KEY-----";
+    // Making a searcher costs more than most lines take to read.
+    memchr::memchr(b'Y', text.as_bytes())?;
     let (before, after) = text.as_bytes().rsplit_once_str("PRIVATE KEY")?;
     let opens = before.rfind("-----BEGIN") > before.rfind("-----END");
     let last_line = after.lines().skip(1).last().unwrap_or_default();

@@ -100,6 +100,9 @@ impl<'a> OutputWalk<'a> {
     }
 
     fn plain_line(&mut self, line: &str) {
+        if self.continuation == Continuation::No && !self.flow.prints_file {
+            return;
+        }
         let text = line.trim().trim_end_matches('\'');
         let is_message = message::parse(text).is_some()
             || (sounds_like_error(text) || self.flow.is_named_in(text)) && !is_data(text);

@@ -20,6 +20,8 @@ use crate::tools::Talks;
 const MAX_LINES: usize = 800;
 /// A trace has already shown how far the script got.
 const MAX_LINES_WITH_TRACE: usize = 200;
+/// With a trace, errors are sought only among this many of the last lines.
+const MAX_SEARCHED_WITH_TRACE: usize = 5000;
 const MAX_RESTARTS: usize = 3;
 /// The parts of one URL are not separate clues.
 const MAX_PARTS_COUNTED: usize = 2;
@@ -71,12 +73,18 @@ pub fn groups(
         true => MAX_LINES_WITH_TRACE,
         false => MAX_LINES,
     };
+    let searched_from = match evidence.records.are_present {
+        true => evidence.lines.len().saturating_sub(MAX_SEARCHED_WITH_TRACE),
+        false => 0,
+    };
+    let is_error = |line| line >= searched_from && sounds_like_error(text(line));
+    let is_notable = |line| evidence.shell_wrote(line).is_some() || is_error(line);
     let written = (0..evidence.lines.len()).filter(|&line| !text(line).trim_ascii().is_empty());
     let lines = evidence.observed(
         written.collect(),
         evidence.affordable().min(limit),
         order::SUMMARY_TRIMMED,
-        |line| evidence.shell_wrote(line).is_some() || sounds_like_error(text(line)),
+        is_notable,
     );
     let (mut groups, mut restarts) = (Vec::<Observed<LineGroup>>::new(), 0);
     let mut childs_call = None;
