@@ -151,7 +151,7 @@ impl Digest {
     }
 
     /// Decodes what was kept. `line_end` is what the log itself puts before each `\n`.
-    pub fn into_output(self, line_end: &str) -> (Output, Clipping) {
+    pub fn into_output(self, line_end: Option<char>) -> (Output, Clipping) {
         let records = self.into_records();
         let records = records.to_str_lossy();
         let (mut output, mut clipping, mut after_gap) = (Output::default(), Clipping::None, false);
@@ -168,7 +168,9 @@ impl Digest {
                 seconds = time.parse().ok();
             }
             let text = &record[space + 1..];
-            let text = text.strip_suffix(line_end).unwrap_or(text);
+            let text = line_end
+                .and_then(|end| text.strip_suffix(end))
+                .unwrap_or(text);
             terminal::shown_lines(text, |text| {
                 if text.starts_with("[output clipped, log limit ") {
                     (clipping, after_gap) = (Clipping::ToTheEnd, true);

@@ -182,7 +182,7 @@ impl DraftStep {
     /// Moves the name and the output into the finished step.
     pub fn finish(&mut self, build: &Draft) -> Step {
         self.flush_streams();
-        let line_end = if build.crlf { "\r" } else { "" };
+        let line_end = build.crlf.then_some('\r');
         let (mut output, clipping) = take(&mut self.digest).into_output(line_end);
         let count = output.lines().count();
         if self.shown == Shown::InSummary && count <= MAX_SUMMARY_LINES + 1 {

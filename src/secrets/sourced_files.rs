@@ -179,6 +179,9 @@ fn has_open_quote(line: &str) -> bool {
 
 /// The variables that a record sets. dash writes no quotes, so a value runs to the next name.
 fn assignments(record: &str) -> Vec<(String, String)> {
+    if !record.contains('=') {
+        return Vec::new();
+    }
     // bash opens a quote before a word or a value. Any other is an apostrophe in dash's record.
     let is_open = record.contains("='") || record.contains(" '");
     let closed = || shlex::split(&format!("{record}'")).filter(|_| is_open);
