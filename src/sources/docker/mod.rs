@@ -1,7 +1,7 @@
 //! Drives the user's own `docker` client.
 //!
 //! A [`BuildCommand`] is the user's command line, and resolves to the targets that it builds.
-//! [`watch`] runs it as it is, and [`Builder`] reads what the builder remembers of earlier builds.
+//! [`watch()`] runs it as it is, and [`Builder`] reads what the builder remembers of earlier builds.
 //! A [`Rebuilder`] builds a target again, with probes in one step and nothing exported.
 
 mod bake;
