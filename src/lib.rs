@@ -99,7 +99,8 @@ pub mod internals {
     pub use crate::dockerfile::{Dockerfile, RunForm, Source};
     pub use crate::log::input::read;
     pub use crate::log::{
-        Cause, Coverage, Exit, Invocation, Line, Log, Outcome, Output, Process, Step, StepStatus,
+        Coverage, Exit, Invocation, Line, Log, LoggedError, Outcome, Output, Process, Step,
+        StepStatus,
     };
     pub use crate::probes::Probes;
     pub use crate::script::Script;

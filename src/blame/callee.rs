@@ -5,14 +5,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::graph::{Graph, Purpose, Site, SiteId};
 use crate::grammar::WRAPPERS;
 use crate::grammar::lists::shell::{
-    ACCOUNTABLE_PROGRAMS, ASKS_FOR_VERSION, LEAF_UTILITIES, PROGRAM_OPTIONS, USER_SWITCHERS,
+    ACCOUNTABLE_PROGRAMS, ASKS_FOR_VERSION, GENERATED_SCRIPTS, LEAF_UTILITIES, PROGRAM_OPTIONS,
+    USER_SWITCHERS,
 };
 use crate::log::Line;
 use crate::script::Script;
 use crate::shell::syntax::{Command, CommandId, Kind, Word};
 use crate::shell::xtrace::{Shape, TraceLine, squeeze};
 use crate::shell::{Builtin, is_shell};
-use crate::text::{base_name, sounds_like_error};
+use crate::text::{base_name, sounds_like_error, unversioned};
 
 const MAX_WRAPPED_WORDS: usize = 2;
 
@@ -89,11 +90,10 @@ impl Callee {
             return Self::Script;
         };
         let name = base_name(path);
-        let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let is_accountable = |call: &&str| {
             let mut call = call.split(' ');
             call.next()
-                .is_some_and(|program| program == name || program == unversioned)
+                .is_some_and(|program| program == name || program == unversioned(name))
                 && arguments.starts_with(&Vec::from_iter(call))
         };
         let only_asks = matches!(arguments, [only] if ASKS_FOR_VERSION.contains(only));
@@ -101,7 +101,7 @@ impl Callee {
             .iter()
             .position(|word| PROGRAM_OPTIONS.contains(word));
         let is_on_path = path == name
-            || name == "configure"
+            || GENERATED_SCRIPTS.contains(&name)
             || path.starts_with('/') && path.ends_with(&format!("bin/{name}"));
         match Builtin::named(path) {
             Some(builtin) if builtin.runs_unread_text() => Self::Script,

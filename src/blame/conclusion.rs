@@ -98,14 +98,14 @@ fn prepare<'a>(input: &BlameInput<'a>, graph: Graph) -> (Evidence<'a>, CommandMo
 
 fn verdict(inference: &Inference, input: &BlameInput) -> Option<Verdict> {
     let (evidence, mut ranking) = (inference.evidence, ranking::rank(inference));
-    let proof = certainty::proven(inference, &ranking);
+    let proof = certainty::proven(inference, &ranking.commands);
     if let Some((only, _)) = proof {
-        ranking = vec![Ranked {
+        ranking.commands = vec![Ranked {
             probability: 1.0,
             ..only
         }];
     }
-    let best = *ranking.first()?;
+    let best = *ranking.commands.first()?;
     let run = inference.odds_runs.run(best.ending);
     let (certainty, basis) = match proof {
         Some((_, basis)) => (Certainty::Proven, basis),
@@ -118,12 +118,12 @@ fn verdict(inference: &Inference, input: &BlameInput) -> Option<Verdict> {
         proof: proof.map(|(_, basis)| basis),
         suspicions: input.suspicions,
     };
-    let is_listed = |&place: &usize| match ranking[place].probability {
+    let is_listed = |&place: &usize| match ranking.commands[place].probability {
         _ if place == 0 => true,
         probability if place < MIN_SUSPECTS => probability > 0.0,
         probability => probability >= weight::WORTH_LISTING,
     };
-    let listed = (0..ranking.len().min(MAX_SUSPECTS)).take_while(is_listed);
+    let listed = (0..ranking.commands.len().min(MAX_SUSPECTS)).take_while(is_listed);
     let output = excerpt::output_of(inference, best.site, &run);
     let text = |&line: &usize| evidence.lines[line].text.to_owned();
     Some(Verdict {

@@ -104,7 +104,7 @@ impl MessageFit {
 
     pub fn weight(&self) -> f64 {
         let naming = match self.naming {
-            Naming::Vague => weight::HIDDEN_VARIABLE,
+            Naming::Vague => weight::VAGUE,
             Naming::OpenWordAsWritten => weight::OPEN_WORD * weight::AS_WRITTEN,
             Naming::OpenWord => weight::OPEN_WORD,
             Naming::AsWritten => weight::AS_WRITTEN,

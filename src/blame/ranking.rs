@@ -22,8 +22,16 @@ pub struct Ranked {
     pub is_one_call: bool,
 }
 
-/// Best first.
-pub fn rank(inference: &Inference) -> Vec<Ranked> {
+pub struct Ranking {
+    /// Best first.
+    pub commands: Vec<Ranked>,
+    /// The site of a rival that could have written the best command's records itself.
+    pub script_in_doubt: Option<SiteId>,
+    /// There is a trace, and the best that the odds can find is a run that cannot have written it.
+    pub is_misfit: bool,
+}
+
+pub fn rank(inference: &Inference) -> Ranking {
     let mut by_command: BTreeMap<CommandId, Vec<Ranked>> = BTreeMap::new();
     for ending in weighed_endings(inference) {
         by_command.entry(ending.command).or_default().push(ending);
@@ -42,24 +50,33 @@ pub fn rank(inference: &Inference) -> Vec<Ranked> {
         ranked.probability = share.min(weight::CEILING);
     }
     sort(&mut ranking);
+    let mut in_doubt = None;
     if let Some(script) = script_in_doubt(inference, &ranking) {
         let excess = (ranking[0].probability - weight::CEILING_AFTER_SCRIPT).max(0.0);
         ranking[0].probability -= excess;
         ranking[script].probability += excess;
+        in_doubt = Some(ranking[script].site);
         sort(&mut ranking);
     }
+    let is_ruled_out = |best: &Ranked| best.standing == Standing::RuledOut;
+    let is_misfit =
+        inference.evidence.records.are_present && ranking.first().is_some_and(is_ruled_out);
     let ceiling = match ranking.first() {
-        _ if is_misfit(inference, &ranking) => weight::CEILING_ON_MISFIT,
+        _ if is_misfit => weight::CEILING_ON_MISFIT,
         Some(best) if rests_on_silence(inference, best) => weight::CEILING_ON_SILENCE,
         // The step's own command fits the same records without any coincidence.
         Some(best) if ranking.iter().any(|rival| rival.standing > best.standing) => {
             weight::CEILING_AFTER_SCRIPT
         }
-        _ => return ranking,
+        _ => 1.0,
     };
-    let factor = (ceiling / ranking[0].probability).min(1.0);
+    let factor = (ranking.first()).map_or(1.0, |best| (ceiling / best.probability).min(1.0));
     (ranking.iter_mut()).for_each(|ranked| ranked.probability *= factor);
-    ranking
+    Ranking {
+        commands: ranking,
+        script_in_doubt: in_doubt,
+        is_misfit,
+    }
 }
 
 /// The log has the step's output, but neither a record of the command nor an error from it.
@@ -77,15 +94,9 @@ fn sort(ranking: &mut [Ranked]) {
     });
 }
 
-/// There is a trace, and the best that the odds can find is a run that cannot have written it.
-pub fn is_misfit(inference: &Inference, ranking: &[Ranked]) -> bool {
-    let is_ruled_out = |best: &Ranked| best.standing == Standing::RuledOut;
-    inference.evidence.records.are_present && ranking.first().is_some_and(is_ruled_out)
-}
-
 /// The rival that could have written the last few records itself, as `./setup.sh` could in
 /// `./setup.sh; make` if it runs `make` under `set -x`.
-pub fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usize> {
+fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usize> {
     let (evidence, best) = (inference.evidence, ranking.first()?);
     let is_open = |rival: &Ranked| rival.standing > Standing::RuledOut;
     ranking[1..].iter().any(is_open).then_some(())?;

@@ -7,7 +7,7 @@ use super::inference::Inference;
 use super::input::Suspicion;
 use super::output::classify::{Attribution, LineClass};
 use super::output::names::Strength;
-use super::ranking::{self, Ranked};
+use super::ranking::{Ranked, Ranking};
 use super::reason::{Reason, Words};
 use super::verdict::{Basis, Suspect};
 use super::viterbi::{Phase, Visit};
@@ -28,7 +28,7 @@ const MAX_TRACEBACK_LINES: usize = 500;
 
 pub struct Suspects<'a> {
     pub inference: &'a Inference<'a>,
-    pub ranking: &'a [Ranked],
+    pub ranking: &'a Ranking,
     /// The first suspect's run, under the odds.
     pub best_run: &'a [Visit],
     pub proof: Option<Basis>,
@@ -37,7 +37,7 @@ pub struct Suspects<'a> {
 
 impl Suspects<'_> {
     pub fn describe(&self, place: usize) -> Suspect {
-        let (ranked, evidence) = (&self.ranking[place], self.inference.evidence);
+        let (ranked, evidence) = (&self.ranking.commands[place], self.inference.evidence);
         let (site, run) = (
             evidence.site(ranked.site),
             self.inference.odds_runs.run(ranked.ending),
@@ -66,7 +66,7 @@ impl Suspects<'_> {
     }
 
     fn reasons(&self, place: usize, run: &[Visit]) -> Vec<Reason> {
-        let (inference, ranked) = (self.inference, &self.ranking[place]);
+        let (inference, ranked) = (self.inference, &self.ranking.commands[place]);
         let model = inference.models.at(ranked.site);
         let mut reasons = match self.proof {
             Some(Basis::Trace) => return vec![Reason::OnlyOneFitsTrace],
@@ -83,19 +83,10 @@ impl Suspects<'_> {
         let of_tool = model.profile.reasons.iter().rev().take(MAX_TOOL_REASONS);
         reasons.extend(of_tool.cloned().map(Reason::Given));
         if place == 0 {
-            let script = ranking::script_in_doubt(inference, self.ranking);
-            let name = |script: usize| {
-                inference
-                    .models
-                    .at(self.ranking[script].site)
-                    .profile
-                    .name
-                    .clone()
-            };
-            reasons.extend(script.map(name).map(Reason::ScriptCouldTraceIt));
-            reasons.extend(
-                ranking::is_misfit(inference, self.ranking).then_some(Reason::TraceDoesNotFit),
-            );
+            let name = |site| inference.models.at(site).profile.name.clone();
+            let script = self.ranking.script_in_doubt.map(name);
+            reasons.extend(script.map(Reason::ScriptCouldTraceIt));
+            reasons.extend(self.ranking.is_misfit.then_some(Reason::TraceDoesNotFit));
         }
         if reasons.iter().all(Reason::is_objection) {
             reasons.push(usual_risk(model));

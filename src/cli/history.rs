@@ -10,9 +10,9 @@ use super::streams::{print, say};
 use crate::compare::{ArgumentValue, GoodRun};
 use crate::log::{Coverage, Step, StepStatus};
 use crate::render::defuse;
-use crate::sources::history::{Entry, History, count_runs};
+use crate::sources::history::{Entry, History};
 use crate::sources::project::Project;
-use crate::text::CI_MASK;
+use crate::text::{CI_MASK, count};
 
 const MAX_TITLE_BYTES: usize = 60;
 
@@ -177,13 +177,13 @@ fn as_json(entry: &Entry, run: &GoodRun) -> Value {
 fn clear(history: &History) -> Result<String> {
     let folder = history.folder.display();
     let cleared = (history.clear()).with_context(|| format!("cannot clear {folder}"))?;
-    let mut text = format!("removed {}\n", count_runs(cleared.removed));
-    for (count, whose) in [
+    let mut text = format!("removed {}\n", count(cleared.removed, "run"));
+    for (kept, whose) in [
         (cleared.kept_newer, "that a newer runblame recorded"),
         (cleared.kept_for_other_projects, "of other projects"),
     ] {
-        if count > 0 {
-            writeln!(text, "kept {} {whose}", count_runs(count))?;
+        if kept > 0 {
+            writeln!(text, "kept {} {whose}", count(kept, "run"))?;
         }
     }
     Ok(text)

@@ -9,7 +9,6 @@ use anyhow::{Context, Result, bail};
 
 use super::streams::{nothing, print, say};
 use super::{explain, read};
-use crate::log::Cause;
 use crate::render::defuse;
 use crate::script::Extent;
 
@@ -35,7 +34,7 @@ impl Arguments {
         let context = explain::context(self.dockerfile.as_deref(), false)?;
         let log = read::log(&self.file)?;
         let failures = log.failures();
-        let runs = Vec::from_iter(failures.filter(|(_, it)| matches!(it.cause, Cause::Process(_))));
+        let runs = Vec::from_iter(failures.filter(|(_, it)| it.process().is_some()));
         let (wanted, count) = (self.failure.map_or(1, NonZeroUsize::get), runs.len());
         let run = runs.get(wanted - 1);
         let script = match run.and_then(|(build, failure)| context.script(build, failure)) {

@@ -11,6 +11,7 @@ use crate::script::Script;
 use crate::shell::syntax::{CommandId, Kind, Word};
 use crate::shell::{Builtin, references};
 use crate::text::base_name;
+use crate::text::unversioned;
 
 #[derive(Clone, Default)]
 pub struct Effects {
@@ -96,10 +97,6 @@ impl Effects {
             || self.names.has_settings_of(family)
             || self.sets.iter().any(|name| steers(name, program))
     }
-}
-
-fn unversioned(program: &str) -> &str {
-    program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.')
 }
 
 /// Whether a program is likely to read a variable from its environment.

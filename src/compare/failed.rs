@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::build_view::{BuildView, InstructionRef};
 use crate::dockerfile::Dockerfile;
-use crate::log::{Build, Cause, Failure, Step};
+use crate::log::{Build, Failure, LoggedError, Step};
 use crate::script::Script;
 use crate::tools::Knowledge;
 
@@ -27,9 +27,9 @@ impl Failed<'_> {
         let by_line = || {
             let failure = self.failure;
             let marked = failure.snippet.as_ref().map(|it| *it.marked.start());
-            let line = match &failure.cause {
-                Cause::Other(trouble) => marked.or(trouble.line)?,
-                Cause::Process(_) => marked?,
+            let line = match &failure.error {
+                LoggedError::Other(trouble) => marked.or(trouble.line)?,
+                LoggedError::Process(_) => marked?,
             };
             (dockerfile.instructions.iter()).position(|it| it.lines.contains(&line))
         };

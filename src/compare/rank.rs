@@ -12,7 +12,7 @@ use super::script::line_of;
 use crate::blame::{RowState, Verdict};
 use crate::grammar::lists::changes::errors::MISSING;
 use crate::grammar::weights::changes::{mention, rank};
-use crate::log::Cause;
+use crate::log::LoggedError;
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
 use crate::text::sounds_like_error;
@@ -39,7 +39,7 @@ impl<'a> FailureContext<'a> {
         if let Some(Blamed { verdict, .. }) = &blamed {
             let errors = (verdict.output.iter().rev()).filter(|line| sounds_like_error(line));
             lines.extend(verdict.excerpt.iter().chain(errors.take(MAX_ERROR_LINES)));
-        } else if let Cause::Other(trouble) = &failed.failure.cause {
+        } else if let LoggedError::Other(trouble) = &failed.failure.error {
             lines.push(&trouble.message);
         }
         let lines: Vec<&str> = (lines.into_iter().filter(|line| !is_trace(line)))

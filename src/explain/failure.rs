@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::diagnosis::Diagnosis;
 use crate::blame::{Reason, Suspect, Swallowed, Verdict};
 use crate::dockerfile::Dockerfile;
-use crate::log::{self, BuilderError, Cause, Exit};
+use crate::log::{self, BuilderError, Exit, LoggedError};
 use crate::report::{self, Call, Candidate, EarlierFailure, Failure, FailureKind};
 use crate::report::{InnerLine, Location, Row, RowState, SourceLine};
 use crate::script::{Extent, Script};
@@ -29,13 +29,13 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
     let (logged, verdict) = (diagnosis.failure, diagnosis.verdict.as_ref());
     let script = diagnosis.script.as_ref();
     let script = script.filter(|script| script.extent != Extent::Missing);
-    let (kind, exit_code, trouble) = match &logged.cause {
-        Cause::Process(process) => match process.exit {
+    let (kind, exit_code, trouble) = match &logged.error {
+        LoggedError::Process(process) => match process.exit {
             Exit::OutOfMemory => (FailureKind::OutOfMemory, None, None),
             Exit::Code(code) => (FailureKind::Run, Some(code), None),
             Exit::Unknown => (FailureKind::Run, None, None),
         },
-        Cause::Other(trouble) => (trouble.kind, None, Some(trouble)),
+        LoggedError::Other(trouble) => (trouble.kind, None, Some(trouble)),
     };
     let snippet = logged.snippet.as_ref().filter(|_| script.is_none());
     let excerpt = verdict.map(|verdict| verdict.excerpt.clone());

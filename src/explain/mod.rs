@@ -16,7 +16,7 @@ use dockerfiles::Located;
 
 use crate::blame::{self, BlameInput, Verdict};
 use crate::compare::{Baselines, Comparison};
-use crate::log::{Build, Cause, Failure, Log, Outcome};
+use crate::log::{Build, Failure, Log, LoggedError, Outcome};
 use crate::report::{self, Report};
 use crate::script::Script;
 use crate::secrets::Masker;
@@ -68,7 +68,8 @@ impl<Files: ProjectFiles> Context<Files> {
     }
 
     fn blame(&self, diagnosis: &Diagnosis) -> Option<Verdict> {
-        let (Some(script), Cause::Process(process)) = (&diagnosis.script, &diagnosis.failure.cause)
+        let (Some(script), LoggedError::Process(process)) =
+            (&diagnosis.script, &diagnosis.failure.error)
         else {
             return None;
         };

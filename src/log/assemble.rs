@@ -7,7 +7,7 @@ use super::squeezed::Squeezed;
 use super::syntax::error::BuildError;
 use super::syntax::name::is_run;
 use super::{
-    Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Snippet, Step,
+    Build, Exit, Failure, FailureKind, Invocation, LoggedError, Outcome, Process, Snippet, Step,
     StepStatus, builder_errors,
 };
 use crate::dockerfile::{Instruction, Keyword};
@@ -59,7 +59,7 @@ fn assemble(mut draft: Draft) -> Build {
     for failure in found {
         failures.extend(cause(&failure, &steps, &drafted).map(|cause| Failure {
             step: failure.step,
-            cause,
+            error: cause,
             snippet: failure.snippet,
             occurrences: 1,
             passed_later: false,
@@ -194,7 +194,7 @@ fn step_of(final_error: &FinalError, failed: &[usize], steps: &[DraftStep]) -> O
     by_name.or(last_printed).or_else(|| rivals().find(may_fit))
 }
 
-fn cause(failure: &DraftFailure, steps: &[Step], drafted: &[DraftStep]) -> Option<Cause> {
+fn cause(failure: &DraftFailure, steps: &[Step], drafted: &[DraftStep]) -> Option<LoggedError> {
     let step = failure.step.map(|at| &steps[at]);
     let drafted = failure.step.map(|at| &drafted[at]);
     let written = failure.snippet.as_ref().map(marked_instruction);
@@ -204,7 +204,7 @@ fn cause(failure: &DraftFailure, steps: &[Step], drafted: &[DraftStep]) -> Optio
     let instruction = written.or(named).unwrap_or_default();
     let other = |message: &str, fallback| {
         let trouble = builder_errors::describe(message, &instruction, fallback);
-        Some(Cause::Other(trouble))
+        Some(LoggedError::Other(trouble))
     };
     let (invocation, exit, truncated) = match failure.error.clone() {
         Some(BuildError::Cancelled) => return None,
@@ -220,7 +220,7 @@ fn cause(failure: &DraftFailure, steps: &[Step], drafted: &[DraftStep]) -> Optio
         Some(BuildError::Message(_)) | None => (None, Exit::Unknown, false),
     };
     if let Some(trouble) = step.and_then(|step| builder_errors::never_started(&step.output)) {
-        return Some(Cause::Other(trouble));
+        return Some(LoggedError::Other(trouble));
     }
     let arguments = drafted.and_then(|step| step.invocation.clone());
     let (invocation, truncated) = match (arguments, invocation) {
@@ -242,7 +242,7 @@ fn cause(failure: &DraftFailure, steps: &[Step], drafted: &[DraftStep]) -> Optio
             return other(&message, FailureKind::Other);
         }
     };
-    Some(Cause::Process(Process {
+    Some(LoggedError::Process(Process {
         invocation,
         exit,
         truncated,

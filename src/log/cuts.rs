@@ -2,27 +2,18 @@
 
 use bstr::ByteSlice;
 
-const SPACES: &str = " \t\r";
+use crate::text::{SPACES, end_of_words, words_within};
+
 const MAX_NAMED_BYTES: usize = 160;
 /// More than is kept of any line, so that both halves of a word split this deep are dropped later.
 const SPLIT_DEPTH: usize = 40 << 10;
 
-/// The whole words among the first `max` bytes.
-pub fn start_within(text: &str, max: usize) -> &str {
-    &text[..end_of_words(text.as_bytes(), max)]
-}
-
 /// Short enough to be named in a sentence.
 pub fn shortened(text: &str) -> String {
-    match start_within(text, MAX_NAMED_BYTES) {
+    match words_within(text, MAX_NAMED_BYTES) {
         start if start.len() < text.len() => format!("{start} …"),
         whole => whole.to_owned(),
     }
-}
-
-fn end_of_words(text: &[u8], max: usize) -> usize {
-    text.get(..=max)
-        .map_or(text.len(), |start| start.rfind_byteset(SPACES).unwrap_or(0))
 }
 
 /// Adds the line to `kept`, with ` … ` for its middle if it is longer than `max`.

@@ -96,7 +96,7 @@ impl StepStatus {
 pub struct Failure {
     /// Index into [`Build::steps`]. A summary block alone also makes a step.
     pub step: Option<usize>,
-    pub cause: Cause,
+    pub error: LoggedError,
     pub snippet: Option<Snippet>,
     /// How often the step failed this way. The copies that one build prints count once.
     pub occurrences: u32,
@@ -106,15 +106,15 @@ pub struct Failure {
 
 impl Failure {
     pub fn process(&self) -> Option<&Process> {
-        match &self.cause {
-            Cause::Process(process) => Some(process),
-            Cause::Other(_) => None,
+        match &self.error {
+            LoggedError::Process(process) => Some(process),
+            LoggedError::Other(_) => None,
         }
     }
 }
 
 #[derive(Debug, Clone)]
-pub enum Cause {
+pub enum LoggedError {
     /// A process ran and failed, so a command can be blamed.
     Process(Process),
     Other(BuilderError),

@@ -23,7 +23,7 @@ pub fn unwrap_failures(build: &mut Build) {
             let Some((inner, its_step)) = inner_failure(failure, step) else {
                 break;
             };
-            (failure.cause, failure.snippet) = (inner.cause, inner.snippet);
+            (failure.error, failure.snippet) = (inner.error, inner.snippet);
             (step.name, step.output) = (its_step.name, its_step.output);
         }
     }

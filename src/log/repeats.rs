@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::squeezed::Squeezed;
 use super::{
-    Build, Cause, Exit, Failure, FailureKind, Invocation, Outcome, Process, Snippet, Step,
+    Build, Exit, Failure, FailureKind, Invocation, LoggedError, Outcome, Process, Snippet, Step,
 };
 
 /// A failure that was cut short or lost its error is compared with only so many earlier ones.
@@ -24,10 +24,10 @@ pub fn fold(builds: &mut Vec<Build>) {
     let mut by_text: FxHashMap<Squeezed, Vec<usize>> = FxHashMap::default();
     for build in 0..builds.len() {
         for failure in std::mem::take(&mut builds[build].failures) {
-            let squeezed = match &failure.cause {
-                Cause::Process(process) => Squeezed::of_invocation(&process.invocation),
+            let squeezed = match &failure.error {
+                LoggedError::Process(process) => Squeezed::of_invocation(&process.invocation),
                 // The ids in an error change from run to run.
-                Cause::Other(trouble) => {
+                LoggedError::Other(trouble) => {
                     let words = trouble.message.split(' ');
                     Squeezed::of(String::from_iter(words.filter(|word| !word.contains("::"))))
                 }
@@ -52,7 +52,8 @@ pub fn fold(builds: &mut Vec<Build>) {
     }
     // Prose that quotes a few words of the error must not outrank the error itself.
     let is_vague = |Held { failure, .. }: &Held| {
-        let is_other = matches!(&failure.cause, Cause::Other(it) if it.kind == FailureKind::Other);
+        let is_other =
+            matches!(&failure.error, LoggedError::Other(it) if it.kind == FailureKind::Other);
         is_other && failure.step.is_none() && failure.snippet.is_none()
     };
     held.sort_by_key(|held| held.build);
@@ -77,9 +78,9 @@ fn is_repeat(old: &Held, new: &Held, builds: &[Build]) -> bool {
     if old.latest == new.build {
         return false;
     }
-    let same_cause = match (&old.failure.cause, &new.failure.cause) {
-        (Cause::Other(_), Cause::Other(_)) => old.squeezed == new.squeezed,
-        (Cause::Process(a), Cause::Process(b)) => {
+    let same_cause = match (&old.failure.error, &new.failure.error) {
+        (LoggedError::Other(_), LoggedError::Other(_)) => old.squeezed == new.squeezed,
+        (LoggedError::Process(a), LoggedError::Process(b)) => {
             (a.exit == b.exit || a.exit == Exit::Unknown || b.exit == Exit::Unknown)
                 && (old.squeezed == new.squeezed
                     || is_part(a, &old.squeezed, &new.squeezed)
@@ -130,8 +131,8 @@ fn absorb(old: &mut Held, mut new: Held, builds: &[Build]) {
         old.failure.occurrences.max(new.failure.occurrences)
     };
     old.failure.snippet = old.failure.snippet.take().or(new.failure.snippet);
-    if let (Cause::Process(kept), Cause::Process(other)) =
-        (&mut old.failure.cause, new.failure.cause)
+    if let (LoggedError::Process(kept), LoggedError::Process(other)) =
+        (&mut old.failure.error, new.failure.error)
     {
         let rank = |process: &Process| (!process.truncated, !is_name(process));
         if kept.exit == Exit::Unknown {

@@ -68,23 +68,18 @@ pub struct LetterPairs([u32; 32]);
 impl LetterPairs {
     pub const NONE: Self = Self([0; 32]);
 
-    pub const fn and_starts(mut self, mut words: &[&str]) -> Self {
-        while let [word, rest @ ..] = words {
-            let [first, second, ..] = *word.as_bytes() else {
-                panic!("a word of one letter")
-            };
-            self.0[first as usize % 32] |= 1 << (second % 32);
-            words = rest;
-        }
-        self
+    pub const fn and_starts(self, words: &[&str]) -> Self {
+        self.and(words, false)
     }
 
-    pub const fn and_ends(mut self, mut words: &[&str]) -> Self {
+    pub const fn and_ends(self, words: &[&str]) -> Self {
+        self.and(words, true)
+    }
+
+    const fn and(mut self, mut words: &[&str], at_end: bool) -> Self {
         while let [word, rest @ ..] = words {
-            let [.., first, second] = *word.as_bytes() else {
-                panic!("a word of one letter")
-            };
-            self.0[first as usize % 32] |= 1 << (second % 32);
+            let (word, at) = (word.as_bytes(), if at_end { word.len() - 2 } else { 0 });
+            self.0[word[at] as usize % 32] |= 1 << (word[at + 1] % 32);
             words = rest;
         }
         self

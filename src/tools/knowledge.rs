@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::tool::{Tool, ToolFile};
 use crate::grammar::{PROGRAMS, TOOLS};
+use crate::text::unversioned;
 
 #[derive(Debug, Default)]
 pub struct Knowledge {
@@ -40,12 +41,13 @@ impl Knowledge {
     }
 
     pub(super) fn by_program(&self, program: &str) -> Option<Rc<Tool>> {
-        let unversioned = program.trim_end_matches(|c| matches!(c, '0'..='9' | '.' | '-'));
-        [program, unversioned].into_iter().find_map(|name| {
-            let lists_it = |tool: &&Rc<Tool>| tool.programs.iter().any(|listed| listed == name);
-            let own = self.project.iter().find(lists_it).cloned();
-            own.or_else(|| self.by_id(look_up(PROGRAMS, name)?.1))
-        })
+        [program, unversioned(program)]
+            .into_iter()
+            .find_map(|name| {
+                let lists_it = |tool: &&Rc<Tool>| tool.programs.iter().any(|listed| listed == name);
+                let own = self.project.iter().find(lists_it).cloned();
+                own.or_else(|| self.by_id(look_up(PROGRAMS, name)?.1))
+            })
     }
 }
 

@@ -1,7 +1,7 @@
 //! A log as people save or paste it reads the same as a clean one.
 
 use crate::reading::{gzip, outline, read, sample, zip};
-use runblame::internals::{Cause, Coverage, Invocation, Outcome};
+use runblame::internals::{Coverage, Invocation, LoggedError, Outcome};
 use serde_json::json;
 
 const FAILED: [&str; 15] = [
@@ -338,7 +338,7 @@ fn a_cut_error_is_marked_and_keeps_its_start() {
     );
     for cut in (start..=end).filter(|&cut| error.is_char_boundary(cut)) {
         let log = read(format!("{}\nPost job cleanup.\n", &error[..cut]));
-        let Cause::Process(process) = &log.builds[0].failures[0].cause else {
+        let LoggedError::Process(process) = &log.builds[0].failures[0].error else {
             panic!("at {cut}")
         };
         assert!(process.truncated, "at {cut}");
@@ -497,7 +497,7 @@ fn dots_that_shorten_a_script_are_dropped_with_what_follows() {
             &format!("/bin/sh -c {script}"),
             1,
         ));
-        let Cause::Process(process) = &log.builds[0].failures[0].cause else {
+        let LoggedError::Process(process) = &log.builds[0].failures[0].error else {
             panic!("{script}")
         };
         let expected = Invocation::Joined(format!("/bin/sh -c {kept}").into());

@@ -2,7 +2,7 @@
 
 use crate::common::{error_line, failed_step, fixture, report};
 use crate::reading::{gzip, outline, read, sample, zip};
-use runblame::internals::{Cause, Coverage, Exit, Invocation, Outcome, Process, StepStatus};
+use runblame::internals::{Coverage, Exit, Invocation, LoggedError, Outcome, Process, StepStatus};
 
 #[test]
 fn every_sample_is_read_as_its_expected_file_says() {
@@ -26,9 +26,9 @@ fn every_sample_is_read_as_its_expected_file_says() {
 }
 
 fn process(input: impl AsRef<[u8]>) -> Process {
-    match read(input).builds.remove(0).failures.remove(0).cause {
-        Cause::Process(process) => process,
-        Cause::Other(trouble) => panic!("{trouble:?}"),
+    match read(input).builds.remove(0).failures.remove(0).error {
+        LoggedError::Process(process) => process,
+        LoggedError::Other(trouble) => panic!("{trouble:?}"),
     }
 }
 

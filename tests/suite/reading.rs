@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use runblame::internals::{Cause, Invocation, Log};
+use runblame::internals::{Invocation, Log, LoggedError};
 
 pub fn sample(name: &str) -> String {
     std::fs::read_to_string(crate::common::fixture(&format!("formats/{name}/input.log"))).unwrap()
@@ -18,9 +18,9 @@ pub fn outline(input: impl AsRef<[u8]>) -> String {
     for build in read(input).builds {
         writeln!(text, "{:?}", build.outcome).unwrap();
         for failure in &build.failures {
-            let cause = match &failure.cause {
-                Cause::Other(trouble) => format!("{:?}: {}", trouble.kind, trouble.message),
-                Cause::Process(process) => {
+            let cause = match &failure.error {
+                LoggedError::Other(trouble) => format!("{:?}: {}", trouble.kind, trouble.message),
+                LoggedError::Process(process) => {
                     let invocation = match &process.invocation {
                         Invocation::Joined(bytes) => {
                             format!("{:?}", String::from_utf8_lossy(bytes))

@@ -12,7 +12,7 @@ use super::wrapped::{Wrapped, exit_like};
 use crate::cli::baselines::is_good;
 use crate::cli::explain::Options;
 use crate::cli::streams::say;
-use crate::log::{Build, Cause, Coverage, Failure, FailureKind, Log, Outcome};
+use crate::log::{Build, Coverage, Failure, FailureKind, Log, LoggedError, Outcome};
 use crate::sources::docker::{
     self, BuildCommand, BuildRecord, BuildTool, Builder, RecordStatus, Watched,
 };
@@ -108,12 +108,12 @@ fn follow_up(
 
 fn never_began(failure: &Failure) -> bool {
     failure.step.is_none()
-        && matches!(&failure.cause, Cause::Other(trouble) if trouble.kind == FailureKind::Daemon)
+        && matches!(&failure.error, LoggedError::Other(trouble) if trouble.kind == FailureKind::Daemon)
 }
 
 fn lacks_output((build, failure): (&Build, &Failure)) -> bool {
     let coverage = build.step_of(failure).map(|step| step.output.coverage());
-    matches!(failure.cause, Cause::Process(_))
+    matches!(failure.error, LoggedError::Process(_))
         && matches!(coverage, None | Some(Coverage::Absent | Coverage::Tail))
 }
 
@@ -148,9 +148,9 @@ fn remembered(
 }
 
 fn is_same(one: &Failure, other: &Failure) -> bool {
-    match (&one.cause, &other.cause) {
-        (Cause::Process(one), Cause::Process(other)) => one == other,
-        (Cause::Other(one), Cause::Other(other)) => one.kind == other.kind,
+    match (&one.error, &other.error) {
+        (LoggedError::Process(one), LoggedError::Process(other)) => one == other,
+        (LoggedError::Other(one), LoggedError::Other(other)) => one.kind == other.kind,
         _ => false,
     }
 }

@@ -6,7 +6,7 @@ use super::context::{Context, ProjectFiles};
 use super::diagnosis::Diagnosis;
 use crate::blame::{self, Certainty, Verdict};
 use crate::compare::Baselines;
-use crate::log::{Cause, Exit, Log, Outcome, Output};
+use crate::log::{Exit, Log, LoggedError, Outcome, Output};
 use crate::probes::{PREFIX, ProbeLog, Probes, Stop, Unprobeable};
 use crate::report::Report;
 use crate::script::Script;
@@ -108,9 +108,9 @@ impl<Files: ProjectFiles> Context<Files> {
 
 fn failed_processes(log: &Log) -> impl Iterator<Item = (Exit, &Output)> {
     log.failures()
-        .filter_map(|(build, failure)| match &failure.cause {
-            Cause::Process(process) => Some((process.exit, &build.step_of(failure)?.output)),
-            Cause::Other(_) => None,
+        .filter_map(|(build, failure)| match &failure.error {
+            LoggedError::Process(process) => Some((process.exit, &build.step_of(failure)?.output)),
+            LoggedError::Other(_) => None,
         })
 }
 

@@ -1,7 +1,8 @@
 //! The inspect record of a `docker exec`, which some CI actions print when it fails.
 
-use crate::log::cuts::{shortened, start_within};
+use crate::log::cuts::shortened;
 use crate::log::syntax::quote;
+use crate::text::words_within;
 
 const MAX_LINES: usize = 40;
 
@@ -24,7 +25,7 @@ impl Inspection {
         } else if !self.is_open() {
             return None;
         }
-        self.text.push_str(start_within(line, 4096));
+        self.text.push_str(words_within(line, 4096));
         self.lines += 1;
         let found = parse(&self.text)?;
         *self = Self::default();

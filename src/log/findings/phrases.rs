@@ -2,8 +2,8 @@
 
 use crate::grammar::lists::log::findings as lists;
 use crate::log::FindingKind::{self, *};
-use crate::log::cuts;
 use crate::log::syntax::leading_digits;
+use crate::text::words_within;
 
 /// Any of the phrases makes a line a finding of this kind.
 pub const RULES: &[(&[&str], FindingKind, &str)] = &[
@@ -48,7 +48,7 @@ pub const RULES: &[(&[&str], FindingKind, &str)] = &[
 
 /// The finding in words that leave out what differs between its copies, such as a runner's name.
 pub fn sentence(kind: FindingKind, line: &str, at: usize, phrase: &str) -> String {
-    let after = cuts::start_within(&line[at + phrase.len()..], 200);
+    let after = words_within(&line[at + phrase.len()..], 200);
     let (detail, _) = after.split_once(". ").unwrap_or((after, ""));
     let detail = detail.trim().trim_end_matches('.');
     let from_number = detail.trim_start_matches(|c: char| !c.is_ascii_digit());

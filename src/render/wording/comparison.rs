@@ -1,8 +1,9 @@
 //! The phrases for what changed since a good run.
 
-use super::phrases::{count, json_name, sentence};
+use super::phrases::{json_name, sentence};
 use crate::render::{clip, style::Style};
 use crate::report::{Baseline, BaselineSource, Change, ChangeKind, Failure, NotCompared};
+use crate::text::count;
 
 const MAX_LISTED: usize = 5;
 /// As many as Docker shows of an image id.

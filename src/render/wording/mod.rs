@@ -4,7 +4,9 @@ mod comparison;
 mod phrases;
 
 pub use comparison::{ChangeLine, ChangeList};
-pub use phrases::{count, json_name, sentence};
+pub use phrases::{json_name, sentence};
+
+pub use crate::text::count;
 
 use super::{clip, style::Style};
 use crate::report::{

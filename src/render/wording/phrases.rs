@@ -4,10 +4,6 @@ use crate::render::clip;
 
 const MAX_SENTENCE_COLUMNS: usize = 600;
 
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// The string that stands for an enum's variant in the JSON report.
 pub fn json_name(variant: impl serde::Serialize) -> String {
     let value = serde_json::to_value(variant).unwrap_or_default();

@@ -26,6 +26,7 @@ use super::project::Context;
 use super::variables::path_in;
 use crate::compare::GoodRun;
 use crate::log::Build;
+use crate::text::count;
 
 const MAX_RUNS: usize = 1000;
 const MAX_BYTES: u64 = 512 << 20;
@@ -82,7 +83,7 @@ impl History {
         let (contents, folder) = (self.contents(), self.folder.display());
         let contents = contents.with_context(|| format!("cannot read the history in {folder}"))?;
         if contents.newer > 0 {
-            let newer = count_runs(contents.newer);
+            let newer = count(contents.newer, "run");
             (self.warn)(format!(
                 "skipped {newer} in {folder} that a newer runblame recorded"
             ));
@@ -242,10 +243,6 @@ impl Contents {
 }
 
 /// "1 run", "2 runs".
-pub fn count_runs(count: usize) -> String {
-    format!("{count} run{}", if count == 1 { "" } else { "s" })
-}
-
 /// Another job may have removed it first.
 fn remove(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {

@@ -1,5 +1,6 @@
 //! Makes a build that passed fit for disk: masked, and cut to size.
 
+use std::borrow::Cow;
 use std::env;
 use std::rc::Rc;
 
@@ -171,10 +172,11 @@ fn dockerfiles(context: &Context, build: &Build, nearby: &[Rc<Dockerfile>]) -> V
 
 /// The steps, marked as unseen wherever a reader of the log may not have seen them. A CI system hides
 /// its secrets in the job's log, but not in what the builder tells us.
-fn public_steps(build: &Build) -> Vec<Step> {
-    let is_in_ci = env::var_os("CI").is_some_and(|value| !value.is_empty());
-    let mut steps = build.steps.clone();
-    steps.iter_mut().for_each(|step| step.is_unseen |= is_in_ci);
+fn public_steps(build: &Build) -> Cow<'_, [Step]> {
+    let mut steps = Cow::from(&build.steps);
+    if env::var_os("CI").is_some_and(|value| !value.is_empty()) {
+        (steps.to_mut().iter_mut()).for_each(|step| step.is_unseen = true);
+    }
     steps
 }
 
