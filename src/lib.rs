@@ -36,6 +36,8 @@ mod log;
 
 mod script;
 
+mod image;
+
 mod probes;
 
 mod blame;

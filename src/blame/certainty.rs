@@ -3,7 +3,7 @@
 use super::evidence::Evidence;
 use super::graph::{Purpose, SiteId};
 use super::inference::{Inference, Standing};
-use super::ranking::Ranked;
+use super::ranking::{Ranked, Ranking};
 use super::verdict::Basis;
 use super::viterbi::{Phase, Visit};
 use crate::script::Extent;
@@ -13,16 +13,10 @@ use crate::shell::xtrace::Fit;
 use crate::shell::{Builtin, Feed};
 
 /// The one command that can have ended the script, and what shows that.
-pub fn proven(inference: &Inference, ranking: &[Ranked]) -> Option<(Ranked, Basis)> {
+pub fn proven(inference: &Inference, ranking: &Ranking) -> Option<(Ranked, Basis)> {
     let (evidence, script) = (inference.evidence, inference.evidence.script);
-    let mut commands = script.syntax.commands.iter();
-    let is_understood = !evidence.graph.is_approximate
-        && script.extent == Extent::Whole
-        && commands.all(|command| command.kind != Kind::Unparsed);
-    let mut open = ranking
-        .iter()
-        .filter(|ranked| ranked.standing > Standing::RuledOut);
-    let only = *open.next().filter(|_| is_understood)?;
+    let mut open = open_rivals(inference, ranking).filter(|_| !ranking.files.is_unsure);
+    let only = *open.next()?;
     // Which job a `wait` is for is not followed.
     if evidence.site(only.site).around.in_background {
         return None;
@@ -45,6 +39,49 @@ pub fn proven(inference: &Inference, ranking: &[Ranked]) -> Option<(Ranked, Basi
     let basis =
         seen_to_run(inference, run).filter(|_| !may_stand_for_earlier_failure(evidence, run))?;
     Some((only, basis))
+}
+
+/// How many of the calls that lead to the first suspect every rival shares, up to the last file that
+/// the log shows running.
+pub fn proven_calls(inference: &Inference, ranking: &Ranking) -> usize {
+    let evidence = inference.evidence;
+    let best = ranking.commands[0];
+    let way = best.way(inference);
+    let shared = |rival: &Ranked| {
+        let pairs = rival.way(inference).into_iter().zip(&way);
+        pairs.take_while(|(one, other)| one == *other).count()
+    };
+    let shared = open_rivals(inference, ranking).map(shared).min();
+    let run = inference.traced_run(best.command).unwrap_or_default();
+    let seen = run
+        .iter()
+        .filter(|it| it.record().is_some() || it.error().is_some());
+    let seen = seen.map(|visit| evidence.site(visit.site).way(evidence.script));
+    let entered = seen.map(|own| {
+        own[..own.len() - 1]
+            .iter()
+            .zip(&way)
+            .take_while(|(one, other)| one == other)
+            .count()
+    });
+    match best.standing == Standing::Possible && !ranking.files.is_unsure {
+        true => shared.min(entered.max()).unwrap_or(0).min(way.len() - 1),
+        false => 0,
+    }
+}
+
+/// The commands that the proof does not rule out. There are none where it is no guide.
+fn open_rivals<'a>(
+    inference: &Inference,
+    ranking: &'a Ranking,
+) -> impl Iterator<Item = &'a Ranked> + use<'a> {
+    let (evidence, script) = (inference.evidence, inference.evidence.script);
+    let mut commands = script.syntax.commands.iter();
+    let is_understood = !evidence.graph.is_approximate
+        && script.extent == Extent::Whole
+        && ranking.files.changed.is_none()
+        && commands.all(|command| command.kind != Kind::Unparsed);
+    (ranking.commands.iter()).filter(move |it| is_understood && it.standing > Standing::RuledOut)
 }
 
 /// What shows that the last of these visits took place.

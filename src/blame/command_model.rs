@@ -46,7 +46,8 @@ pub struct CommandModels {
 impl CommandModels {
     pub fn new(graph: &Graph, input: &BlameInput) -> Self {
         let images = input.base_images.iter().map(String::as_str);
-        let context = Vec::from_iter(images.chain(input.script.text().lines())).join("\n");
+        let context =
+            Vec::from_iter(images.chain(input.script.texts().flat_map(str::lines))).join("\n");
         let (mut all, mut known) = (Vec::new(), FxHashMap::default());
         let of_site = graph.sites.iter().map(|site| {
             let key = (site.command, site.purpose, &site.words, Setting::of(site));
@@ -102,6 +103,9 @@ impl CommandModel {
             (profile.talks, profile.runs_anything) = (Talks::Never, false);
             profile.patterns.clear();
             profile.risk = if launches { risk::LAUNCH } else { 0.0 };
+        }
+        if launches && command.inner.is_none() {
+            profile.missing = risk::LAUNCH;
         }
         if !launches && (!runs || command.kind != Kind::Simple || profile.name.is_empty()) {
             profile.name = input.script.command_name(site.command).to_owned();

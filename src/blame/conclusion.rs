@@ -7,14 +7,14 @@ use super::inference::Inference;
 use super::input::BlameInput;
 use super::ranking::{self, Ranked};
 use super::suspects::{MAX_SUSPECTS, Suspects};
-use super::verdict::{Basis, Certainty, Execution, Verdict};
+use super::verdict::{Basis, Certainty, Descent, Execution, Verdict};
 use super::viterbi::Visit;
 use super::{certainty, excerpt, execution, hints, prior, syntax_error};
 use crate::grammar::weights::blame::ranking as weight;
 use crate::log::Coverage;
 use crate::script::Extent;
 use crate::shell::syntax::{Command, CommandId, Kind};
-use crate::shell::{ShellOptions, Span};
+use crate::shell::{Shell, Span};
 
 /// This many candidates are listed however unlikely they are.
 const MIN_SUSPECTS: usize = 3;
@@ -59,11 +59,14 @@ fn blame_cut(input: &BlameInput) -> Option<Verdict> {
 
 fn blame_whole(input: &BlameInput) -> Option<Verdict> {
     // A script that cannot fail by the shell's rules has failed some other way.
-    [graph::build, graph::flat].into_iter().find_map(|graph| {
-        let (evidence, models) = prepare(input, graph(input.script));
-        syntax_error::verdict(&evidence)
-            .or_else(|| verdict(&Inference::new(&evidence, &models), input))
-    })
+    let graphs = [graph::build, graph::flat].into_iter();
+    graphs
+        .take(if input.script.has_files() { 1 } else { 2 })
+        .find_map(|graph| {
+            let (evidence, models) = prepare(input, graph(input.script));
+            syntax_error::verdict(&evidence)
+                .or_else(|| verdict(&Inference::new(&evidence, &models), input))
+        })
 }
 
 /// What happened in a step that passed.
@@ -97,8 +100,8 @@ fn prepare<'a>(input: &BlameInput<'a>, graph: Graph) -> (Evidence<'a>, CommandMo
 }
 
 fn verdict(inference: &Inference, input: &BlameInput) -> Option<Verdict> {
-    let (evidence, mut ranking) = (inference.evidence, ranking::rank(inference));
-    let proof = certainty::proven(inference, &ranking.commands);
+    let (evidence, mut ranking) = (inference.evidence, ranking::rank(inference, input.within));
+    let proof = certainty::proven(inference, &ranking);
     if let Some((only, _)) = proof {
         ranking.commands = vec![Ranked {
             probability: 1.0,
@@ -129,9 +132,20 @@ fn verdict(inference: &Inference, input: &BlameInput) -> Option<Verdict> {
     Some(Verdict {
         certainty,
         basis,
+        descent: Descent {
+            ways: (ranking
+                .commands
+                .iter()
+                .map(|it| (it.way(inference), it.probability)))
+            .collect(),
+            proven_calls: certainty::proven_calls(inference, &ranking),
+            changed_file: ranking.files.changed,
+            is_lost: (ranking.is_misfit || ranking.files.changed.is_some())
+                && !ranking.files.shows_culprit,
+        },
         suspects: listed.map(|place| suspects.describe(place)).collect(),
         execution: execution::of(inference, best.ending, certainty),
-        options: options_at(evidence, best.site),
+        shell: shell_at(evidence, best.site),
         excerpt: excerpt::pick(inference, best.site, &output),
         hints: match best.probability >= weight::LIKELY {
             true => hints::for_command(inference, best.site, &output),
@@ -158,14 +172,20 @@ fn unproven(evidence: &Evidence, best: &Ranked, run: &[Visit]) -> (Certainty, Ba
     }
 }
 
-/// Those of the step's own shell, even where the site is inside `sh -c` or `$(...)`.
-fn options_at(evidence: &Evidence, site: SiteId) -> Option<ShellOptions> {
-    let (site, graph) = (evidence.site(site), &evidence.graph);
-    let outermost = site
+/// The shell that reads the site's source, even where the site is inside `sh -c` or `$(...)`.
+fn shell_at(evidence: &Evidence, site: SiteId) -> Option<Shell> {
+    let (site, graph, script) = (evidence.site(site), &evidence.graph, evidence.script);
+    let mut enclosing = site
         .around
         .launcher
-        .or(site.around.substituted_into.first().copied());
-    let outer =
-        outermost.and_then(|command| graph.sites.iter().find(|site| site.command == command));
-    (!graph.is_approximate).then_some(outer.unwrap_or(site).options)
+        .iter()
+        .chain(&site.around.substituted_into);
+    let outermost = enclosing.find(|&&command| script.source_of(command) == site.source);
+    let outer = outermost.and_then(|&id| graph.sites.iter().find(|site| site.command == id));
+    let site = outer.unwrap_or(site);
+    let mut shell = site.around.shell(script)?.clone();
+    if !graph.is_approximate {
+        shell.options = site.options;
+    }
+    Some(shell)
 }

@@ -221,7 +221,9 @@ impl<'a> Evidence<'a> {
                 .map(|fit| if fit == Fit::Extra { Fit::Exact } else { fit })
                 .max();
         }
-        let may_be_deep = !site.around.substituted_into.is_empty() || site.around.in_trap;
+        let may_be_deep = !site.around.substituted_into.is_empty()
+            || site.around.in_trap
+            || site.around.is_sourced;
         self.records
             .fit(record, site.command)
             .filter(|_| record.depth <= 1 || may_be_deep)

@@ -133,6 +133,7 @@ impl Course<'_> {
                     .last()
                     .is_some_and(|inner| site.around.loops.contains(inner));
             if shares_body
+                && site.source == evidence.site(culprit).source
                 && evidence.command(visit.site).span.start > evidence.command(culprit).span.start
             {
                 states.remove(&site.command);

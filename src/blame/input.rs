@@ -14,6 +14,8 @@ pub struct BlameInput<'a> {
     pub base_images: &'a [String],
     pub knowledge: &'a Knowledge,
     pub suspicions: &'a [Suspicion],
+    /// The step's command that is already proven to have failed.
+    pub within: Option<CommandId>,
 }
 
 /// A change since the last good run that makes a command likelier to fail.

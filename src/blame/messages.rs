@@ -5,10 +5,10 @@ use super::viterbi::Phase;
 use crate::grammar::weights::blame::message as weight;
 use crate::log::Line;
 use crate::script::Script;
-use crate::shell::message::{Complaint, ShellLine, parse, speaks};
+use crate::shell::message::{Complaint, ShellLine, speaks};
 use crate::shell::syntax::{CommandId, Part, Word};
 use crate::shell::xtrace::TraceLine;
-use crate::shell::{Builtin, Dialect};
+use crate::shell::{Builtin, Dialect, Shell, SourceId};
 use crate::text::{Pattern, sounds_like_error};
 
 /// A step with more messages than this is a loop that ignores them.
@@ -131,7 +131,7 @@ pub fn find(script: &Script, graph: &Graph, lines: &[Line]) -> Vec<(usize, Messa
         .iter()
         .enumerate()
         .rev()
-        .filter_map(|(index, line)| Some((index, parse(line.text)?)));
+        .filter_map(|(index, line)| Some((index, script.message(line.text)?)));
     let fitting = said.take(MAX_MESSAGES).filter_map(|(index, said)| {
         let is_last_error = || {
             !lines[index + 1..]
@@ -145,7 +145,9 @@ pub fn find(script: &Script, graph: &Graph, lines: &[Line]) -> Vec<(usize, Messa
         let joined = with_later_rest(&said, index, script, graph, lines);
         // In ash's `sh: 3: Bad file descriptor`, 3 is no line.
         let said = ShellLine {
-            line: said.line.filter(|&line| line <= script.line_count()),
+            line: said
+                .line
+                .filter(|&line| said.file.is_some() || line <= script.line_count(SourceId::STEP)),
             ..said
         };
         let vague = || fit(&said, script, graph, unknown_complaint).filter(|_| is_last_error());
@@ -171,12 +173,12 @@ fn with_later_rest(
         .take(MAX_LINES_APART);
     rests.find_map(|(index, rest)| {
         let message = fit(
-            &parse(&format!("{prefix}{}", rest.text))?,
+            &script.message(&format!("{prefix}{}", rest.text))?,
             script,
             graph,
             naming,
         )?;
-        let is_error = !script.has_lines() && sounds_like_error(rest.text);
+        let is_error = !script.has_lines(SourceId::STEP) && sounds_like_error(rest.text);
         (message.names_line || is_error).then_some((index, message))
     })
 }
@@ -199,10 +201,12 @@ fn fit(said: &ShellLine, script: &Script, graph: &Graph, naming: Namer) -> Optio
         let (Some((stage, naming)), Some(shell)) = (named, site.around.shell(script)) else {
             continue;
         };
-        let is_right_shell = site.around.launcher.is_some() || speaks(shell, said.speaker);
+        let is_right_shell = is_from(said, script, site, shell);
         let line = line_fit(said, script, site, shell.dialect);
-        let names_line =
-            is_right_shell && said.line.is_some() && line == LineFit::Right && script.has_lines();
+        let names_line = is_right_shell
+            && said.line.is_some()
+            && line == LineFit::Right
+            && script.has_lines(site.source);
         if names_line || said.complaint != Complaint::Killed {
             message.names_line |= names_line;
             message.is_rerouted |= site.around.stderr_rerouted;
@@ -224,6 +228,21 @@ fn fit(said: &ShellLine, script: &Script, graph: &Graph, naming: Namer) -> Optio
     Some(message).filter(|message| !message.fits.is_empty())
 }
 
+/// Whether a message can come from the shell that runs a site. Inside a function, dash and ash name
+/// the file that they were started on, and bash the one that defines the function.
+fn is_from(said: &ShellLine, script: &Script, site: &Site, shell: &Shell) -> bool {
+    let executed = site.around.executed.as_ref().map(|&(source, _)| source);
+    let mut sources = (site.around.calls.iter().map(|&call| script.source_of(call)))
+        .filter(|_| shell.dialect != Dialect::Bash && site.around.is_sourced)
+        .chain(executed.filter(|_| shell.dialect != Dialect::Bash))
+        .chain([site.source]);
+    match said.file {
+        Some(name) => sources.any(|source| script.is_named(source, name)),
+        None if executed.is_some() => false,
+        None => site.around.launcher.is_some() || speaks(shell, said.speaker),
+    }
+}
+
 fn naming(complaint: Complaint, script: &Script, site: &Site) -> Option<(FailedAt, Naming)> {
     let command = &script.syntax[site.command];
     let as_program = |name| {
@@ -231,7 +250,11 @@ fn naming(complaint: Complaint, script: &Script, site: &Site) -> Option<(FailedA
             command.builtin(),
             Some(Builtin::Exec | Builtin::Command | Builtin::Source)
         );
-        let count = 1 + usize::from(launches || command.program() == Some("time"));
+        let count = match site.purpose {
+            // `bash: run.sh: No such file or directory`.
+            Purpose::Launch if command.inner.is_none() => usize::MAX,
+            _ => 1 + usize::from(launches || command.program() == Some("time")),
+        };
         let expanded = &site.words.words[..site.words.words.len().min(count)];
         Some((
             FailedAt::Execution,
@@ -261,7 +284,7 @@ fn naming(complaint: Complaint, script: &Script, site: &Site) -> Option<(FailedA
     match complaint {
         Complaint::About(name) if requires(name) => in_expansion,
         Complaint::About(name) if is_read_only(name) => may_go_on,
-        Complaint::Substitution if site.around.is_bash(script) && script.has_lines() => {
+        Complaint::Substitution if site.around.is_bash(script) && script.has_lines(site.source) => {
             may_go_on.filter(|_| hides_expansions)
         }
         Complaint::About(name) => {
@@ -331,13 +354,15 @@ fn line_fit(said: &ShellLine, script: &Script, site: &Site, dialect: Dialect) ->
     let (command, around, inner) = (
         &script.syntax[site.command],
         &site.around,
-        site.around.inner(script),
+        site.around
+            .inner(script)
+            .filter(|_| !site.around.is_sourced),
     );
     let start_of_shell = inner.map(|inner| command.span.with(inner.source.origin_of(0..0)));
     let lines_before = start_of_shell.map_or(0, |start| script.line(start) - 1);
     let counts_oddly = around.in_trap
         || !around.substituted_into.is_empty()
-        || !around.calls.is_empty()
+        || !around.calls.is_empty() && site.source == SourceId::STEP
         || inner.is_some();
     // Some of ash's builtins count from 0.
     let counts_from_zero = command.program().map(Complaint::About) == Some(said.complaint)

@@ -7,16 +7,20 @@
 
 mod callee;
 mod certainty;
+mod child_trace;
 mod command_model;
 mod conclusion;
 mod echo;
 mod evidence;
 mod excerpt;
 mod execution;
+mod file_fit;
 mod graph;
 mod hints;
 mod inference;
 mod input;
+mod levels;
+mod linking;
 mod messages;
 mod models;
 mod output;
@@ -32,6 +36,8 @@ mod viterbi;
 
 pub use conclusion::{blame, replay};
 pub use input::{BlameInput, Suspicion};
+pub use levels::Level;
+pub use linking::with_files;
 pub use probed::{add_probed_failures, blame_by_probes};
 pub use reason::Reason;
 pub use verdict::{Basis, Certainty, Execution, RowState, Suspect, Swallowed, Verdict};

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::certainty::may_stand_for_earlier_failure;
 use super::evidence::Evidence;
 use super::excerpt;
-use super::graph::{self, Ending, Purpose, SiteId, StatusCode};
+use super::graph::{self, Ending, Purpose, SiteId, StatusCode, Way};
 use super::models::probes::Probed;
 use super::reason::{Reason, Tolerance};
-use super::verdict::{Basis, Certainty, Execution, RowState, Suspect, Swallowed, Verdict};
+use super::verdict::{Basis, Certainty, Descent, Execution, RowState, Suspect, Swallowed, Verdict};
 use super::viterbi::{Visit, last_visit, search};
 use crate::log::Exit;
 use crate::probes::{ProbeLog, ProbedRun};
@@ -23,7 +23,7 @@ pub fn blame_by_probes(
     inferred: Option<&Verdict>,
 ) -> Option<Verdict> {
     with_runs(probe_log, exit, |runs| {
-        let culprits: BTreeSet<CommandId> = runs.iter().map(FittingRun::blamed).collect();
+        let culprits: BTreeSet<Way> = runs.iter().map(FittingRun::way).collect();
         let run = runs
             .first()
             .filter(|_| culprits.len() == 1 && !probe_log.lost_end)?;
@@ -102,6 +102,10 @@ impl FittingRun<'_> {
         self.evidence.site(self.culprit).blamed()
     }
 
+    fn way(&self) -> Way {
+        self.evidence.site(self.culprit).way(self.evidence.script)
+    }
+
     fn seen(&self, visit: &Visit) -> Option<&ProbedRun> {
         Some(self.probed.runs[visit.record()?])
     }
@@ -147,6 +151,7 @@ impl FittingRun<'_> {
         let turn = self.evidence.loop_turn(visits).map(|(turn, _)| turn);
         let mut suspect = Suspect {
             probability: 1.0,
+            way: self.way(),
             reasons: vec![
                 run.status()
                     .map_or(Reason::ProbedStart, Reason::ProbedStatus),
@@ -176,6 +181,7 @@ impl FittingRun<'_> {
         Some(Verdict {
             certainty: Certainty::Proven,
             basis: Basis::Probe,
+            descent: Descent::of(std::slice::from_ref(&suspect)),
             suspects: vec![suspect],
             execution: Execution {
                 states: self.states(),
@@ -191,7 +197,7 @@ impl FittingRun<'_> {
             hints: agreeing.map_or_else(Vec::new, |verdict| verdict.hints.clone()),
             output,
             effort: self.visits.len(),
-            options: agreeing.and_then(|verdict| verdict.options),
+            shell: agreeing.and_then(|verdict| verdict.shell.clone()),
         })
     }
 

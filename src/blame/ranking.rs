@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::callee::Callee;
-use super::graph::{Ending, SiteId};
+use super::file_fit::{self, FileFit};
+use super::graph::{Ending, SiteId, Way};
 use super::inference::{Inference, Standing};
 use super::viterbi::Phase;
 use crate::grammar::weights::blame::ranking as weight;
@@ -29,14 +30,28 @@ pub struct Ranking {
     pub script_in_doubt: Option<SiteId>,
     /// There is a trace, and the best that the odds can find is a run that cannot have written it.
     pub is_misfit: bool,
+    pub files: FileFit,
 }
 
-pub fn rank(inference: &Inference) -> Ranking {
-    let mut by_command: BTreeMap<CommandId, Vec<Ranked>> = BTreeMap::new();
-    for ending in weighed_endings(inference) {
-        by_command.entry(ending.command).or_default().push(ending);
+impl Ranked {
+    pub fn way(&self, inference: &Inference) -> Way {
+        inference
+            .evidence
+            .site(self.site)
+            .way(inference.evidence.script)
     }
-    let mut ranking: Vec<Ranked> = by_command.values().map(|endings| merged(endings)).collect();
+}
+
+/// `within` is a command of the step that the failure is known to lie at or below.
+pub fn rank(inference: &Inference, within: Option<CommandId>) -> Ranking {
+    let mut by_way: BTreeMap<Way, Vec<Ranked>> = BTreeMap::new();
+    for ending in weighed_endings(inference, within) {
+        by_way
+            .entry(ending.way(inference))
+            .or_default()
+            .push(ending);
+    }
+    let mut ranking: Vec<Ranked> = by_way.values().map(|endings| merged(endings)).collect();
     let power = match inference.evidence.lines.is_empty() {
         true => weight::SHARPENING,
         false => weight::TEMPERING,
@@ -58,11 +73,14 @@ pub fn rank(inference: &Inference) -> Ranking {
         in_doubt = Some(ranking[script].site);
         sort(&mut ranking);
     }
+    lead_with_likeliest_calls(inference, &mut ranking);
     let is_ruled_out = |best: &Ranked| best.standing == Standing::RuledOut;
     let is_misfit =
         inference.evidence.records.are_present && ranking.first().is_some_and(is_ruled_out);
+    let fit = |best: &Ranked| file_fit::of(inference, best.site, is_misfit);
+    let files = ranking.first().map(fit).unwrap_or_default();
     let ceiling = match ranking.first() {
-        _ if is_misfit => weight::CEILING_ON_MISFIT,
+        _ if is_misfit || files.changed.is_some() => weight::CEILING_ON_MISFIT,
         Some(best) if rests_on_silence(inference, best) => weight::CEILING_ON_SILENCE,
         // The step's own command fits the same records without any coincidence.
         Some(best) if ranking.iter().any(|rival| rival.standing > best.standing) => {
@@ -76,6 +94,30 @@ pub fn rank(inference: &Inference) -> Ranking {
         commands: ranking,
         script_in_doubt: in_doubt,
         is_misfit,
+        files,
+    }
+}
+
+/// Ten commands of one script at 6% each count for more than one command of the step at 40%.
+fn lead_with_likeliest_calls(inference: &Inference, ranking: &mut [Ranked]) {
+    let mut below = Vec::from_iter(ranking.iter().map(|it| it.way(inference)).enumerate());
+    for depth in 0.. {
+        let mut shares: BTreeMap<Option<CommandId>, f64> = BTreeMap::new();
+        for (place, way) in &below {
+            *shares.entry(way.get(depth).copied()).or_default() += ranking[*place].probability;
+        }
+        let share = |(_, way): &&(usize, Way)| shares[&way.get(depth).copied()];
+        let best = below
+            .iter()
+            .rev()
+            .max_by(|one, other| share(one).total_cmp(&share(other)));
+        let Some(next) = best.and_then(|(_, way)| way.get(depth).copied()) else {
+            let place = best.map_or(0, |&(place, _)| place);
+            return ranking
+                .get_mut(..=place)
+                .map_or((), |front| front.rotate_right(1));
+        };
+        below.retain(|(_, way)| way.get(depth) == Some(&next));
     }
 }
 
@@ -125,7 +167,7 @@ fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usize> {
 }
 
 /// Every failed ending, with its weight against the best as its `probability`.
-fn weighed_endings(inference: &Inference) -> Vec<Ranked> {
+fn weighed_endings(inference: &Inference, within: Option<CommandId>) -> Vec<Ranked> {
     let evidence = inference.evidence;
     let endings = evidence
         .graph
@@ -151,7 +193,8 @@ fn weighed_endings(inference: &Inference) -> Vec<Ranked> {
         });
     let is_in_play =
         |ranked: &Ranked| ranked.standing > Standing::RuledOut || ranked.probability > 0.0;
-    let mut endings: Vec<Ranked> = endings.filter(is_in_play).collect();
+    let is_within = |ranked: &Ranked| within.is_none_or(|call| ranked.way(inference)[0] == call);
+    let mut endings: Vec<Ranked> = endings.filter(is_in_play).filter(is_within).collect();
     // Where nothing plainly fits, lines have probably been lost, and the proof is no guide.
     let is_guide = endings
         .iter()

@@ -10,7 +10,7 @@ use crate::log::Line;
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
 use crate::shell::xtrace::{Fit, Shape, TraceLine, squeeze};
-use crate::text::{Pattern, tidy, words_within};
+use crate::text::{CI_MASK, Pattern, tidy, words_within};
 
 /// A pattern with less fixed text than this fits too much to tell whose record a line is.
 const MIN_TELLING_BYTES: usize = 2;
@@ -115,6 +115,20 @@ impl Records {
         let shape = self.shape_of[command.0 as usize];
         let found = record.fits.binary_search_by_key(&shape, |&(id, _)| id);
         found.ok().map(|index| record.fits[index].1)
+    }
+
+    /// A record that fits a command only in part, and was neither cut, masked nor run into.
+    pub fn starts_otherwise(&self, record: &TraceRecord, command: CommandId) -> bool {
+        let is_intact = !record.is_garbled
+            && !record.is_doubtful
+            && !record.command.contains(CI_MASK)
+            && !record.command.contains("$'");
+        if !is_intact || self.fit(record, command) != Some(Fit::Partial) {
+            return false;
+        }
+        let (text, shape) = (squeeze(record.command), self.shape_of[command.0 as usize]);
+        let mut heads = self.shapes[shape as usize].main.iter().map(Pattern::head);
+        heads.all(|head| !text.starts_with(head) && !head.starts_with(&text))
     }
 
     pub fn has_extra(&self, command: CommandId) -> bool {

@@ -1,5 +1,6 @@
 //! Describes a suspect: what it ran as, and what speaks for and against it.
 
+use super::child_trace;
 use super::command_model::CommandModel;
 use super::evidence::Evidence;
 use super::graph::{Ending, Purpose, StatusCode, Traced};
@@ -14,9 +15,9 @@ use super::viterbi::{Phase, Visit};
 use crate::grammar::lists::blame::HEREDOC_NAMES;
 use crate::grammar::weights::blame::{failure, risk};
 use crate::log::Coverage;
-use crate::shell::Span;
 use crate::shell::syntax::CommandId;
-use crate::text::UNKNOWN;
+use crate::shell::{Builtin, Feed, Shell, Span};
+use crate::text::{UNKNOWN, base_name};
 use crate::tools::{Role, Talks};
 
 pub const MAX_SUSPECTS: usize = 10;
@@ -43,9 +44,9 @@ impl Suspects<'_> {
             self.inference.odds_runs.run(ranked.ending),
         );
         let mut suspect = Suspect::bare(evidence.script, ranked.command, ranked.probability);
-        suspect.reasons = self.reasons(place, &run);
+        (suspect.way, suspect.reasons) = (ranked.way(self.inference), self.reasons(place, &run));
         if ranked.is_one_call {
-            suspect.calls.clone_from(&site.around.calls);
+            suspect.calls = site.own_calls(evidence.script);
         }
         if site.command == ranked.command {
             suspect.name = self.name(ranked, &run);
@@ -58,6 +59,8 @@ impl Suspects<'_> {
                 suspect.negate();
             }
             suspect.inner_line = traceback_line(evidence, ranked.command);
+            suspect.last_traced =
+                last.and_then(|at| child_trace::last_command(self.inference, &run[at..]));
         } else if ranked.is_one_call && evidence.coverage != Coverage::Absent {
             suspect.inner_line = Some(evidence.command(ranked.site).span);
         }
@@ -107,6 +110,11 @@ impl Suspects<'_> {
         match profile.programs.as_slice() {
             _ if varies => evidence.script.command_name(ranked.command).to_owned(),
             [wrapper, _, ..] if never_started => wrapper.clone(),
+            _ if let Some(file) = script_operand(self.inference.models.at(ranked.site))
+                && !never_started =>
+            {
+                file
+            }
             _ => format!("{}{}", profile.wrappers, profile.name),
         }
     }
@@ -120,7 +128,7 @@ impl Suspects<'_> {
             evidence.site(run[at].site),
         );
         suspect.record = Some(evidence.record_at(line)?.command.to_owned());
-        suspect.calls.clone_from(&site.around.calls);
+        suspect.calls = site.own_calls(evidence.script);
         let next = run[at + 1..]
             .iter()
             .find_map(|visit| inference.record_line(visit));
@@ -259,6 +267,22 @@ impl Suspects<'_> {
         let is_next = between.all(|model| model.is_quiet() || model.profile.talks != Talks::Always);
         is_next.then(|| model(&before[at]).profile.name.clone())
     }
+}
+
+/// `ci/test.sh`, for `bash -e ci/test.sh` or `. ci/test.sh`.
+fn script_operand(model: &CommandModel) -> Option<String> {
+    let words = model.words.words.get(model.profile.program_at..)?;
+    let at = match Shell::from_command_line(words) {
+        Some((shell, at)) => (shell.feed == Feed::File).then_some(at)?,
+        None => (Builtin::named(words.first()?) == Some(Builtin::Source)).then_some(1)?,
+    };
+    let path = words.get(at)?;
+    let name = if path.starts_with('/') || path.contains(UNKNOWN) {
+        base_name(path)
+    } else {
+        path
+    };
+    (!name.contains(UNKNOWN)).then(|| name.to_owned())
 }
 
 fn code_reason(evidence: &Evidence, ranked: &Ranked, model: &CommandModel) -> Option<Reason> {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::graph::Way;
 use super::reason::{Reason, Tolerance};
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
-use crate::shell::{ShellOptions, Span};
+use crate::shell::{Shell, SourceId, Span};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -52,9 +53,10 @@ pub struct Verdict {
     pub basis: Basis,
     /// Best first, and never empty.
     pub suspects: Vec<Suspect>,
+    pub descent: Descent,
     pub execution: Execution,
-    /// The shell's options at the first suspect, with `set` taken into account.
-    pub options: Option<ShellOptions>,
+    /// The shell that reads the first suspect's source, with `set` taken into account.
+    pub shell: Option<Shell>,
     /// What the first suspect printed, as far as the log shows it.
     pub output: Vec<String>,
     /// The few lines that explain the failure.
@@ -64,9 +66,38 @@ pub struct Verdict {
     pub effort: usize,
 }
 
+/// How sure the calls are that lead down through script files to the first suspect.
+#[derive(Debug, Clone, Default)]
+pub struct Descent {
+    /// The way to every command that may have failed, listed or not, with its probability.
+    pub ways: Vec<(Way, f64)>,
+    /// How many of the first suspect's calls are proven, even if it is not.
+    pub proven_calls: usize,
+    /// A file whose text does not fit the log.
+    pub changed_file: Option<SourceId>,
+    /// The log contradicts a file, and does not show the first suspect in it either.
+    pub is_lost: bool,
+}
+
+impl Descent {
+    pub fn of(suspects: &[Suspect]) -> Self {
+        Self {
+            ways: (suspects.iter().map(|it| (it.way.clone(), it.probability))).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The probability that the failure lies at or below these calls.
+    pub fn probability(&self, calls: &[CommandId]) -> f64 {
+        let below = self.ways.iter().filter(|(way, _)| way.starts_with(calls));
+        below.map(|(_, probability)| probability).sum()
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Suspect {
     pub command: CommandId,
+    pub way: Way,
     pub probability: f64,
     /// For it, and then against it.
     pub reasons: Vec<Reason>,
@@ -80,6 +111,8 @@ pub struct Suspect {
     pub calls: Vec<CommandId>,
     /// The part of its heredoc or quoted script that a traceback or the output points at.
     pub inner_line: Option<Span>,
+    /// For a script that was not read: the record of its own trace at which it seems to have failed.
+    pub last_traced: Option<String>,
 }
 
 /// What happened in the run that fits the output best.
@@ -122,6 +155,7 @@ impl Suspect {
     pub fn bare(script: &Script, command: CommandId, probability: f64) -> Self {
         Self {
             command,
+            way: vec![command],
             probability,
             reasons: Vec::new(),
             name: script.command_name(command).to_owned(),
@@ -131,6 +165,7 @@ impl Suspect {
             handled: false,
             calls: Vec::new(),
             inner_line: None,
+            last_traced: None,
         }
     }
 }

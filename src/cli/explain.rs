@@ -31,12 +31,23 @@ pub struct Arguments {
     options: Options,
 }
 
+// What was built. A doc comment here would become the help text of every command.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Inputs {
+    /// The Dockerfile that was built [default: the one under the working directory that holds the script]
+    #[arg(long, value_name = "PATH")]
+    dockerfile: Option<PathBuf>,
+    /// The build context, or NAME=DIR for a named one (repeatable) [default: the Dockerfile's folder or one above]
+    #[arg(long, value_name = "DIR")]
+    context: Vec<String>,
+}
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// The Dockerfile that was built [default: the one under the working directory that holds the script]
-    #[arg(long, value_name = "PATH")]
-    pub dockerfile: Option<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// A file that describes your own tools [default: .runblame.toml]
     #[arg(long, value_name = "PATH")]
     tools: Option<PathBuf>,
@@ -65,7 +76,7 @@ impl Arguments {
 impl Options {
     pub fn context(&self) -> Result<Context> {
         let from_root = self.output.names_files_from_root();
-        let mut context = context(self.dockerfile.as_deref(), from_root)?;
+        let mut context = self.inputs.context(from_root)?;
         if let Some(path) = &self.tools {
             let source = context.project.read_source(path);
             let text = source.with_context(|| cannot_read(path))?.text;
@@ -84,11 +95,24 @@ impl Options {
     }
 }
 
-pub fn context(dockerfile: Option<&Path>, names_from_root: bool) -> Result<Context> {
-    let project = Project::here(names_from_root)?;
-    let named = dockerfile.map(|path| project.read_source(path).with_context(|| cannot_read(path)));
-    let named = named.transpose()?;
-    Ok(Context::new(project, named))
+impl Inputs {
+    pub fn context(&self, names_from_root: bool) -> Result<Context> {
+        let project = Project::here(names_from_root)?;
+        let read = |path| project.read_source(path).with_context(|| cannot_read(path));
+        let named = self.dockerfile.as_deref().map(read).transpose()?;
+        let mut context = Context::new(project, named);
+        for given in &self.context {
+            let named = given.split_once('=').filter(|_| !Path::new(given).is_dir());
+            let folder = Path::new(named.map_or(given.as_str(), |(_, folder)| folder));
+            let path = context.project.open_context(folder);
+            let path = path.with_context(|| cannot_read(folder))?;
+            match named {
+                Some((name, _)) => context.contexts.named.push((name.to_owned(), path)),
+                None => context.contexts.main = Some(path),
+            }
+        }
+        Ok(context)
+    }
 }
 
 /// Nobody asked for this file, and it can be a link to a secret, so an error leaves the line out.

@@ -9,8 +9,11 @@ use anyhow::{Context, Result, bail};
 
 use super::streams::{nothing, print, say};
 use super::{explain, read};
+use crate::compare::Baselines;
+use crate::log::Log;
 use crate::render::defuse;
 use crate::script::Extent;
+use crate::sources::project;
 
 const MISSING: &str = "the log does not hold this heredoc's text: pass --dockerfile";
 const EXPANDED: &str = "the heredoc's name is not quoted, so an outer shell replaced each $variable before this script ran";
@@ -21,9 +24,11 @@ pub struct Arguments {
     /// A build log or a pasted error
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// The Dockerfile that was built [default: the one under the working directory that holds the script]
-    #[arg(long, value_name = "PATH")]
-    dockerfile: Option<PathBuf>,
+    #[command(flatten)]
+    inputs: explain::Inputs,
+    /// Print the script file that the failure is in, instead of the step's own script
+    #[arg(long)]
+    inner: bool,
     /// Which failed RUN step, when the input holds several [default: 1]
     #[arg(long, value_name = "N")]
     failure: Option<NonZeroUsize>,
@@ -31,7 +36,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let context = explain::context(self.dockerfile.as_deref(), false)?;
+        let context = self.inputs.context(false)?;
         let log = read::log(&self.file)?;
         let failures = log.failures();
         let runs = Vec::from_iter(failures.filter(|(_, it)| it.process().is_some()));
@@ -48,20 +53,42 @@ impl Arguments {
                 "this is the first of {count} scripts; choose another with --failure N"
             ));
         }
+        if self.inner {
+            return print_inner(&context, &log, wanted);
+        }
         if script.extent == Extent::Cut {
             say("the error is cut short, so the end of the script is missing");
         }
         if script.expanded && script.text().contains('$') {
             say(EXPANDED);
         }
-        let printed = if io::stdout().is_terminal() {
-            print(defused(script.text()))
-        } else {
-            print(script.bytes())
-        };
-        printed.context("cannot write the script")?;
-        Ok(ExitCode::SUCCESS)
+        print_script(script.text(), script.bytes())
     }
+}
+
+/// `wanted` counts the failed `RUN` steps from 1.
+fn print_inner(context: &project::Context, log: &Log, wanted: usize) -> Result<ExitCode> {
+    let diagnoses = context.diagnose(log, &Baselines::new(Vec::new(), None));
+    let mut runs = diagnoses.iter().filter(|it| it.failure.process().is_some());
+    let Some((script, verdict)) = runs.nth(wanted - 1).and_then(|it| it.inside()) else {
+        return Ok(nothing("the failure was not followed into a script file"));
+    };
+    let source = script.source_of(verdict.suspects[0].command);
+    say(format_args!(
+        "this is from {}",
+        script.file_name(source).unwrap_or_default()
+    ));
+    print_script(script.text_of(source), script.text_of(source).as_bytes())
+}
+
+fn print_script(text: &str, bytes: &[u8]) -> Result<ExitCode> {
+    let printed = if io::stdout().is_terminal() {
+        print(defused(text))
+    } else {
+        print(bytes)
+    };
+    printed.context("cannot write the script")?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Whole lines, with every control character but the tab made visible.

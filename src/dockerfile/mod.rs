@@ -9,7 +9,7 @@ mod steps;
 mod variables;
 
 pub use keyword::Keyword;
-pub use mounts::Mount;
+pub use mounts::{Mount, MountKind};
 pub use parse::{Dockerfile, Instruction, RunForm, Source, quoted_words};
 pub use scope::Declaration;
 pub use stages::{Configured, Evaluated};

@@ -7,6 +7,7 @@ pub struct Mount {
     pub kind: MountKind,
     /// A stage, an image or a named context.
     pub from: Option<String>,
+    pub source: Option<String>,
     pub target: Option<String>,
     /// The variable that a secret is put in.
     pub env: Option<String>,
@@ -14,9 +15,9 @@ pub struct Mount {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum MountKind {
-    /// `bind` or `cache`.
     #[default]
-    Files,
+    Bind,
+    Cache,
     Tmpfs,
     /// `secret`, `ssh`, or a variable that can stand for either.
     MaybeSecret,
@@ -32,6 +33,7 @@ impl Mount {
             match key.to_ascii_lowercase().as_str() {
                 "type" => mount.kind = MountKind::named(value),
                 "from" => mount.from = Some(value.to_owned()),
+                "source" | "src" => mount.source = Some(value.to_owned()),
                 "target" | "dst" | "destination" => mount.target = Some(value.to_owned()),
                 "env" => mount.env = Some(value.to_owned()),
                 _ => {}
@@ -48,7 +50,8 @@ impl Mount {
 impl MountKind {
     fn named(name: &str) -> Self {
         match name.to_ascii_lowercase().as_str() {
-            "bind" | "cache" => Self::Files,
+            "bind" => Self::Bind,
+            "cache" => Self::Cache,
             "tmpfs" => Self::Tmpfs,
             _ => Self::MaybeSecret,
         }

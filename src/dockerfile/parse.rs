@@ -74,6 +74,8 @@ pub struct Instruction {
 pub struct Heredoc {
     pub name: String,
     pub strips_tabs: bool,
+    /// Its name is not quoted, so `$name` in it is replaced.
+    pub expands: bool,
     pub body: Mapped,
 }
 
@@ -320,9 +322,10 @@ fn heredoc_openers(arguments: &str) -> Vec<Heredoc> {
             name => name,
         };
         if !name.is_empty() && !name.contains('<') {
-            let name = name.replace(['"', '\'', '\\'], "");
+            let plain = name.replace(['"', '\'', '\\'], "");
             heredocs.push(Heredoc {
-                name,
+                expands: plain == name,
+                name: plain,
                 strips_tabs: rest.starts_with('-'),
                 body: Mapped::default(),
             });

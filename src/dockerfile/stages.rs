@@ -24,13 +24,9 @@ impl Dockerfile {
         }
     }
 
-    /// The instructions that an instruction's container is made from, in order: those before it in
-    /// its stage and in the stages that this one extends.
+    /// Its [ancestry](Configured::ancestry) when no argument is given.
     pub fn ancestry(&self, index: usize) -> Vec<&Instruction> {
-        let configured = self.with_arguments(&[]);
-        let own = self.instructions[index].stage;
-        let stages = std::iter::successors(own, |&stage| configured.parent(stage)).collect();
-        let ancestry = configured.before(index, &stages);
+        let ancestry = self.with_arguments(&[]).ancestry(index);
         ancestry.iter().map(|&at| &self.instructions[at]).collect()
     }
 
@@ -73,7 +69,21 @@ impl Configured<'_> {
         self.stage_named(self.dockerfile.stage_start(stage)?.base_image()?, stage)
     }
 
-    /// Its [ancestry](Dockerfile::ancestry), with the stages that any of it copies or mounts from.
+    /// The instructions that an instruction's container is made from, in order: those before it in
+    /// its stage and in the stages that this one extends.
+    pub fn ancestry(&self, index: usize) -> Vec<usize> {
+        let own = self.dockerfile.instructions[index].stage;
+        let stages = std::iter::successors(own, |&stage| self.parent(stage)).collect();
+        self.before(index, &stages)
+    }
+
+    /// The last instruction of the stage that another names in `--from`.
+    pub fn end_of_stage(&self, name: &str, user: &Instruction) -> Option<usize> {
+        let stage = self.stage_named(name, user.stage?)?;
+        Some(self.dockerfile.stage_range(stage, usize::MAX).end - 1)
+    }
+
+    /// Its [ancestry](Self::ancestry), with the stages that any of it copies or mounts from.
     pub fn lineage(&self, index: usize) -> Vec<usize> {
         self.before(index, &self.stages_behind(index))
     }

@@ -16,6 +16,8 @@ pub struct Diagnosis<'a> {
     pub script: Option<Script>,
     pub dockerfile: Option<Rc<Dockerfile>>,
     pub verdict: Option<Verdict>,
+    /// Set when the step calls script files that were found.
+    pub files: Option<Files>,
     /// For the report, which masks them with the rest.
     pub notes: Vec<String>,
     /// The step was built again with probes.
@@ -26,7 +28,23 @@ pub struct Diagnosis<'a> {
     pub(super) is_past_limit: bool,
 }
 
+/// A step followed into its script files.
+pub struct Files {
+    /// The step's commands keep their ids in it.
+    pub script: Script,
+    pub verdict: Option<Verdict>,
+}
+
 impl<'a> Diagnosis<'a> {
+    /// The verdict that leads from the step's first suspect into a file, and the script that it is on.
+    pub fn inside(&self) -> Option<(&Script, &Verdict)> {
+        let Files { script, verdict } = self.files.as_ref()?;
+        let (deep, outer) = (verdict.as_ref()?, &self.verdict.as_ref()?.suspects[0]);
+        let way = &deep.suspects[0].way;
+        (way.len() > 1 && way[0] == outer.command && !deep.descent.is_lost)
+            .then_some((script, deep))
+    }
+
     pub fn step(&self) -> Option<&'a Step> {
         self.build.step_of(self.failure)
     }

@@ -9,7 +9,7 @@ use crate::log::{self, BuilderError, Exit, LoggedError};
 use crate::report::{self, Call, Candidate, EarlierFailure, Failure, FailureKind};
 use crate::report::{InnerLine, Location, Row, RowState, SourceLine};
 use crate::script::{Extent, Script};
-use crate::shell::{Interpreter, Span, syntax::Command};
+use crate::shell::{Interpreter, SourceId, Span, syntax::Command};
 use crate::text::tidy;
 
 const MAX_OUTPUT_LINES: usize = 5;
@@ -51,8 +51,9 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         step: diagnosis.step().and_then(step),
         location: instruction_location(diagnosis, trouble),
         instruction: snippet.map(marked_lines).unwrap_or_default(),
-        script: script.map(|script| shown_script(script, verdict)),
+        script: script.map(|script| shown_script(script, SourceId::STEP, verdict)),
         candidates: Vec::new(),
+        inside: Vec::new(),
         output: excerpt.unwrap_or_else(|| last_output(diagnosis, trouble)),
         earlier_failures: Vec::new(),
         hints: Vec::from_iter(trouble.and_then(|trouble| trouble.hint.clone())),
@@ -64,9 +65,13 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         let (first, swallowed) = (&verdict.suspects[0], verdict.execution.swallowed.iter());
         let span = (first.inner_line).unwrap_or(script.syntax[first.command].span);
         failure.location = location(script, span).or(failure.location);
-        failure.candidates =
-            Vec::from_iter(verdict.suspects.iter().map(|it| candidate(script, it)));
-        failure.earlier_failures = swallowed.map(|it| earlier_failure(script, it)).collect();
+        let text = |command| script.command_text(command).to_owned();
+        let suspects = verdict.suspects.iter();
+        failure.candidates = suspects
+            .map(|it| candidate(script, it, text(it.command)))
+            .collect();
+        failure.earlier_failures =
+            Vec::from_iter(swallowed.map(|it| earlier_failure(script, it, text(it.command))));
         failure.hints.clone_from(&verdict.hints);
     }
     failure
@@ -117,51 +122,67 @@ fn last_output(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -> Vec<Str
 }
 
 fn dockerfile_line(script: &Script, span: Span) -> Option<u32> {
+    script.origin_of(span.source)?;
     script.position(span).map(|(line, _)| line)
 }
 
-fn shown_script(script: &Script, verdict: Option<&Verdict>) -> report::Script {
+/// `None` for the step's own text.
+fn file_of(script: &Script, span: Span) -> Option<String> {
+    script.file(span.source)?;
+    script.file_name(span.source).map(str::to_owned)
+}
+
+pub fn rounded(probability: f64) -> f64 {
+    (probability * 1000.0).round() / 1000.0
+}
+
+/// `verdict` blames a command of this source.
+pub fn shown_script(
+    script: &Script,
+    source: SourceId,
+    verdict: Option<&Verdict>,
+) -> report::Script {
+    let blamed = verdict.and_then(|verdict| verdict.shell.clone());
     report::Script {
-        text: script.text().to_owned(),
-        interpreter: match script.interpreter.clone() {
-            Interpreter::Shell(mut shell) => {
-                shell.options = verdict.and_then(|it| it.options).unwrap_or(shell.options);
-                Some(shell.to_string())
-            }
+        text: script.text_of(source).to_owned(),
+        interpreter: match blamed.map_or(script.interpreter.clone(), Interpreter::Shell) {
+            Interpreter::Shell(shell) => Some(shell.to_string()),
             Interpreter::Other(program) => Some(program),
             Interpreter::None => None,
         },
         complete: script.extent == Extent::Whole,
-        rows: rows(script, verdict),
+        rows: rows(script, source, verdict),
     }
 }
 
 /// A row that several commands start on takes the gravest of their states.
-fn rows(script: &Script, verdict: Option<&Verdict>) -> Vec<Row> {
+fn rows(script: &Script, source: SourceId, verdict: Option<&Verdict>) -> Vec<Row> {
     use RowState::{Failed, NeverRan, Ran, Tolerated};
     const BY_GRAVITY: [RowState; 4] = [NeverRan, Ran, Tolerated, Failed];
     let states = verdict.iter().flat_map(|verdict| &verdict.execution.states);
+    let states = states.filter(|&(&id, _)| script.source_of(id) == source);
     let mut states =
         Vec::from_iter(states.map(|(&id, &state)| (script.syntax[id].span.start, state)));
     states.sort_by_key(|&(offset, _)| offset);
     let mut states = states.into_iter().peekable();
-    let rows = script.rows().into_iter().map(|range| {
+    let rows = script.rows(source).into_iter().map(|range| {
         let on_row = std::iter::from_fn(|| states.next_if(|&(offset, _)| offset < range.end));
         let gravity = |state: &RowState| BY_GRAVITY.iter().position(|it| it == state);
         let state = on_row.map(|(_, state)| state).max_by_key(gravity);
-        let unindented = range.end - script.text()[range.clone()].trim_start().len()..range.end;
+        let unindented =
+            range.end - script.text_of(source)[range.clone()].trim_start().len()..range.end;
         Row {
             offset: range.start,
             length: range.len(),
-            line: script.line(Span::in_step(range)),
-            dockerfile_line: dockerfile_line(script, Span::in_step(unindented)),
+            line: script.line(Span::new(source, range)),
+            dockerfile_line: dockerfile_line(script, Span::new(source, unindented)),
             state,
         }
     });
     rows.collect()
 }
 
-fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
+pub fn candidate(script: &Script, suspect: &Suspect, command: String) -> Candidate {
     let Command {
         span, ref words, ..
     } = script.syntax[suspect.command];
@@ -179,12 +200,15 @@ fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
         text: script.slice(span).to_owned(),
     };
     Candidate {
-        command: script.slice(span).to_owned(),
+        command,
+        file: file_of(script, span),
         offset: span.start,
         line: script.line(span),
         dockerfile_line: dockerfile_line(script, span),
-        dockerfile_column: script.position(span).map(|(_, column)| column),
-        probability: (suspect.probability * 1000.0).round() / 1000.0,
+        dockerfile_column: dockerfile_line(script, span)
+            .and(script.position(span))
+            .map(|(_, column)| column),
+        probability: rounded(suspect.probability),
         evidence: suspect.reasons.iter().map(Reason::to_string).collect(),
         name: suspect.name.clone(),
         expanded: record.map(|record| tidy(record).into_owned()),
@@ -193,13 +217,15 @@ fn candidate(script: &Script, suspect: &Suspect) -> Candidate {
         handled: suspect.handled,
         call_chain: suspect.calls.iter().map(call).collect(),
         inner_line: suspect.inner_line.map(inner_line),
+        last_traced: suspect.last_traced.clone(),
     }
 }
 
-pub fn earlier_failure(script: &Script, swallowed: &Swallowed) -> EarlierFailure {
+pub fn earlier_failure(script: &Script, swallowed: &Swallowed, command: String) -> EarlierFailure {
     let span = script.syntax[swallowed.command].span;
     EarlierFailure {
-        command: script.slice(span).to_owned(),
+        command,
+        file: file_of(script, span),
         line: script.line(span),
         dockerfile_line: dockerfile_line(script, span),
         reason: swallowed.tolerance.words().to_owned(),

@@ -6,6 +6,8 @@ mod context;
 mod diagnosis;
 mod dockerfiles;
 mod failure;
+mod files;
+mod inside;
 mod warnings;
 
 pub use clues::{Clues, holds_a_stage};
@@ -14,9 +16,9 @@ pub use context::{Context, ProjectFiles};
 use diagnosis::Diagnosis;
 use dockerfiles::Located;
 
-use crate::blame::{self, BlameInput, Verdict};
+use crate::blame::{self, BlameInput, Certainty};
 use crate::compare::{Baselines, Comparison};
-use crate::log::{Build, Failure, Log, LoggedError, Outcome};
+use crate::log::{Build, Failure, Log, Outcome};
 use crate::report::{self, Report};
 use crate::script::Script;
 use crate::secrets::Masker;
@@ -47,6 +49,7 @@ impl<Files: ProjectFiles> Context<Files> {
                 script: located.script,
                 dockerfile: located.dockerfile,
                 verdict: None,
+                files: None,
                 notes: Vec::new(),
                 probed: false,
                 tied: located.tied,
@@ -60,28 +63,39 @@ impl<Files: ProjectFiles> Context<Files> {
                 diagnosis.comparison =
                     Comparison::new(&diagnosis.failed(&self.knowledge), baselines);
             }
-            diagnosis.verdict = self.blame(&diagnosis);
+            self.blame(&mut diagnosis);
             effort += diagnosis.verdict.as_ref().map_or(0, |it| it.effort);
             diagnosis
         };
         log.failures().enumerate().map(diagnose).collect()
     }
 
-    fn blame(&self, diagnosis: &Diagnosis) -> Option<Verdict> {
-        let (Some(script), LoggedError::Process(process)) =
-            (&diagnosis.script, &diagnosis.failure.error)
-        else {
-            return None;
-        };
+    /// Blames one of the step's own commands first, which stands if its files turn out not to fit.
+    fn blame(&self, diagnosis: &mut Diagnosis) -> Option<()> {
+        let (script, process) = (diagnosis.script.as_ref()?, diagnosis.failure.process()?);
         let comparison = diagnosis.comparison.as_ref();
-        blame::blame(&BlameInput {
+        let input = BlameInput {
             script,
             output: diagnosis.step().map(|step| &step.output),
             exit: Some(process.exit),
             base_images: &base_images(diagnosis, script),
             knowledge: &self.knowledge,
             suspicions: comparison.map_or(&[], |comparison| &comparison.suspicions),
-        })
+            within: None,
+        };
+        let outer = diagnosis.verdict.insert(blame::blame(&input)?);
+        let script = self.with_files(diagnosis.build, diagnosis.failure, script)?;
+        let is_proven = outer.certainty == Certainty::Proven;
+        let verdict = blame::blame(&BlameInput {
+            script: &script,
+            within: is_proven.then_some(outer.suspects[0].command),
+            ..input
+        });
+        if let Some(deep) = &verdict {
+            outer.learn_from(deep, &script);
+        }
+        diagnosis.files = Some(diagnosis::Files { script, verdict });
+        Some(())
     }
 
     /// The report, with its secrets masked.
@@ -93,6 +107,14 @@ impl<Files: ProjectFiles> Context<Files> {
             masker.learn_build(diagnosis.build, diagnosis.dockerfile.as_slice());
             masker.learn_failed_step(diagnosis.step(), diagnosis.script.as_ref(), verdict);
             let mut failure = failure::describe(diagnosis, self.dockerfile.as_ref());
+            if let Some(files) = &diagnosis.files {
+                masker.learn_failed_step(
+                    diagnosis.step(),
+                    Some(&files.script),
+                    files.verdict.as_ref(),
+                );
+                inside::describe(diagnosis, &masker, &mut failure);
+            }
             if let Some(comparison) = &diagnosis.comparison {
                 let failed = diagnosis.failed(&self.knowledge);
                 let (baseline, changes) = comparison.changes(&failed, verdict, &mut masker);

@@ -37,6 +37,7 @@ impl<Files: ProjectFiles> Context<Files> {
                 base_images: &[],
                 knowledge: &self.knowledge,
                 suspicions: &[],
+                within: None,
             });
             if !execution.swallowed.is_empty() {
                 masker.learn_build(build, located.dockerfile.as_slice());
@@ -46,7 +47,11 @@ impl<Files: ProjectFiles> Context<Files> {
                 Some(Warning {
                     step: failure::step(step)?,
                     location: failure::location(script, script.syntax[swallowed.command].span),
-                    failure: failure::earlier_failure(script, swallowed),
+                    failure: failure::earlier_failure(
+                        script,
+                        swallowed,
+                        script.command_text(swallowed.command).to_owned(),
+                    ),
                 })
             }));
         }

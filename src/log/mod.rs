@@ -32,7 +32,7 @@ mod wire;
 mod wrapped;
 
 pub use model::{
-    Build, BuilderError, Exit, Failure, FailureKind, Finding, FindingKind, Invocation, Log,
-    LoggedError, Outcome, Process, Snippet, Step, StepStatus,
+    Build, BuilderError, Contexts, Exit, Failure, FailureKind, Finding, FindingKind, Invocation,
+    Log, LoggedError, Outcome, Process, Snippet, Step, StepStatus,
 };
 pub use output::{Coverage, Line, Output};

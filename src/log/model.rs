@@ -35,6 +35,16 @@ pub struct Build {
     pub arguments: Vec<(String, String)>,
     /// The commit that was built.
     pub revision: Option<String>,
+    /// Only ever from this machine or its user, since the text of a log may not name a folder to read.
+    pub contexts: Contexts,
+}
+
+/// The folders that a build took its files from, as far as they are known.
+#[derive(Debug, Clone, Default)]
+pub struct Contexts {
+    pub main: Option<String>,
+    /// Each `--build-context`, by its name.
+    pub named: Vec<(String, String)>,
 }
 
 impl Build {

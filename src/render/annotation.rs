@@ -1,9 +1,9 @@
-//! A report as remarks on Dockerfile lines, which is what GitHub, GitLab and SARIF each take.
+//! A report as remarks on lines of the project's files, which is what GitHub, GitLab and SARIF each take.
 
 use serde::Serialize;
 
 use super::wording::{self, ChangeList, json_name};
-use super::{clip, style::Style};
+use super::{clip, focus, style::Style};
 use crate::report::{Failure, Finding, Location, Report, Warning};
 
 const MAX_LINE_COLUMNS: usize = 300;
@@ -18,11 +18,11 @@ pub enum Level {
     Note,
 }
 
-pub struct Annotation<'a> {
+pub struct Annotation {
     pub level: Level,
     /// The kind of failure or finding, as the JSON report names it.
     pub rule: String,
-    pub location: Option<&'a Location>,
+    pub location: Option<Location>,
     pub title: String,
     /// Defused lines from the script and the log: the command, then its output.
     pub quotations: Vec<String>,
@@ -32,20 +32,20 @@ pub struct Annotation<'a> {
     pub identity: String,
 }
 
-impl Annotation<'_> {
+impl Annotation {
     pub fn body(&self) -> String {
         [&self.quotations[..], &self.remarks].concat().join("\n")
     }
 }
 
-pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation<'_>> {
+pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation> {
     let failures = report.failures.iter().map(of_failure);
     failures
         .chain(report.warnings.iter().map(of_warning))
         .chain(report.findings.iter().map(of_finding))
 }
 
-fn of_failure(failure: &Failure) -> Annotation<'_> {
+fn of_failure(failure: &Failure) -> Annotation {
     let (culprit, brief) = (failure.candidates.first(), Style::default());
     let output = failure.output.iter().take(MAX_OUTPUT_LINES);
     let command = culprit.iter().map(|culprit| &culprit.command);
@@ -54,11 +54,12 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
     let identity = step.chain(quotations.first().cloned()).collect();
 
     let mut remarks = Vec::from_iter(culprit.map(wording::circumstances));
+    remarks.extend(wording::callers(failure));
     remarks.retain(|text| !text.is_empty());
     for rival in wording::suspects(failure, &brief).iter().skip(1) {
         let odds = wording::odds(rival.probability);
         let command = wording::command(rival, 80);
-        let place = wording::line(rival.line, rival.dockerfile_line);
+        let place = wording::line(&rival.file, rival.line, rival.dockerfile_line);
         remarks.push(format!("or else ({odds}): `{command}` on {place}"));
     }
     for (label, remark) in wording::remarks(failure, &brief) {
@@ -80,7 +81,7 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
             Level::Error
         },
         rule: json_name(failure.kind),
-        location: failure.location.as_ref(),
+        location: focus::location(failure),
         title: wording::headline(failure) + &verdict.unwrap_or_default(),
         quotations,
         remarks,
@@ -88,13 +89,13 @@ fn of_failure(failure: &Failure) -> Annotation<'_> {
     }
 }
 
-fn of_warning(warning: &Warning) -> Annotation<'_> {
+fn of_warning(warning: &Warning) -> Annotation {
     let failure = &warning.failure;
     let lines = [&failure.command].into_iter().chain(&failure.output);
     Annotation {
         level: Level::Warning,
         rule: "unnoticed_failure".to_owned(),
-        location: warning.location.as_ref(),
+        location: warning.location.clone(),
         title: wording::warning(warning),
         quotations: lines.map(quotation).collect(),
         remarks: vec![wording::sentence(&failure.reason)],
@@ -102,7 +103,7 @@ fn of_warning(warning: &Warning) -> Annotation<'_> {
     }
 }
 
-fn of_finding(finding: &Finding) -> Annotation<'_> {
+fn of_finding(finding: &Finding) -> Annotation {
     let lines = [&finding.message].into_iter().chain(&finding.hint);
     Annotation {
         level: Level::Note,

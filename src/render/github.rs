@@ -6,7 +6,7 @@ use super::annotation::{Annotation, Level, annotations, repository_path};
 use super::defuse::break_ci_commands;
 use super::style::Style;
 use super::wording::json_name;
-use super::{clip, markdown, text};
+use super::{clip, focus, markdown, text};
 use crate::report::{Location, Report};
 
 /// GitHub drops a step's further annotations of each level.
@@ -36,11 +36,14 @@ pub fn render(report: &Report, style: &Style) -> String {
 
 fn command(annotation: &Annotation) -> String {
     let name = json_name(annotation.level);
-    let place = annotation.location.map_or(String::new(), |location| {
-        let file = property(&clip::shown(&repository_path(location)));
-        let Location { line, column, .. } = location;
-        format!("file={file},line={line},col={column},")
-    });
+    let place = annotation
+        .location
+        .as_ref()
+        .map_or(String::new(), |location| {
+            let file = property(&clip::shown(&repository_path(location)));
+            let Location { line, column, .. } = location;
+            format!("file={file},line={line},col={column},")
+        });
     let (title, body) = (&annotation.title, break_ci_commands(&annotation.body()));
     let body = if body.is_empty() { title } else { &body };
     let message = data(crate::text::words_within(body, MAX_MESSAGE_BYTES));
@@ -57,7 +60,7 @@ fn property(text: &str) -> String {
 
 /// Markdown that fits in `$GITHUB_STEP_SUMMARY`.
 pub fn step_summary(report: &Report, style: &Style) -> String {
-    markdown::render(report, style, MAX_SUMMARY_BYTES)
+    markdown::render(&focus::on_innermost(report), style, MAX_SUMMARY_BYTES)
 }
 
 /// The first failure's command, file, line and certainty, to append to `$GITHUB_OUTPUT`.

@@ -38,7 +38,7 @@ pub fn print(value: &impl Serialize) -> String {
 pub fn code_quality(report: &Report) -> String {
     let located = fingerprinted(report).filter(|(annotation, _)| annotation.level != Level::Note);
     let entries = located.map(|(annotation, fingerprint)| {
-        let (path, line) = match annotation.location {
+        let (path, line) = match &annotation.location {
             Some(location) => (repository_path(location), location.line),
             None => ("Dockerfile".to_owned(), 1),
         };
@@ -88,7 +88,7 @@ fn sarif_result((annotation, fingerprint): &(Annotation, String)) -> Value {
     let markdown = format!("{title}\n\n{}", markup::block("text", &details));
     let [text, markdown] =
         [text, markdown].map(|message| message.replace('{', "{{").replace('}', "}}"));
-    let locations = annotation.location.map(|location| {
+    let locations = annotation.location.as_ref().map(|location| {
         let uri = utf8_percent_encode(&repository_path(location), ESCAPED_IN_PATH).to_string();
         json!({ "physicalLocation": {
             "artifactLocation": { "uri": uri },
@@ -105,10 +105,14 @@ fn sarif_result((annotation, fingerprint): &(Annotation, String)) -> Value {
 }
 
 /// Entries with equal fingerprints collapse into one, so repeats are numbered.
-fn fingerprinted(report: &Report) -> impl Iterator<Item = (Annotation<'_>, String)> {
+fn fingerprinted(report: &Report) -> impl Iterator<Item = (Annotation, String)> {
     let mut repeats = HashMap::new();
     annotations(report).map(move |annotation| {
-        let file = annotation.location.map(repository_path).unwrap_or_default();
+        let file = annotation
+            .location
+            .as_ref()
+            .map(repository_path)
+            .unwrap_or_default();
         let hash =
             xxh3_128(format!("{}\n{file}\n{}", annotation.rule, annotation.identity).as_bytes());
         let repeat: &mut u128 = repeats.entry(hash).or_default();

@@ -4,7 +4,7 @@ use super::defuse::break_ci_commands;
 use super::markup::{block, code, prose};
 use super::style::Style;
 use super::wording::{self, ChangeList};
-use super::{clip, text};
+use super::{clip, focus, text};
 use crate::report::{Failure, Finding, Outcome, Report, Warning};
 
 /// About what a summary or a comment shows of a code block without scrolling.
@@ -68,7 +68,7 @@ fn list(items: impl Iterator<Item = String>) -> String {
 }
 
 fn further_failure(failure: &Failure) -> String {
-    let position = failure.location.as_ref().map(wording::position);
+    let position = focus::location(failure).as_ref().map(wording::position);
     let place = position.map_or(String::new(), |at| format!(" at {}", code(&at)));
     format!("❌ {}{place}", prose(&wording::headline(failure)))
 }
@@ -103,7 +103,11 @@ fn suspects(failure: &Failure, style: &Style) -> Vec<String> {
             let items = suspects.iter().map(|suspect| {
                 let odds = wording::odds(suspect.probability).replace('<', "&lt;");
                 let command = code(&wording::command(suspect, WIDTH));
-                let place = wording::line(suspect.line, suspect.dockerfile_line);
+                let place = prose(&wording::line(
+                    &suspect.file,
+                    suspect.line,
+                    suspect.dockerfile_line,
+                ));
                 let reasons = prose(&wording::reasons(suspect, style));
                 let colon = if reasons.is_empty() { "" } else { ": " };
                 format!("**{odds}** {command} on {place}{colon}{reasons}")

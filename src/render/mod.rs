@@ -3,6 +3,7 @@
 mod annotation;
 mod clip;
 mod defuse;
+mod focus;
 mod github;
 mod json;
 mod markdown;
@@ -35,9 +36,11 @@ pub enum Format {
 }
 
 pub fn render(report: &Report, format: Format, style: &Style) -> String {
+    let whole = report;
+    let report = &*focus::on_innermost(whole);
     match format {
         Format::Text => text::render(report, style),
-        Format::Json => json::print(report),
+        Format::Json => json::print(whole),
         Format::Markdown => markdown::render(report, style, usize::MAX),
         Format::Github => github::render(report, style),
         Format::Gitlab => json::code_quality(report),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::strings::Strings;
-use super::{Change, ChangeKind, Failure, Report};
+use super::{Candidate, Change, ChangeKind, Failure, Report};
 use crate::secrets::{Masker, is_secret_variable};
 
 impl Masker {
@@ -43,28 +43,38 @@ impl Masker {
 
     /// `echo root:pw` holds a secret only because the script pipes it to `chpasswd`.
     fn mask_quotations(&self, failure: &mut Failure) {
-        let Some(script) = failure.script.as_ref().map(|script| &script.text) else {
-            return;
-        };
-        let Cow::Owned(masked) = self.mask(script) else {
-            return;
-        };
-        for candidate in &mut failure.candidates {
-            let span = candidate.offset..candidate.offset + candidate.command.len();
-            let rest = masked.get(span.end..).unwrap_or_default();
-            let feeds_secret = rest.trim_start().starts_with('|');
-            if let Some(expanded) = candidate.expanded.as_mut().filter(|_| feeds_secret) {
-                let readers = script[span.end..].lines().next().unwrap_or_default();
-                let pipeline = format!("{expanded}{readers}");
-                *expanded = self.mask(&pipeline)[..expanded.len()].to_owned();
+        let step = (&failure.script, &mut failure.candidates, None);
+        let frames = failure.inside.iter_mut();
+        let files = frames.map(|it| (&it.script, &mut it.candidates, Some(&mut it.command)));
+        for (script, candidates, command) in files.chain([step]) {
+            let Some(script) = script.as_ref().map(|script| &script.text) else {
+                continue;
+            };
+            let Cow::Owned(masked) = self.mask(script) else {
+                continue;
+            };
+            for candidate in candidates {
+                self.mask_candidate(candidate, script, &masked);
             }
-            if script.get(span.clone()) == Some(&candidate.command) {
-                candidate.command = masked[span].to_owned();
+            let earlier = failure.earlier_failures.iter_mut();
+            for command in earlier.map(|it| &mut it.command).chain(command) {
+                copy_mask(command, script, &masked);
             }
         }
-        for earlier in &mut failure.earlier_failures {
-            copy_mask(&mut earlier.command, script, &masked);
+    }
+
+    fn mask_candidate(&self, candidate: &mut Candidate, script: &str, masked: &str) {
+        let span = candidate.offset..candidate.offset + candidate.command.len();
+        if script.get(span.clone()) != Some(&candidate.command) {
+            return;
         }
+        let feeds_secret = masked[span.end..].trim_start().starts_with('|');
+        if let Some(expanded) = candidate.expanded.as_mut().filter(|_| feeds_secret) {
+            let readers = script[span.end..].lines().next().unwrap_or_default();
+            let pipeline = format!("{expanded}{readers}");
+            *expanded = self.mask(&pipeline)[..expanded.len()].to_owned();
+        }
+        candidate.command = masked[span].to_owned();
     }
 
     fn learn_change(&mut self, change: &Change) {

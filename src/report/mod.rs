@@ -50,6 +50,9 @@ pub struct Failure {
     pub script: Option<Script>,
     /// Simple commands, best first.
     pub candidates: Vec<Candidate>,
+    /// The way from the first candidate down to the failing command: one frame for each script file,
+    /// outermost first.
+    pub inside: Vec<Frame>,
     /// The few output lines that explain the failure.
     pub output: Vec<String>,
     /// Commands that failed before the culprit without stopping the script.
@@ -62,6 +65,28 @@ pub struct Failure {
     pub baseline: Option<Baseline>,
     /// Differences from that run, likeliest cause first.
     pub changes: Vec<Change>,
+}
+
+/// The command of one script file that the failure lies at or below.
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Frame {
+    /// A file of the project. For a script that a heredoc wrote, the Dockerfile, or else the path
+    /// in the container.
+    pub file: String,
+    pub line: u32,
+    /// In characters, from 1. Absent when `file` is a path in the container.
+    pub column: Option<u32>,
+    pub command: String,
+    pub certainty: Certainty,
+    pub basis: Basis,
+    pub probability: f64,
+    /// Only its name says that this is the file that ran.
+    pub assumed: bool,
+    /// Only in the last frame: the file's text.
+    pub script: Option<Script>,
+    /// Only in the last frame: the commands that may have failed, in any file, this one first.
+    pub candidates: Vec<Candidate>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -119,6 +144,9 @@ pub struct Row {
 pub struct Candidate {
     /// As written.
     pub command: String,
+    /// The script file that it is in. Its `offset` and `line` then count from that file's start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// The command's first byte in the script's text, leading assignments included.
     pub offset: usize,
     pub line: u32,
@@ -141,6 +169,8 @@ pub struct Candidate {
     /// The line of its heredoc that a traceback names, or the command of its `sh -c` script that the
     /// output points at.
     pub inner_line: Option<InnerLine>,
+    /// For a script that was not read: the command that its own trace points at.
+    pub last_traced: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -165,6 +195,9 @@ pub struct InnerLine {
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct EarlierFailure {
     pub command: String,
+    /// The script file that it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub line: u32,
     pub dockerfile_line: Option<u32>,
     /// Why the script went on: "the script does not use `set -e`".

@@ -1,8 +1,8 @@
 //! Visits every string in a report.
 
 use super::{
-    Baseline, Call, Candidate, Change, EarlierFailure, Failure, Finding, InnerLine, Location,
-    Report, Script, SourceLine, Step, Warning,
+    Baseline, Call, Candidate, Change, EarlierFailure, Failure, Finding, Frame, InnerLine,
+    Location, Report, Script, SourceLine, Step, Warning,
 };
 
 pub trait Strings {
@@ -42,22 +42,26 @@ macro_rules! strings {
 strings! {
     Report { text: failures, warnings, findings; other: version, outcome }
     Failure {
-        text: step, location, instruction, script, candidates, output, message, hints, notes,
+        text: step, location, instruction, script, candidates, inside, output, message, hints, notes,
             earlier_failures, baseline, changes;
         other: kind, exit_code, occurrences, passed_later, probed, certainty, basis
+    }
+    Frame {
+        text: file, command, script, candidates;
+        other: line, column, certainty, basis, probability, assumed
     }
     Step { text: label, platform; other: }
     Location { text: file; other: line, column }
     SourceLine { text: text; other: line }
     Script { text: text, interpreter; other: complete, rows }
     Candidate {
-        text: command, name, expanded, evidence, call_chain, inner_line;
+        text: command, file, name, expanded, evidence, call_chain, inner_line, last_traced;
         other: offset, line, dockerfile_line, dockerfile_column, probability, seconds, loop_turn,
             handled
     }
     Call { text: command; other: line, dockerfile_line }
     InnerLine { text: text; other: offset, line, dockerfile_line }
-    EarlierFailure { text: command, reason, output; other: line, dockerfile_line }
+    EarlierFailure { text: command, file, reason, output; other: line, dockerfile_line }
     Baseline { text: label, script_diff; other: source, known_good, own_side }
     Change {
         text: subject, before, after, connection, context;

@@ -1,9 +1,12 @@
 //! Rebuilds the script that a step ran, parses it, and maps it to its Dockerfile.
 
+mod calls;
+mod files;
 mod model;
 mod process;
 mod rebuild;
 mod rows;
 
+pub use calls::{Call, Entry, Lookups, Provenance, Runner, ScriptFile};
 pub use model::{Extent, Origin, Script};
 pub use process::FailedProcess;

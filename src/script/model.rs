@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use super::calls::{Lookups, ScriptFile};
 use crate::dockerfile::{Dockerfile, Instruction, Variables};
 use crate::shell::invocation::foreign_shell;
-use crate::shell::syntax::{CommandId, Kind, Syntax};
+use crate::shell::syntax::{CommandId, Kind, Node, Syntax};
 use crate::shell::{Feed, Interpreter, Shell, SourceId, Span};
 use crate::text::Mapped;
 
@@ -20,6 +21,8 @@ pub struct Script {
     pub expanded: bool,
     /// The ARG and ENV values that are known.
     pub variables: Variables,
+    /// Set when calls are followed into script files.
+    pub lookups: Option<Lookups>,
     /// Set when the script is not valid UTF-8, so that `text` differs from it.
     pub(super) raw: Option<Vec<u8>>,
 }
@@ -28,6 +31,7 @@ pub struct Script {
 pub(super) struct SourceText {
     text: String,
     pub origin: Option<Origin>,
+    pub file: Option<(ScriptFile, Node)>,
     line_ends: Vec<usize>,
 }
 
@@ -37,6 +41,7 @@ impl SourceText {
             line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
             text,
             origin: None,
+            file: None,
         }
     }
 }
@@ -67,17 +72,30 @@ impl Origin {
 }
 
 impl Script {
-    fn source(&self, id: SourceId) -> &SourceText {
+    pub(super) fn source(&self, id: SourceId) -> &SourceText {
         &self.sources[id.0 as usize]
     }
 
     /// What the step's innermost shell or interpreter ran.
     pub fn text(&self) -> &str {
-        &self.source(SourceId::STEP).text
+        self.text_of(SourceId::STEP)
+    }
+
+    pub fn text_of(&self, source: SourceId) -> &str {
+        &self.source(source).text
+    }
+
+    /// The step's text, and then that of each file.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(|source| &*source.text)
     }
 
     pub fn origin(&self) -> Option<&Origin> {
-        self.source(SourceId::STEP).origin.as_ref()
+        self.origin_of(SourceId::STEP)
+    }
+
+    pub fn origin_of(&self, source: SourceId) -> Option<&Origin> {
+        self.source(source).origin.as_ref()
     }
 
     /// Byte for byte as the interpreter got it.
@@ -106,14 +124,14 @@ impl Script {
         text.get(span.range()).unwrap_or_default()
     }
 
-    /// It is more than one line long.
-    pub fn has_lines(&self) -> bool {
-        self.line_count() > 1
+    /// It is a file, or is more than one line long, so that a line number says something.
+    pub fn has_lines(&self, source: SourceId) -> bool {
+        source != SourceId::STEP || self.line_count(source) > 1
     }
 
-    pub fn line_count(&self) -> u32 {
-        let end = self.text().trim_end().len();
-        self.line(Span::in_step(end..end))
+    pub fn line_count(&self, source: SourceId) -> u32 {
+        let end = self.text_of(source).trim_end().len();
+        self.line(Span::new(source, end..end))
     }
 
     /// The line of its source that a span starts on, from 1.
@@ -126,10 +144,19 @@ impl Script {
         self.line(span)..=self.line(span.with(span.end..span.end))
     }
 
-    /// The Dockerfile line and column at which a span starts.
+    /// The line and the column at which a span starts, in the Dockerfile or the project's file.
     pub fn position(&self, span: Span) -> Option<(u32, u32)> {
-        let origin = self.source(span.source).origin.as_ref()?;
-        Some(origin.dockerfile.position(origin.text.origin(span.start)))
+        if let Some(origin) = self.origin_of(span.source) {
+            return Some(origin.dockerfile.position(origin.text.origin(span.start)));
+        }
+        self.source(span.source)
+            .file
+            .as_ref()?
+            .0
+            .provenance
+            .project_file()?;
+        let before = self.slice(span.with(0..span.start)).rsplit('\n').next()?;
+        Some((self.line(span), before.chars().count() as u32 + 1))
     }
 
     /// Whether an outer shell replaced this variable, which it does unless the `$` is escaped.
@@ -147,7 +174,9 @@ impl Script {
         let command = &self.syntax[id];
         let is_alone = self.syntax.only_command() == Some(id);
         let feed = self.shell().map(|shell| shell.feed);
-        let is_on_run_line = self.line(command.span) == 1 && feed == Some(Feed::Argument);
+        let is_on_run_line = self.line(command.span) == 1
+            && command.span.source == SourceId::STEP
+            && feed == Some(Feed::Argument);
         let inner = command.inner.as_ref().filter(|_| !is_alone);
         inner.is_some_and(|inner| inner.shell.feed != Feed::Stdin || !is_on_run_line)
     }

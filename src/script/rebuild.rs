@@ -138,6 +138,7 @@ impl Script {
             extent,
             expanded: condition.expanded,
             variables: Variables::new(),
+            lookups: None,
             raw: None,
         }
     }

@@ -106,7 +106,7 @@ impl SecretFlow {
     pub fn add_unset_variables(&mut self, script: &Script) {
         let assigned = script.syntax.commands.iter().flat_map(Command::assigned);
         let set: BTreeSet<&str> = assigned.map(|assignment| &*assignment.name).collect();
-        let unset = references::names(script.text()).filter(|name| {
+        let unset = script.texts().flat_map(references::names).filter(|name| {
             name.starts_with(char::is_alphabetic)
                 && !set.contains(name)
                 && !script.variables.contains_key(*name)

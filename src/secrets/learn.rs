@@ -77,6 +77,7 @@ impl Masker {
                 base_images: &[],
                 knowledge,
                 suspicions: &[],
+                within: None,
             })
         });
         let trace = script.map(|script| TracedScript::new(script, execution.as_ref()));
@@ -93,7 +94,14 @@ impl Masker {
         let execution = verdict.map(|verdict| &verdict.execution);
         let mut trace = script.map(|script| TracedScript::new(script, execution));
         if let Some(trace) = &mut trace {
-            self.learn_dummies(trace.script.text());
+            for text in trace.script.texts() {
+                self.learn_dummies(text);
+            }
+            trace
+                .script
+                .texts()
+                .skip(1)
+                .for_each(|file| self.learn(file));
             // A report quotes the suspects' records, which the likeliest run need not hold.
             let suspects = verdict.iter().flat_map(|verdict| &verdict.suspects);
             let quoted = suspects.filter_map(|it| Some((it.command, it.record.as_deref()?)));

@@ -79,7 +79,7 @@ impl Judge<'_> {
 
 impl Masker {
     pub(super) fn learn_expansions(&mut self, trace: &TracedScript, from_mounts: &SecretFlow) {
-        let named = references::names(trace.script.text());
+        let named = trace.script.texts().flat_map(references::names);
         let named = named.filter(|name| names::secrecy(name.as_bytes()) == Some(Secrecy::Certain));
         let mut from_names = SecretFlow::default();
         from_names.variables.extend(named.map(str::to_owned));

@@ -61,8 +61,8 @@ pub enum Operator {
 
 #[derive(Debug, Clone)]
 pub struct Arm {
-    /// The arm has a `*` pattern.
-    pub catches_all: bool,
+    /// As written.
+    pub patterns: Vec<String>,
     /// It ends in `;&` or `;;&`.
     pub continues: bool,
     pub body: Node,
@@ -84,6 +84,8 @@ pub struct Command {
     pub hides_commands: bool,
     /// The script of `sh -c '...'` or `bash <<EOF`.
     pub inner: Option<Box<InnerScript>>,
+    /// The heredoc of `cat` or `tee`, which may be a script that is run later.
+    pub document: Option<Box<Document>>,
     /// What `trap` was given to run.
     pub handler: Option<Box<Node>>,
 }
@@ -128,7 +130,20 @@ pub enum Part {
     Unknown {
         variable: Option<String>,
         required: bool,
+        form: Form,
     },
+}
+
+/// What is known of how a part expands.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Form {
+    Opaque,
+    /// `*`, `?` or `[a-z]`.
+    Glob(String),
+    /// The output of the command's substitution with this index.
+    Output(usize),
+    /// What follows the variable's name: the `%/*` of `${0%/*}`.
+    Operation(String),
 }
 
 #[derive(Debug, Clone)]
@@ -171,6 +186,21 @@ pub struct InnerScript {
     pub root: Node,
     /// The outer shell has already expanded `$name` in it, even inside single quotes.
     pub expanded: bool,
+}
+
+/// A heredoc as its reader gets it, except that variables stay as written.
+#[derive(Debug, Clone)]
+pub struct Document {
+    /// Mapped to the outermost script's text.
+    pub text: Mapped,
+    /// The shell has replaced each `$name` in it.
+    pub expanded: bool,
+}
+
+impl Arm {
+    pub fn catches_all(&self) -> bool {
+        self.patterns.iter().any(|pattern| pattern == "*")
+    }
 }
 
 impl Default for Node {
@@ -408,10 +438,15 @@ impl Word {
 }
 
 impl Part {
-    pub(super) const UNKNOWN: Self = Self::Unknown {
-        variable: None,
-        required: false,
-    };
+    pub(super) const UNKNOWN: Self = Self::unknown(Form::Opaque);
+
+    pub(super) const fn unknown(form: Form) -> Self {
+        Self::Unknown {
+            variable: None,
+            required: false,
+            form,
+        }
+    }
 
     pub fn variable(&self) -> Option<&str> {
         match self {

@@ -1,6 +1,6 @@
-//! The files around the working directory: its repository and its Dockerfiles.
+//! The files around the working directory: its repository, its Dockerfiles and its scripts.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::env;
 use std::io::{self, Read};
@@ -15,6 +15,8 @@ use crate::explain::ProjectFiles;
 use crate::grammar::lists::project::{
     DOCKERFILE_WORDS, OTHER_ENDINGS, SEARCHED_HIDDEN_FOLDERS, SKIPPED_FOLDERS,
 };
+use crate::image::Tree;
+use crate::text::base_name;
 
 const MAX_FOLDERS: usize = 3000;
 /// Outside a repository the working directory is often a home folder, which is not worth searching.
@@ -31,14 +33,21 @@ pub struct Project {
     working_directory: PathBuf,
     /// Dockerfiles are named relative to this.
     names_from: PathBuf,
+    /// Real paths of the folders whose files may be read: the root, and the build's own contexts.
+    readable: RefCell<Vec<PathBuf>>,
     texts: OnceCell<Vec<Source>>,
+    /// Of every file under the root, as far as it is searched.
+    paths: OnceCell<Vec<String>>,
+    /// Stands in for the disk, for a build of another commit.
+    pub commit_tree: Option<Box<dyn Tree>>,
 }
 
 impl ProjectFiles for Project {
     fn dockerfile_texts(&self) -> &[Source] {
         self.texts.get_or_init(|| {
             let (mut texts, mut seen, mut bytes) = (Vec::new(), FxHashSet::default(), 0);
-            for path in self.dockerfile_paths().iter().take(MAX_DOCKERFILES) {
+            let paths = self.files_under(&self.working_directory, is_dockerfile_name);
+            for path in paths.iter().take(MAX_DOCKERFILES) {
                 // Links to one file are one Dockerfile.
                 let is_new = self.own_file(path).is_some_and(|real| seen.insert(real));
                 if is_new && bytes < MAX_SEARCHED_BYTES {
@@ -49,6 +58,55 @@ impl ProjectFiles for Project {
             }
             texts
         })
+    }
+
+    fn tree(&self) -> &dyn Tree {
+        self.commit_tree.as_deref().unwrap_or(self)
+    }
+}
+
+impl Tree for Project {
+    fn folders_above(&self, name: &str) -> Vec<String> {
+        let path = self.names_from.join(name);
+        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+        let above = folder.iter().flat_map(|folder| folder.ancestors());
+        above
+            .filter(|it| self.may_read(it))
+            .map(with_slashes)
+            .collect()
+    }
+
+    fn is_file(&self, path: &str) -> bool {
+        self.own_file(path.as_ref()).is_some()
+    }
+
+    fn names_in(&self, folder: &str) -> Vec<String> {
+        let real = Path::new(folder)
+            .canonicalize()
+            .ok()
+            .filter(|it| self.may_read(it));
+        let entries = real.into_iter().flat_map(fs::read_dir).flatten().flatten();
+        entries
+            .filter_map(|it| it.file_name().into_string().ok())
+            .collect()
+    }
+
+    fn read(&self, path: &str) -> Option<Source> {
+        self.read_source(&self.own_file(path.as_ref())?).ok()
+    }
+
+    fn paths_named(&self, name: &str) -> Vec<String> {
+        let all = || {
+            self.files_under(&self.root, |_| true)
+                .iter()
+                .map(|it| with_slashes(it))
+                .collect()
+        };
+        let paths = self.paths.get_or_init(all).iter();
+        paths
+            .filter(|path| base_name(path) == name)
+            .cloned()
+            .collect()
     }
 }
 
@@ -62,9 +120,12 @@ impl Project {
         let from_root = names_from_root.then(|| root.clone());
         Ok(Self {
             names_from: from_root.unwrap_or_else(|| working_directory.clone()),
+            readable: RefCell::new(Vec::from_iter(root.canonicalize())),
             root,
             working_directory,
             texts: OnceCell::new(),
+            paths: OnceCell::new(),
+            commit_tree: None,
         })
     }
 
@@ -72,7 +133,21 @@ impl Project {
     /// A checkout can come from anyone, and link to anything.
     pub fn own_file(&self, path: &Path) -> Option<PathBuf> {
         let real = self.working_directory.join(path).canonicalize().ok()?;
-        (real.starts_with(self.root.canonicalize().ok()?) && real.is_file()).then_some(real)
+        (self.may_read(&real) && real.is_file()).then_some(real)
+    }
+
+    fn may_read(&self, real: &Path) -> bool {
+        self.readable.borrow().iter().any(|it| real.starts_with(it))
+    }
+
+    /// Lets the files of a folder be read that the user or the build command names as a context.
+    /// Returns its path in the tree.
+    pub fn open_context(&self, folder: &Path) -> io::Result<String> {
+        let real = self.working_directory.join(folder).canonicalize()?;
+        real.read_dir()?;
+        let path = with_slashes(&real);
+        self.readable.borrow_mut().push(real);
+        Ok(path)
     }
 
     /// Reads any file or pipe, in UTF-8 or as its byte order mark says.
@@ -83,11 +158,23 @@ impl Project {
         if file.read_to_end(&mut bytes)? > MAX_FILE_BYTES {
             return Err(io::Error::other("it can be 1 MiB at most"));
         }
-        let relative = path.strip_prefix(&self.names_from).unwrap_or(&path);
         Ok(Source::whole(
-            relative.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
-            encoding_rs::UTF_8.decode(&bytes).0.into_owned(),
+            self.name_of(&path),
+            encoding_rs::UTF_8.decode(&bytes).0,
         ))
+    }
+
+    /// Relative to where files are named from, unless it lies outside the project.
+    fn name_of(&self, path: &Path) -> String {
+        let starts = self
+            .names_from
+            .ancestors()
+            .take_while(|it| it.starts_with(&self.root));
+        let mut rests = starts
+            .map(|start| path.strip_prefix(start).ok())
+            .enumerate();
+        let relative = rests.find_map(|(ups, rest)| Some("../".repeat(ups) + &with_slashes(rest?)));
+        relative.unwrap_or_else(|| with_slashes(path))
     }
 
     /// Refuses a FIFO, which would wait for a writer for ever.
@@ -104,7 +191,7 @@ impl Project {
     }
 
     /// Nearest first, and links last. A link to a folder is not entered.
-    fn dockerfile_paths(&self) -> Vec<PathBuf> {
+    fn files_under(&self, top: &Path, is_wanted: fn(&str) -> bool) -> Vec<PathBuf> {
         let in_repository = self.root.join(".git").exists();
         let limit = if in_repository {
             MAX_FOLDERS
@@ -112,13 +199,14 @@ impl Project {
             MAX_FOLDERS_OUTSIDE_REPOSITORY
         };
         let (mut files, mut links) = (Vec::new(), Vec::new());
-        let mut folders = VecDeque::from([self.working_directory.clone()]);
+        let mut folders = VecDeque::from([top.to_owned()]);
         for _ in 0..limit {
             let Some(folder) = folders.pop_front() else {
                 break;
             };
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let mut wanted = Vec::from_iter(entries.filter_map(wanted_entry));
+            let mut wanted =
+                Vec::from_iter(entries.filter_map(|entry| wanted_entry(entry, is_wanted)));
             wanted.sort_by(|(one, _), (other, _)| one.cmp(other));
             for (path, kind) in wanted {
                 match kind {
@@ -132,17 +220,28 @@ impl Project {
     }
 }
 
-/// A folder to search, or what is named like a Dockerfile.
-fn wanted_entry(entry: fs::DirEntry) -> Option<(PathBuf, fs::FileType)> {
+/// A folder to search, or a file with a wanted name.
+fn wanted_entry(
+    entry: fs::DirEntry,
+    is_wanted: fn(&str) -> bool,
+) -> Option<(PathBuf, fs::FileType)> {
     let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
     let name = name.to_str()?;
     let is_wanted = if kind.is_dir() {
         SEARCHED_HIDDEN_FOLDERS.contains(&name)
             || !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&name)
     } else {
-        let name = name.to_ascii_lowercase();
-        DOCKERFILE_WORDS.iter().any(|word| name.contains(word))
-            && !OTHER_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        is_wanted(name)
     };
     is_wanted.then(|| (entry.path(), kind))
+}
+
+fn is_dockerfile_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    DOCKERFILE_WORDS.iter().any(|word| name.contains(word))
+        && !OTHER_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }

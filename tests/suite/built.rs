@@ -66,6 +66,7 @@ pub fn failure(script: &str, command: &str) -> Failure {
             rows: rows.collect(),
         }),
         candidates: vec![culprit],
+        inside: Vec::new(),
         output: Vec::new(),
         earlier_failures: Vec::new(),
         hints: Vec::new(),
@@ -93,6 +94,8 @@ pub fn candidate(script: &str, command: &str, probability: f64) -> Candidate {
         call_chain: Vec::new(),
         handled: false,
         inner_line: None,
+        file: None,
+        last_traced: None,
     }
 }
 
@@ -222,6 +225,7 @@ pub fn filled_with(text: &str) -> Report {
     });
     let earlier = EarlierFailure {
         command: owned(),
+        file: None,
         line: 1,
         dockerfile_line: None,
         reason: owned(),

@@ -144,6 +144,7 @@ fn remarks_follow_the_excerpt() {
         (None, Some(RowState::Tolerated), Some(RowState::Ran));
     failure.earlier_failures = vec![EarlierFailure {
         command: "wget -q mirror".into(),
+        file: None,
         line: 4,
         dockerfile_line: Some(14),
         reason: "the script does not use `set -e`".into(),

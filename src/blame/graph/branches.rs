@@ -7,6 +7,7 @@ use super::model::{Exemption, Surroundings};
 use super::sites::Arrival;
 use super::state::Flow;
 use crate::shell::syntax::{Arm, CommandId, Node, Operator};
+use crate::text::{UNKNOWN, fits_glob};
 
 impl<'a> GraphBuilder<'a> {
     pub(super) fn list(
@@ -85,8 +86,13 @@ impl<'a> GraphBuilder<'a> {
         let flows = Arrival::pass_all(&self.arrive_before(bodies, header, flows, around));
         let inside = in_branch(around);
         let (mut done, mut falling) = (Vec::new(), Vec::new());
-        for arm in arms {
-            let entering = [flows.clone(), falling].concat();
+        let expected = self.expected_arm(header, arms, around);
+        for (index, arm) in arms.iter().enumerate() {
+            let mut entering = flows.clone();
+            if expected.is_some_and(|expected| expected != index) {
+                entering = entering.into_iter().map(Flow::surprising).collect();
+            }
+            entering.append(&mut falling);
             let out = match arm.body.first_command() {
                 Some(_) => self.node(&arm.body, entering, &inside),
                 None => zeroed(entering),
@@ -98,10 +104,30 @@ impl<'a> GraphBuilder<'a> {
             };
             done.extend(out);
         }
-        if !arms.iter().any(|arm| arm.catches_all) {
+        if !arms.iter().any(Arm::catches_all) {
             done.extend(zeroed(flows));
         }
         done
+    }
+
+    /// The arm that a file's `case "$1"` takes, going by its arguments.
+    fn expected_arm(
+        &self,
+        header: CommandId,
+        arms: &[Arm],
+        around: &Surroundings,
+    ) -> Option<usize> {
+        let header = &self.script.syntax[header];
+        self.script
+            .file(header.span.source)
+            .filter(|_| around.loops.is_empty())?;
+        let value = self.environment.expand(header).words.join(" ");
+        let mut patterns = arms.iter().flat_map(|arm| &arm.patterns);
+        if value.contains(UNKNOWN) || patterns.any(|pattern| pattern.contains(['$', '('])) {
+            return None;
+        }
+        let fits = |pattern: &String| fits_glob(&pattern.replace(['"', '\''], ""), &value);
+        arms.iter().position(|arm| arm.patterns.iter().any(fits))
     }
 }
 

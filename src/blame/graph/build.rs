@@ -11,32 +11,31 @@ use super::model::{
     Completion, Destination, Edge, Ending, Exemption, Graph, Purpose, SiteId, StatusCode,
     Surroundings,
 };
-use crate::script::Script;
-use crate::shell::ShellOptions;
+use crate::script::{Call, Script};
 use crate::shell::syntax::{CommandId, Kind, Node};
+use crate::shell::{ShellOptions, SourceId};
 
 /// Function calls and handlers multiply sites. Past this, the script is treated as a flat list.
 const MAX_SITES: usize = 30_000;
 const MAX_STEPS: usize = 400_000;
 const MAX_DEPTH: usize = 150;
 
-type SiteKey = (
-    CommandId,
-    Purpose,
-    Vec<CommandId>,
-    Rc<State>,
-    Option<LastStatus>,
-);
+/// A command, with the calls and the turns of loops by which it is reached.
+pub(super) type Occasion = (CommandId, Purpose, Vec<CommandId>, Vec<usize>);
+
+type SiteKey = (Occasion, Rc<State>, Option<LastStatus>);
 
 pub(super) struct GraphBuilder<'a> {
     pub script: &'a Script,
     pub graph: Graph,
     pub sites: FxHashMap<SiteKey, SiteId>,
-    pub first_sites: FxHashMap<(CommandId, Purpose, Vec<CommandId>), SiteId>,
+    pub first_sites: FxHashMap<Occasion, SiteId>,
     pub functions: FxHashMap<&'a str, &'a Node>,
     /// The bodies of the functions that are being walked.
     pub running: Vec<&'a Node>,
-    pub environment: Environment,
+    pub open_files: Vec<SourceId>,
+    pub reached: FxHashSet<(CommandId, Call)>,
+    pub environment: Environment<'a>,
     pub status_variables: Vec<&'a str>,
     /// Calls and headers whose body starts by reading `$?`.
     pub pass_status_on: FxHashSet<CommandId>,
@@ -45,8 +44,6 @@ pub(super) struct GraphBuilder<'a> {
     pub jobs: Vec<SiteId>,
     /// With `SHELLOPTS` exported, a child bash takes over the script's options.
     pub exports_options: bool,
-    /// Structure is being ignored.
-    pub is_flat: bool,
     steps: usize,
     depth: usize,
 }
@@ -98,7 +95,7 @@ pub fn flat(script: &Script) -> Graph {
             .collect(),
     );
     let mut builder = GraphBuilder::new(script);
-    builder.is_flat = true;
+    builder.graph.is_flat = true;
     builder.run(
         &list,
         ShellOptions {
@@ -126,14 +123,15 @@ impl<'a> GraphBuilder<'a> {
             first_sites: FxHashMap::default(),
             functions: FxHashMap::default(),
             running: Vec::new(),
-            environment: Environment::new(&script.variables),
+            environment: Environment::new(script),
+            open_files: Vec::new(),
+            reached: FxHashSet::default(),
             status_variables: Vec::new(),
             pass_status_on: FxHashSet::default(),
             jumps: Jumps::default(),
             jobs: Vec::new(),
             exports_options: script.variables.contains_key("SHELLOPTS")
                 || words.any(|word| word.outline().starts_with("SHELLOPTS")),
-            is_flat: false,
             steps: 0,
             depth: 0,
         }
@@ -146,7 +144,7 @@ impl<'a> GraphBuilder<'a> {
     fn run(&mut self, root: &'a Node, options: ShellOptions) {
         let start = Flow {
             from: None,
-            option_changes: 0,
+            surprises: 0,
             state: Rc::new(State {
                 options,
                 ..State::default()
@@ -180,7 +178,7 @@ impl<'a> GraphBuilder<'a> {
         let edge = Edge {
             on,
             to,
-            option_changes: flow.option_changes,
+            surprises: flow.surprises,
         };
         if !edges.contains(&edge) {
             edges.push(edge);

@@ -63,9 +63,7 @@ impl GraphBuilder<'_> {
                 passed.changed(|state| state.trace_diverted |= moves_stderr)
             }
             Some(Builtin::Exec) => {
-                let replaced =
-                    [passed, failed].map(|flow| flow.changed(|state| state.exit_trap = None));
-                self.jumps.exits.extend(replaced);
+                self.replace_shell(vec![passed, failed]);
                 return Vec::new();
             }
             // Without arguments, `wait` does not look at how the jobs ended.
@@ -84,11 +82,7 @@ impl GraphBuilder<'_> {
             Some(Builtin::Source | Builtin::Eval) => {
                 let passed = passed.changed(|state| state.unsure = true);
                 let untraced = passed.clone().changed(|state| state.options.xtrace = false);
-                let untraced = passed
-                    .state
-                    .options
-                    .xtrace
-                    .then(|| untraced.by_option_change());
+                let untraced = passed.state.options.xtrace.then(|| untraced.surprising());
                 return [passed, failed].into_iter().chain(untraced).collect();
             }
             _ if self.graph.site(arrival.site).purpose == Purpose::Run => {
@@ -101,8 +95,14 @@ impl GraphBuilder<'_> {
         vec![onward]
     }
 
+    /// After `exec`, the shell ends as the program does, and runs no trap.
+    pub(super) fn replace_shell(&mut self, ended: Vec<Flow>) {
+        let untrapped = |flow: Flow| flow.changed(|state| state.exit_trap = None);
+        self.jumps.exits.extend(ended.into_iter().map(untrapped));
+    }
+
     pub(super) fn builtin(&self, command: &Command) -> Option<Builtin> {
-        command.builtin().filter(|_| !self.is_flat)
+        command.builtin().filter(|_| !self.graph.is_flat)
     }
 
     /// Anything that can simply succeed or fail.

@@ -31,7 +31,8 @@ impl<'a> GraphBuilder<'a> {
         let function = command.program().and_then(|name| self.function(name));
         out.extend(match (function, command.inner.as_deref()) {
             (Some(body), _) => self.call(id, body, flows, around),
-            (_, Some(inner)) if !self.is_flat => self.launch(id, inner, flows, around),
+            (_, Some(inner)) if !self.graph.is_flat => self.launch(id, inner, flows, around),
+            _ if let Some(entry) = self.entry(id) => self.enter(id, entry, flows, around),
             _ => self.run_plain(id, flows, around),
         });
         self.check_errexit(out, around)
@@ -100,14 +101,29 @@ impl<'a> GraphBuilder<'a> {
             inside.calls.push(id);
             inside.decides_branch = false;
         });
-        let parameters = self.environment.enter_function(command);
+        let arguments = self.environment.arguments(command);
+        let finished = self.body(body, Some(arguments), Arrival::pass_all(&arrivals), &inside);
+        [self.refused(id, &arrivals), finished].concat()
+    }
+
+    /// Runs a function or a sourced file, up to its end or a `return`.
+    pub(super) fn body(
+        &mut self,
+        body: &'a Node,
+        arguments: Option<Rc<[String]>>,
+        flows: Vec<Flow>,
+        around: &Rc<Surroundings>,
+    ) -> Vec<Flow> {
+        let outer_parameters = arguments.map(|it| self.environment.replace_parameters(Some(it)));
         let outer_returns = std::mem::take(&mut self.jumps.returns);
         self.running.push(body);
-        let finished = self.node(body, Arrival::pass_all(&arrivals), &inside);
+        let finished = self.node(body, flows, around);
         self.running.pop();
         let returned = std::mem::replace(&mut self.jumps.returns, outer_returns);
-        self.environment.leave_function(parameters);
-        [self.refused(id, &arrivals), finished, returned].concat()
+        if let Some(parameters) = outer_parameters {
+            self.environment.replace_parameters(parameters);
+        }
+        [finished, returned].concat()
     }
 
     fn launch(
@@ -120,8 +136,9 @@ impl<'a> GraphBuilder<'a> {
         let arrivals = self.arrive(id, Purpose::Launch, flows, around);
         let inside = derived(&redirected(around, &self.script.syntax[id]), |inside| {
             (inside.launcher, inside.errexit_suspended, inside.in_trap) = (Some(id), false, false);
-            let answers = self.script.is_embedded_call(id).then_some(id);
-            inside.answers_for = inside.answers_for.or(answers);
+            (inside.executed, inside.is_sourced) = (None, false);
+            let answers = self.script.is_embedded_call(id);
+            (inside.answering).extend(answers.then(|| (self.script.source_of(id), id)));
         });
         let (entering, unsure) = (
             Arrival::leave_all(&arrivals, Completion::Success),

@@ -17,6 +17,9 @@ impl<'a> GraphBuilder<'a> {
     ) -> Vec<Flow> {
         let flows = self.substitutions(header, flows, around);
         let command = &self.script.syntax[header];
+        if let Some(items) = self.script_items(command, body) {
+            return self.each_in_turn(header, items, body, flows, around);
+        }
         self.environment.iterate(command);
         // `for ((...))` is traced once more after its last turn.
         let is_counted =
@@ -39,6 +42,30 @@ impl<'a> GraphBuilder<'a> {
             (again.clone(), again)
         });
         [skipped, out].concat()
+    }
+
+    /// Walks the body once for each item, as each can lead to another file.
+    fn each_in_turn(
+        &mut self,
+        header: CommandId,
+        items: Vec<String>,
+        body: &'a Node,
+        mut flows: Vec<Flow>,
+        around: &Rc<Surroundings>,
+    ) -> Vec<Flow> {
+        let outer = self.jumps.enter_loop();
+        for (turn, item) in items.into_iter().enumerate() {
+            let inside = derived(around, |inside| {
+                inside.loops.push(header);
+                inside.turns.push(turn);
+            });
+            (self.environment).set(&self.script.syntax[header].assignments[0].name, item);
+            let afresh = flows.into_iter().map(|flow| flow.retrying(None)).collect();
+            let entering = self.pass(header, Purpose::Turn, afresh, &inside);
+            flows = self.node(body, entering, &inside);
+            flows.append(&mut self.jumps.continues);
+        }
+        [flows, self.jumps.leave_loop(outer)].concat()
     }
 
     pub(super) fn repeat(
@@ -90,10 +117,7 @@ impl<'a> GraphBuilder<'a> {
         turn: impl Fn(&mut Self, Vec<Flow>, &Rc<Surroundings>) -> (Vec<Flow>, Vec<Flow>),
     ) -> Vec<Flow> {
         let around = derived(around, |around| around.loops.push(first));
-        let outer = (
-            std::mem::take(&mut self.jumps.breaks),
-            std::mem::take(&mut self.jumps.continues),
-        );
+        let outer = self.jumps.enter_loop();
         let mut left = Vec::new();
         loop {
             let known = self.graph.sites.len() as SiteId;
@@ -107,8 +131,6 @@ impl<'a> GraphBuilder<'a> {
             left.extend(leaving);
             flows = again;
         }
-        left.append(&mut self.jumps.breaks);
-        (self.jumps.breaks, self.jumps.continues) = outer;
-        left
+        [left, self.jumps.leave_loop(outer)].concat()
     }
 }

@@ -6,6 +6,7 @@ mod build;
 mod builtin;
 mod command;
 mod expand;
+mod files;
 mod handlers;
 mod loops;
 mod model;
@@ -17,5 +18,5 @@ mod subshell;
 pub use build::{build, flat};
 pub use model::{
     Completion, Destination, Edge, Ending, Exemption, Expansion, Graph, Purpose, Sink, Site,
-    SiteId, StatusCode, Traced,
+    SiteId, StatusCode, Traced, Way,
 };

@@ -2,14 +2,20 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
+use crate::image::Reached;
 use crate::script::Script;
 use crate::shell::syntax::{CommandId, InnerScript};
-use crate::shell::{Dialect, Shell, ShellOptions};
+use crate::shell::{Dialect, Shell, ShellOptions, SourceId};
 
 /// A command appears once for each call chain and shell state in which it can run.
 pub type SiteId = u32;
 
-#[derive(Debug, Default)]
+/// The command that is at fault in each source, from the step's own text down to the last file.
+pub type Way = Vec<CommandId>;
+
+#[derive(Default)]
 pub struct Graph {
     pub sites: Vec<Site>,
     pub starts: Vec<Edge>,
@@ -22,6 +28,13 @@ pub struct Graph {
     pub rerouted_commands: Vec<CommandId>,
     /// The script does something that the graph does not follow, so it proves nothing.
     pub is_approximate: bool,
+    /// Structure was ignored, as there was too much of it.
+    pub is_flat: bool,
+    /// In order, the commands that may call a script file, and the patterns that may list some.
+    pub reached: Vec<Reached>,
+    pub globs: Vec<String>,
+    /// The calls that lead into a file.
+    pub entries: FxHashSet<(CommandId, SourceId)>,
     /// How many sites were made, in attempts that were given up too.
     pub effort: usize,
 }
@@ -29,6 +42,7 @@ pub struct Graph {
 #[derive(Debug)]
 pub struct Site {
     pub command: CommandId,
+    pub source: SourceId,
     pub purpose: Purpose,
     pub traced: Traced,
     pub options: ShellOptions,
@@ -43,7 +57,7 @@ pub struct Site {
 pub enum Purpose {
     /// Runs a program or a builtin.
     Run,
-    /// Starts another shell, whose commands have their own sites.
+    /// Starts another shell or reads a file, whose commands have their own sites.
     Launch,
     /// An assignment, a function call, `exit` or a header: the shell does it itself.
     Internal,
@@ -63,13 +77,19 @@ pub enum Traced {
 /// What surrounds a command.
 #[derive(Debug, Clone, Default)]
 pub struct Surroundings {
+    /// The calls of functions and of files that led here.
     pub calls: Vec<CommandId>,
+    /// The turn that it is in, of each loop whose turns are walked one by one.
+    pub turns: Vec<usize>,
     /// The first command of each enclosing loop.
     pub loops: Vec<CommandId>,
-    /// The command whose quoted script or heredoc this is part of.
+    /// The command that started the shell that this runs in, unless that is the step's own.
     pub launcher: Option<CommandId>,
-    /// The launcher that is blamed in its place, as the call of a script file would be.
-    pub answers_for: Option<CommandId>,
+    /// The file that this shell was started on.
+    pub executed: Option<(SourceId, Rc<Shell>)>,
+    pub is_sourced: bool,
+    /// The launchers of quoted scripts and heredocs, each blamed for what fails in its source.
+    pub answering: Vec<(SourceId, CommandId)>,
     /// The commands that this is a `$(...)` of.
     pub substituted_into: Vec<CommandId>,
     pub pipeline: Option<usize>,
@@ -126,8 +146,8 @@ pub struct Expansion {
 pub struct Edge {
     pub on: Completion,
     pub to: Destination,
-    /// How often this way needs unread text, such as a sourced file, to have changed an option.
-    pub option_changes: u8,
+    /// How often this way needs an option or a value to be other than the script seems to give.
+    pub surprises: u8,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -161,7 +181,29 @@ pub enum StatusCode {
 impl Site {
     /// The command that is blamed when this site is the culprit.
     pub fn blamed(&self) -> CommandId {
-        self.around.answers_for.unwrap_or(self.command)
+        self.around.answering_for(self.command, self.source)
+    }
+
+    /// It ends with [`Self::blamed`].
+    pub fn way(&self, script: &Script) -> Way {
+        let mut way = Way::new();
+        for &command in self.around.calls.iter().chain([&self.command]) {
+            // A library can call back into the file that called it.
+            let source = script.source_of(command);
+            let again = way.iter().position(|&it| script.source_of(it) == source);
+            way.truncate(again.unwrap_or(way.len()));
+            way.push(self.around.answering_for(command, source));
+        }
+        way
+    }
+
+    /// The calls of functions that led here within its own source.
+    pub fn own_calls(&self, script: &Script) -> Vec<CommandId> {
+        let calls = &self.around.calls;
+        let foreign = calls
+            .iter()
+            .rposition(|&call| script.source_of(call) != self.source);
+        calls[foreign.map_or(0, |at| at + 1)..].to_vec()
     }
 
     /// It stands for its command, and is not a marker that borrows one.
@@ -176,10 +218,15 @@ impl Surroundings {
     }
 
     /// The shell that runs the command.
-    pub fn shell<'a>(&self, script: &'a Script) -> Option<&'a Shell> {
-        self.inner(script)
-            .map(|inner| &inner.shell)
-            .or(script.shell())
+    pub fn shell<'a>(&'a self, script: &'a Script) -> Option<&'a Shell> {
+        let executed = self.executed.as_ref().map(|(_, shell)| &**shell);
+        let inner = self.inner(script).map(|inner| &inner.shell);
+        executed.or(inner).or(script.shell())
+    }
+
+    fn answering_for(&self, command: CommandId, source: SourceId) -> CommandId {
+        let launcher = self.answering.iter().find(|&&(own, _)| own == source);
+        launcher.map_or(command, |&(_, launcher)| launcher)
     }
 
     pub fn is_bash(&self, script: &Script) -> bool {
@@ -191,6 +238,15 @@ impl Surroundings {
 impl Graph {
     pub fn site_ids(&self) -> impl Iterator<Item = SiteId> {
         0..self.sites.len() as SiteId
+    }
+
+    /// The calls that first lead into a source, one for each source on the way.
+    pub fn way_into(&self, source: SourceId, script: &Script) -> Option<Way> {
+        let enters = |site: &&Site| self.entries.contains(&(site.command, source));
+        match source {
+            SourceId::STEP => Some(Way::new()),
+            _ => Some(self.sites.iter().find(enters)?.way(script)),
+        }
     }
 
     pub fn site(&self, id: SiteId) -> &Site {

@@ -41,7 +41,7 @@ impl Arrival {
     pub(super) fn leave(&self, completion: Completion) -> Flow {
         Flow {
             from: Some((self.site, completion)),
-            option_changes: 0,
+            surprises: 0,
             state: Rc::clone(&self.state),
             status: match completion {
                 Completion::Success => LastStatus::success(self.blamed),
@@ -98,21 +98,17 @@ impl GraphBuilder<'_> {
             ),
         };
         let (mut arrivals, mut seen, mut is_rerouted) = (Vec::new(), FxHashSet::default(), false);
+        let occasion = || (id, purpose, around.calls.clone(), around.turns.clone());
         for flow in flows {
             let status = reads_status.then(|| flow.status.or_zero());
             let traced = self.traced(command, purpose, &flow.state, around);
             is_rerouted |=
                 traced != Traced::No && (around.stderr_rerouted || flow.state.trace_diverted);
-            let key = (
-                id,
-                purpose,
-                around.calls.clone(),
-                Rc::clone(&flow.state),
-                status,
-            );
+            let key = (occasion(), Rc::clone(&flow.state), status);
             let site = *self.sites.entry(key).or_insert_with(|| {
                 self.graph.sites.push(Site {
                     command: id,
+                    source: command.span.source,
                     purpose,
                     traced,
                     options: flow.state.options,
@@ -125,7 +121,7 @@ impl GraphBuilder<'_> {
             });
             self.connect(&flow, Destination::Site(site));
             if seen.insert(site) {
-                let first = self.first_sites.entry((id, purpose, around.calls.clone()));
+                let first = self.first_sites.entry(occasion());
                 arrivals.push(Arrival {
                     site,
                     blamed: *first.or_insert(site),
@@ -160,8 +156,12 @@ impl GraphBuilder<'_> {
         state: &State,
         around: &Surroundings,
     ) -> Traced {
-        let inner = around.inner(self.script);
-        let is_expanded_outside = inner.map_or(self.script.expanded, |inner| inner.expanded);
+        let (inner, file) = (
+            around.inner(self.script),
+            self.script.file(command.span.source),
+        );
+        let is_expanded_outside = (inner.map(|it| it.expanded).or(file.map(|it| it.expanded)))
+            .unwrap_or(self.script.expanded);
         let mut parts = command.words.iter().flat_map(|word| &word.parts);
         let may_leave_no_record = match command.kind {
             Kind::Simple => {
@@ -181,7 +181,7 @@ impl GraphBuilder<'_> {
             || around.stderr_rerouted
             || is_expanded_outside && !around.substituted_into.is_empty();
         match purpose {
-            _ if self.is_flat => Traced::Maybe,
+            _ if self.graph.is_flat => Traced::Maybe,
             Purpose::Turn if command.kind != Kind::ForHeader => Traced::No,
             _ if !state.options.xtrace && !state.unsure => Traced::No,
             _ if !state.options.xtrace

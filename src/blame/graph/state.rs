@@ -97,7 +97,7 @@ impl State {
 pub struct Flow {
     /// `None` at the start of the script.
     pub from: Option<(SiteId, Completion)>,
-    pub option_changes: u8,
+    pub surprises: u8,
     pub state: Rc<State>,
     pub status: LastStatus,
 }
@@ -120,9 +120,9 @@ impl Flow {
         Self { status, ..self }
     }
 
-    pub fn by_option_change(self) -> Self {
+    pub fn surprising(self) -> Self {
         Self {
-            option_changes: self.option_changes.saturating_add(1),
+            surprises: self.surprises.saturating_add(1),
             ..self
         }
     }
@@ -135,4 +135,17 @@ pub struct Jumps {
     pub returns: Vec<Flow>,
     pub breaks: Vec<Flow>,
     pub continues: Vec<Flow>,
+}
+
+impl Jumps {
+    /// Sets aside the `break`s and `continue`s of the loop around this one.
+    pub fn enter_loop(&mut self) -> [Vec<Flow>; 2] {
+        [&mut self.breaks, &mut self.continues].map(std::mem::take)
+    }
+
+    /// Puts them back, and returns this loop's `break`s.
+    pub fn leave_loop(&mut self, [breaks, continues]: [Vec<Flow>; 2]) -> Vec<Flow> {
+        self.continues = continues;
+        std::mem::replace(&mut self.breaks, breaks)
+    }
 }

@@ -64,7 +64,9 @@ impl<'a> GraphBuilder<'a> {
                 prepare(state);
             })
         };
+        let environment = self.environment.clone();
         let ended = self.shell(body, flows.into_iter().map(enter).collect(), around);
+        self.environment = environment;
         ended
             .into_iter()
             .map(|flow| Flow {
@@ -134,7 +136,7 @@ impl<'a> GraphBuilder<'a> {
             } else {
                 (&mut going, &mut self.jumps.exits)
             };
-            other.extend(flow.state.unsure.then(|| flow.clone().by_option_change()));
+            other.extend(flow.state.unsure.then(|| flow.clone().surprising()));
             usual.push(flow);
         }
         going
@@ -220,7 +222,7 @@ impl<'a> GraphBuilder<'a> {
     ) -> Vec<Flow> {
         let script = self.script;
         let command = &script.syntax[id];
-        if self.is_flat || command.substitutions.is_empty() {
+        if self.graph.is_flat || command.substitutions.is_empty() {
             return flows;
         }
         let decides_status = command.words.is_empty();

@@ -134,7 +134,7 @@ impl Scorer for Odds<'_> {
             (Phase::Unseen, Completion::Abort) => self.abort_risk(site),
             (_, Completion::Abort) => 0.0,
         };
-        weight * risk::OPTIONS_CHANGED.powi(edge.option_changes.into())
+        weight * risk::SURPRISE.powi(edge.surprises.into())
     }
 }
 

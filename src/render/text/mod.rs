@@ -111,14 +111,17 @@ fn draw_suspects(page: &mut Page, failure: &Failure, style: &Style) {
         }
         return;
     }
-    let place = |it: &Candidate| format!("line {}", it.dockerfile_line.unwrap_or(it.line));
+    let place = |it: &Candidate| match !failure.inside.is_empty() {
+        true => wording::line(&it.file, it.line, it.dockerfile_line),
+        false => format!("line {}", it.dockerfile_line.unwrap_or(it.line)),
+    };
     if let Some(widest) = suspects.iter().map(|suspect| place(suspect).len()).max() {
         page.line(&[(Tone::Strong, "candidates:")]);
         for suspect in suspects {
             let odds = format!("{:>5}  ", wording::odds(suspect.probability));
             let place = padded(&place(suspect), widest + 2);
             let indent = odds.len() + place.len();
-            let command = wording::command(suspect, page.width - indent);
+            let command = wording::command(suspect, page.width.saturating_sub(indent));
             let lead = [(Tone::Doubt, &*odds), (Tone::Frame, &*place)];
             page.wrapped(&lead, (Tone::Plain, &command));
             if !suspect.evidence.is_empty() {

@@ -169,19 +169,41 @@ pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
 
 pub fn position(location: &Location) -> String {
     let Location { file, line, column } = location;
-    format!("{}:{line}:{column}", clip::one_line(file, 200))
+    format!("{}:{column}", file_and_line(file, *line))
 }
 
-/// The Dockerfile line where that is known, else the script's.
-pub fn line(script_line: u32, dockerfile_line: Option<u32>) -> String {
-    match dockerfile_line {
-        Some(line) => format!("line {line}"),
-        None => format!("script line {script_line}"),
+/// The line of the Dockerfile or of another file where that is known, else the script's.
+pub fn line(file: &Option<String>, script_line: u32, file_line: Option<u32>) -> String {
+    match (file, file_line) {
+        (Some(file), Some(line)) => file_and_line(file, line),
+        (None, Some(line)) => format!("line {line}"),
+        (_, None) => format!("script line {script_line}"),
     }
+}
+
+fn file_and_line(file: &str, line: u32) -> String {
+    format!("{}:{line}", clip::one_line(file, 200))
+}
+
+/// The way back from a script file: "called from ci/main.sh:4, from Dockerfile:22".
+pub fn callers(failure: &Failure) -> Option<String> {
+    let (_, outer) = failure.inside.split_last()?;
+    let files = outer.iter().rev().map(|it| (&it.file, it.line));
+    let step = failure.location.iter().map(|it| (&it.file, it.line));
+    let places = Vec::from_iter(
+        files
+            .chain(step)
+            .map(|(file, line)| file_and_line(file, line)),
+    );
+    (!places.is_empty()).then(|| format!("called from {}", places.join(", from ")))
 }
 
 /// Where it failed. Says so when the lines shown are the script's lines and not the Dockerfile's.
 pub fn place(failure: &Failure) -> Option<String> {
+    if let Some(frame) = failure.inside.last() {
+        let column = frame.column.map(|column| format!(":{column}"));
+        return Some(file_and_line(&frame.file, frame.line) + &column.unwrap_or_default());
+    }
     let position = failure.location.as_ref().map(position);
     if failure.script.as_ref().is_none_or(has_dockerfile_lines) {
         return position;
@@ -208,10 +230,11 @@ pub fn step(step: &Step) -> Vec<String> {
     label.into_iter().chain(platform).collect()
 }
 
-/// The step, its platform and its shell.
+/// Its callers, the step, its platform and its shell.
 pub fn setting(failure: &Failure) -> Vec<String> {
     let interpreter = failure.script.iter().flat_map(|script| &script.interpreter);
-    let mut parts = failure.step.as_ref().map(step).unwrap_or_default();
+    let mut parts = Vec::from_iter(callers(failure));
+    parts.extend(failure.step.iter().flat_map(step));
     parts.extend(interpreter.map(|interpreter| clip::one_line(interpreter, 40)));
     parts
 }
@@ -240,9 +263,13 @@ pub fn circumstances(culprit: &Candidate) -> String {
 pub fn remarks(failure: &Failure, style: &Style) -> Vec<(&'static str, String)> {
     let mut remarks = Vec::new();
     let culprit = failure.candidates.first();
+    let last_traced = culprit.and_then(|it| it.last_traced.as_deref());
+    remarks.extend(
+        last_traced.map(|it| ("inside it", format!("its own trace points at {}", code(it)))),
+    );
     let calls = culprit.iter().flat_map(|culprit| &culprit.call_chain);
     for call in calls.rev().take(style.limit(3)) {
-        let place = line(call.line, call.dockerfile_line);
+        let place = line(&None, call.line, call.dockerfile_line);
         remarks.push(("called from", format!("{} on {place}", code(&call.command))));
     }
     let (earlier, folded) = style.fold(&failure.earlier_failures, 3);
@@ -265,7 +292,7 @@ pub fn remarks(failure: &Failure, style: &Style) -> Vec<(&'static str, String)> 
 
 fn swallowed(earlier: &EarlierFailure) -> String {
     let (command, reason) = (code(&earlier.command), sentence(&earlier.reason));
-    let place = line(earlier.line, earlier.dockerfile_line);
+    let place = line(&earlier.file, earlier.line, earlier.dockerfile_line);
     let output = earlier.output.as_deref().map(code);
     let output = output.map_or(String::new(), |output| format!(" with {output}"));
     format!("{command} on {place} failed{output}, and the script went on: {reason}")
@@ -277,7 +304,7 @@ pub fn warning(warning: &Warning) -> String {
 }
 
 pub fn warning_place(warning: &Warning) -> String {
-    let in_script = || line(warning.failure.line, warning.failure.dockerfile_line);
+    let in_script = || line(&None, warning.failure.line, warning.failure.dockerfile_line);
     warning.location.as_ref().map_or_else(in_script, position)
 }
 

@@ -7,12 +7,14 @@ use shuck_ast as ast;
 use super::convert::{Converter, runs_commands};
 use super::word::escapable_in_quotes;
 use crate::grammar::WRAPPERS;
-use crate::grammar::lists::shell::{REPEATING_WRAPPERS, USER_SWITCHERS};
+use crate::grammar::lists::shell::{HEREDOC_WRITERS, REPEATING_WRAPPERS, USER_SWITCHERS};
 use crate::shell::builtins::Builtin;
 use crate::shell::heredoc::ends_heredoc;
 use crate::shell::options::{Feed, Shell, is_shell};
 use crate::shell::references::split_name;
-use crate::shell::syntax::{Assignment, Command, CommandId, InnerScript, Kind, Node, Part};
+use crate::shell::syntax::{
+    Assignment, Command, CommandId, Document, InnerScript, Kind, Node, Part,
+};
 use crate::shell::syntax::{Redirect, RedirectTarget, Stream, Word};
 use crate::text::{Mapped, base_name};
 
@@ -69,6 +71,11 @@ impl Converter<'_> {
         command.declared = declared(&command);
         if command.is(Builtin::Trap) {
             command.handler = self.trap_handler(&sources).map(Box::new);
+        } else if (command.words.iter().take(2)).any(|word| {
+            word.literal()
+                .is_some_and(|it| HEREDOC_WRITERS.contains(&it))
+        }) {
+            command.document = self.document(statement).map(Box::new);
         } else {
             command.inner = self
                 .inner_script(&command, &sources, statement)
@@ -212,10 +219,9 @@ impl Converter<'_> {
         // With `sh -c "$(curl ...)"` the script is not here to read.
         let (shell, operand) =
             called_shell(&command.words).filter(|_| command.substitutions.is_empty())?;
-        let mut redirects = statement.redirects.iter().rev();
         let (source, expanded) = match shell.feed {
             Feed::Argument => self.quoted_script(words.get(operand)?)?,
-            Feed::Stdin => redirects.find_map(|redirect| self.heredoc_script(redirect))?,
+            Feed::Stdin => self.document(statement).map(|it| (it.text, it.expanded))?,
             Feed::File => return None,
         };
         Some(InnerScript {
@@ -243,13 +249,13 @@ impl Converter<'_> {
         }
     }
 
-    /// A heredoc's body as its reader gets it, except that variables stay as written.
-    fn heredoc_script(&self, redirect: &ast::Redirect) -> Option<(Mapped, bool)> {
-        let (ast::RedirectTarget::Heredoc(heredoc), None | Some(0)) =
-            (&redirect.target, redirect.fd)
-        else {
-            return None;
-        };
+    /// The heredoc on a command's standard input.
+    fn document(&self, statement: &ast::Stmt) -> Option<Document> {
+        let mut redirects = statement.redirects.iter().rev();
+        let heredoc = redirects.find_map(|redirect| match (&redirect.target, redirect.fd) {
+            (ast::RedirectTarget::Heredoc(heredoc), None | Some(0)) => Some(heredoc),
+            _ => None,
+        })?;
         let mut body = self.source.slice(self.heredoc_body(heredoc));
         if heredoc.delimiter.strip_tabs {
             body = body.without_leading_tabs();
@@ -257,7 +263,10 @@ impl Converter<'_> {
         if heredoc.delimiter.expands_body {
             body = body.unescaped(|character| matches!(character, '$' | '`' | '\\'));
         }
-        Some((body, heredoc.delimiter.expands_body))
+        Some(Document {
+            text: body,
+            expanded: heredoc.delimiter.expands_body,
+        })
     }
 }
 

@@ -25,8 +25,13 @@ pub struct Condition {
 
 pub fn parse(text: &str, condition: Condition) -> Syntax {
     let mut commands = Vec::new();
-    let root = script(&Mapped::new(text, 0), condition, 0, &mut commands);
+    let root = parse_into(&mut commands, text, condition);
     Syntax { commands, root }
+}
+
+/// Parses one more source of a script, whose commands are numbered after those that it has.
+pub fn parse_into(commands: &mut Vec<Command>, text: &str, condition: Condition) -> Node {
+    script(&Mapped::new(text, 0), condition, 0, commands)
 }
 
 fn script(source: &Mapped, condition: Condition, nesting: u8, commands: &mut Vec<Command>) -> Node {
@@ -216,10 +221,9 @@ impl<'a> Converter<'a> {
                 let header = self.header(Kind::CaseHeader, case.span, [&case.word]);
                 let header = self.add(header);
                 let arms = case.cases.iter().map(|item| Arm {
-                    catches_all: item
-                        .patterns
-                        .iter()
-                        .any(|pattern| self.slice(pattern.span).trim() == "*"),
+                    patterns: (item.patterns.iter())
+                        .map(|pattern| self.slice(pattern.span).trim().to_owned())
+                        .collect(),
                     continues: item.terminator != ast::CaseTerminator::Break,
                     body: self.sequence(&item.body),
                 });

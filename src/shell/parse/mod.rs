@@ -5,4 +5,4 @@ mod convert;
 mod repair;
 mod word;
 
-pub use convert::{Condition, parse};
+pub use convert::{Condition, parse, parse_into};

@@ -4,7 +4,7 @@ use shuck_ast as ast;
 
 use super::convert::{Converter, runs_commands};
 use crate::shell::references::split_name;
-use crate::shell::syntax::{Command, Part, Substitution, Word};
+use crate::shell::syntax::{Command, Form, Part, Substitution, Word};
 use crate::text::Mapped;
 
 /// How far the end of a `[...]` or `{...}` is looked for.
@@ -58,11 +58,11 @@ impl Converter<'_> {
                     let unordered = matches!(part.kind, ast::WordPart::ProcessSubstitution { .. });
                     // The parser misses what is in nested backticks.
                     command.hides_commands |= text.contains("\\`");
+                    word.push(Part::unknown(Form::Output(command.substitutions.len())));
                     command.substitutions.push(Substitution {
                         body: self.sequence(body),
                         unordered,
                     });
-                    word.push(Part::UNKNOWN);
                 }
                 _ => {
                     command.hides_commands |= runs_commands(text);
@@ -84,6 +84,7 @@ fn parameter(text: &str) -> Part {
         return Part::Unknown {
             variable,
             required: false,
+            form: Form::Opaque,
         };
     };
     match split_name(inside) {
@@ -93,6 +94,7 @@ fn parameter(text: &str) -> Part {
         (name, operation) => Part::Unknown {
             variable: Some(name.to_owned()),
             required: operation.trim_start_matches(':').starts_with('?'),
+            form: Form::Operation(operation.to_owned()),
         },
     }
 }
@@ -121,7 +123,10 @@ fn push_unquoted(text: &str, word: &mut Word) {
                 text[at + 1..=at + length]
                     .chars()
                     .for_each(|_| _ = characters.next());
-                word.push(Part::UNKNOWN);
+                word.push(Part::unknown(match character {
+                    '*' | '?' | '[' => Form::Glob(text[at..=at + length].to_owned()),
+                    _ => Form::Opaque,
+                }));
             }
             (None, Some(Part::Text(fixed))) => fixed.push(character),
             (None, _) => word.push(Part::Text(character.into())),

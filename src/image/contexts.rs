@@ -1,0 +1,119 @@
+//! The folders that a build takes its files from.
+
+use super::copies::{Supply, Transfer};
+use super::ignore::IgnoreRules;
+use super::tree::Tree;
+use crate::log::Contexts;
+use crate::text::{base_name, fits_glob, is_glob};
+
+const MAX_GLOB_MATCHES: usize = 2000;
+
+/// A folder as the builder gets it. Paths start at its top, with `/`.
+pub struct ContextFolder<'a> {
+    tree: &'a dyn Tree,
+    folder: String,
+    ignored: IgnoreRules,
+}
+
+impl<'a> ContextFolder<'a> {
+    /// `rules` is the path of the Dockerfile's own ignore file, which comes before the context's.
+    fn new(tree: &'a dyn Tree, folder: &str, rules: Option<&str>) -> Self {
+        let folder = folder.trim_end_matches('/').to_owned();
+        let usual = || tree.read(&format!("{folder}/.dockerignore"));
+        let rules = rules.and_then(|path| tree.read(path)).or_else(usual);
+        Self {
+            tree,
+            ignored: rules.map_or_else(IgnoreRules::default, |it| IgnoreRules::parse(&it.text)),
+            folder,
+        }
+    }
+
+    /// The tree's path of a file that the builder gets.
+    pub fn file(&self, path: &str) -> Option<String> {
+        let whole = format!("{}{path}", self.folder);
+        (self.tree.is_file(&whole) && !self.ignored.exclude(path)).then_some(whole)
+    }
+
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        self.tree.names_in(&format!("{}{folder}", self.folder))
+    }
+
+    fn holds(&self, pattern: &str) -> bool {
+        let exists = |path: &String| self.file(path).is_some() || !self.names_in(path).is_empty();
+        let paths = expand(pattern, |folder| self.names_in(folder));
+        paths.iter().any(exists)
+    }
+}
+
+/// The paths that a pattern can stand for, in order. A part with no wildcard is not looked for.
+pub fn expand(pattern: &str, names_in: impl Fn(&str) -> Vec<String>) -> Vec<String> {
+    let mut paths = vec![String::new()];
+    for part in pattern.split('/').filter(|part| !part.is_empty()) {
+        let longer = paths.iter().flat_map(|folder| {
+            let mut names = match is_glob(part) {
+                true => names_in(if folder.is_empty() { "/" } else { folder }),
+                false => vec![part.to_owned()],
+            };
+            names.retain(|name| fits_glob(part, name));
+            names.sort();
+            names.dedup();
+            names
+                .into_iter()
+                .map(move |name| format!("{folder}/{name}"))
+        });
+        paths = longer.take(MAX_GLOB_MATCHES).collect();
+    }
+    paths
+}
+
+pub struct ContextFolders<'a> {
+    /// The folders that can be the main context, nearest first.
+    main: Vec<ContextFolder<'a>>,
+    named: Vec<(&'a str, ContextFolder<'a>)>,
+}
+
+impl<'a> ContextFolders<'a> {
+    /// A context that is not given is the Dockerfile's folder or one above it: whichever holds the
+    /// most of what is copied.
+    pub fn new<'t>(
+        tree: &'a dyn Tree,
+        given: &'a Contexts,
+        dockerfile: &str,
+        transfers: impl Iterator<Item = &'t Transfer> + Clone,
+    ) -> Self {
+        let above = tree.folders_above(dockerfile);
+        let rules =
+            (above.first()).map(|it| format!("{it}/{}.dockerignore", base_name(dockerfile)));
+        let open = |folder: &String| ContextFolder::new(tree, folder, rules.as_deref());
+        let mut main = match &given.main {
+            Some(folder) => vec![open(folder)],
+            None => Vec::from_iter(above.iter().map(open)),
+        };
+        if main.len() > 1 {
+            let own = transfers.filter(|it| it.supply == Supply::Context && it.source != "/");
+            let held =
+                |folder: &ContextFolder| own.clone().filter(|it| folder.holds(&it.source)).count();
+            let counts = Vec::from_iter(main.iter().map(held));
+            let mut is_best = counts
+                .iter()
+                .map(|count| Some(count) == counts.iter().max());
+            main.retain(|_| is_best.next() == Some(true));
+        }
+        let named = given.named.iter();
+        let named = named.map(|(name, folder)| (&**name, ContextFolder::new(tree, folder, None)));
+        Self {
+            main,
+            named: named.collect(),
+        }
+    }
+
+    pub fn of(&self, supply: &Supply) -> &[ContextFolder<'a>] {
+        match supply {
+            Supply::Context => &self.main,
+            Supply::Named(wanted) => (self.named.iter())
+                .find(|(name, _)| name == wanted)
+                .map_or(&[], |(_, folder)| std::slice::from_ref(folder)),
+            Supply::Stage(_) | Supply::Heredoc(_) => &[],
+        }
+    }
+}
