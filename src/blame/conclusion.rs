@@ -173,7 +173,7 @@ fn unproven(evidence: &Evidence, best: &Ranked, run: &[Visit]) -> (Certainty, Ba
 }
 
 /// The shell that reads the site's source, even where the site is inside `sh -c` or `$(...)`.
-fn shell_at(evidence: &Evidence, site: SiteId) -> Option<Shell> {
+pub fn shell_at(evidence: &Evidence, site: SiteId) -> Option<Shell> {
     let (site, graph, script) = (evidence.site(site), &evidence.graph, evidence.script);
     let mut enclosing = site
         .around

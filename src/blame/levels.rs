@@ -53,7 +53,7 @@ impl Verdict {
         let is_settled = self.certainty == Certainty::Proven && deep.basis != Basis::Probe;
         let agrees = self.suspects[0].command == top.command;
         if !is_settled && deep.descent.changed_file.is_none() && !deep.descent.is_lost {
-            if !agrees || self.certainty == Certainty::Guess {
+            if !agrees || self.certainty == Certainty::Guess || deep.basis == Basis::Probe {
                 self.execution = in_step(&deep.execution, top.command, files);
             }
             self.certainty = match top.certainty {

@@ -16,6 +16,8 @@ pub fn with_files(step: &Script, finder: &ScriptFinder) -> Option<Script> {
         if graph.is_flat {
             break;
         }
+        let callers = graph.entries.iter().map(|&(id, source)| (source, id));
+        script.lookups.get_or_insert_default().callers = callers.collect();
         affordable = Some(script.clone()).filter(|_| !graph.entries.is_empty());
         let mut lookups = script.lookups.take().unwrap_or_default();
         let has_grown = look_up(&graph, &mut script, &mut lookups, finder);

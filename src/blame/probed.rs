@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::certainty::may_stand_for_earlier_failure;
+use super::conclusion::shell_at;
 use super::evidence::Evidence;
 use super::excerpt;
 use super::graph::{self, Ending, Purpose, SiteId, StatusCode, Way};
@@ -54,7 +55,7 @@ pub fn add_probed_failures(probe_log: &ProbeLog, exit: Exit, inferred: &mut Verd
 
 /// Finds every failed run of the graph that gives what the probes saw.
 fn with_runs<T>(probe_log: &ProbeLog, exit: Exit, conclude: impl FnOnce(&[FittingRun]) -> T) -> T {
-    let script = probe_log.script();
+    let script = &(probe_log.script()).following(|file| probe_log.has_heard(file));
     let evidence = Evidence::new(script, graph::build(script), None, Some(exit));
     let probed = Probed::new(&evidence, probe_log);
     let found = search(&evidence.graph, &probed);
@@ -140,9 +141,7 @@ impl FittingRun<'_> {
             self.seen(visits.last()?)?,
         );
         let mut suspects = inferred.iter().flat_map(|verdict| &verdict.suspects);
-        let known = suspects
-            .find(|suspect| suspect.command == site.command)
-            .cloned();
+        let known = suspects.find(|suspect| suspect.way == self.way()).cloned();
         let known = known.unwrap_or_else(|| Suspect::bare(self.evidence.script, site.command, 1.0));
         let failed_inside = self
             .up_to(self.command())
@@ -197,7 +196,7 @@ impl FittingRun<'_> {
             hints: agreeing.map_or_else(Vec::new, |verdict| verdict.hints.clone()),
             output,
             effort: self.visits.len(),
-            shell: agreeing.and_then(|verdict| verdict.shell.clone()),
+            shell: shell_at(self.evidence, self.culprit),
         })
     }
 

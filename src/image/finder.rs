@@ -151,12 +151,16 @@ impl<'a> ScriptFinder<'a> {
             })?;
             written(earlier, writer, path.clone())
         });
-        by_earlier_step.or_else(|| match copied?.0 {
+        let found = by_earlier_step.or_else(|| match copied?.0 {
             Found::File {
                 path: in_tree,
                 has_rival,
             } => self.project_file(path, &in_tree, has_rival),
             Found::Heredoc { instruction, index } => Some(inline(image, instruction, index, path)),
+        });
+        found.map(|mut found| {
+            found.file.is_mounted = copied_at == Some(image.instruction);
+            found
         })
     }
 
@@ -173,6 +177,7 @@ impl<'a> ScriptFinder<'a> {
                     false => Provenance::Project(source.name),
                 },
                 expanded: false,
+                is_mounted: false,
             },
             text: match self.keeps_crlf {
                 true => source.text,
@@ -235,6 +240,7 @@ fn written(script: &Script, writer: CommandId, path: String) -> Option<Candidate
             path,
             provenance: Provenance::Written,
             expanded: document.expanded,
+            is_mounted: false,
         },
         text: document.text.text.clone(),
         origin: origin.map(|origin| Origin {
@@ -258,6 +264,7 @@ fn inline(image: &Image, instruction: usize, index: usize, path: String) -> Cand
             path,
             provenance: Provenance::Inline,
             expanded: heredoc.expands,
+            is_mounted: false,
         },
         text: text.text.clone(),
         origin: Some(Origin {

@@ -1,16 +1,17 @@
 //! Puts the code of probes in its places in a script.
 
 use super::host::{Host, Unprobeable};
+use super::recipe::Recipe;
 use super::sites::Sites;
 use super::stop::Stop;
 use super::text::{self, CUT_OFF, PREFIX, ProbeCode};
 use crate::log::{Exit, Output};
 use crate::script::Script;
-use crate::shell::Feed;
 
 pub struct Probes<'a> {
     pub(super) script: &'a Script,
-    pub(super) host: Host<'a>,
+    /// The step, and then the files that can be probed.
+    hosts: Vec<Host<'a>>,
     pub(super) sites: Sites,
     pub(super) code: ProbeCode,
 }
@@ -19,19 +20,30 @@ impl<'a> Probes<'a> {
     /// `mark` should be new for each build, so that the step is never cached and no program prints it
     /// by chance.
     pub fn new(script: &'a Script, mark: u32) -> Result<Self, Unprobeable> {
-        let host = Host::of(script)?;
-        let sites = Sites::find(&host)?;
+        let mut hosts = vec![Host::of_step(script)?];
+        for (source, _) in script.files() {
+            let is_called = script.callers(source).next().is_some();
+            hosts.extend(hosts[0].of_file(source).filter(|_| is_called));
+        }
+        let text = String::from_iter(hosts.iter().map(|host| script.text_of(host.source)));
         Ok(Self {
             script,
-            host,
-            sites,
-            code: ProbeCode::new(script, mark).ok_or(Unprobeable::NoDescriptor)?,
+            sites: Sites::find(&hosts)?,
+            code: ProbeCode::new(&text, mark).ok_or(Unprobeable::NoDescriptor)?,
+            hosts,
         })
     }
 
-    /// The Dockerfile up to the probed step, so that nothing after it is built.
-    pub fn dockerfile(&self) -> String {
-        self.host.rewritten(self.additions(None))
+    pub fn reach_into_files(&self) -> bool {
+        self.hosts.len() > 1
+    }
+
+    /// A build that ends with the probed step or, with `stop`, in the middle of it.
+    pub fn recipe(&self, stop: Option<&Stop>) -> Recipe {
+        let rewritten = |host: &Host| host.rewritten(self.additions(host, stop));
+        let (step, files) = (&self.hosts[0], self.hosts[1..].iter());
+        let files = files.map(|host| (host, rewritten(host)));
+        Recipe::new(step, rewritten(step), files, stop.is_some())
     }
 
     /// What the step would have printed without probes.
@@ -48,23 +60,25 @@ impl<'a> Probes<'a> {
     }
 
     /// In the order in which those at one place belong.
-    pub(super) fn additions(&self, stop: Option<&Stop>) -> Vec<(usize, String)> {
-        let (host, code) = (&self.host, &self.code);
+    fn additions(&self, host: &Host, stop: Option<&Stop>) -> Vec<(usize, String)> {
+        let (script, code) = (self.script, &self.code);
         let mut additions = Vec::new();
-        for shell in &self.sites.shells {
-            let is_file = self.script.shell().map(|shell| shell.feed) == Some(Feed::File);
-            let start = match shell.started_by {
-                None if is_file => self.script.text().find('\n').map_or(0, |end| end + 1),
-                _ => shell.start,
-            };
+        for shell in self
+            .sites
+            .shells
+            .iter()
+            .filter(|it| it.source == host.source)
+        {
             let prelude = code.prelude(shell.started_by, stop);
             additions.push((
-                host.before(start, &shell.layers),
+                host.before(shell.start, &shell.layers),
                 text::quoted(prelude, &shell.layers),
             ));
         }
-        for (&id, site) in &self.sites.commands {
-            let (opening, closing) = code.around(self.script, id, stop);
+        let sites = self.sites.commands.iter();
+        let sites = sites.filter(|&(&id, _)| script.source_of(id) == host.source);
+        for (&id, site) in sites.clone() {
+            let (opening, closing) = code.around(script, id, stop);
             additions.extend([
                 (
                     host.before(site.span.start, &site.layers),
@@ -77,13 +91,8 @@ impl<'a> Probes<'a> {
             ]);
         }
         // A probe overwrites PIPESTATUS, so commands read the copy that it makes first.
-        for (at, _) in self.script.text().match_indices(text::PIPE_STATUS) {
-            if self
-                .sites
-                .commands
-                .values()
-                .any(|site| site.span.contains(&at))
-            {
+        for (at, _) in script.text_of(host.source).match_indices(text::PIPE_STATUS) {
+            if sites.clone().any(|(_, site)| site.span.contains(&at)) {
                 additions.push((host.at(at), format!("{PREFIX}_")));
             }
         }

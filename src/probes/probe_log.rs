@@ -9,7 +9,7 @@ use super::sites::{Owner, ProbeSite};
 use super::text::PREFIX;
 use crate::log::{Coverage, Line, Output};
 use crate::script::Script;
-use crate::shell::message;
+use crate::shell::SourceId;
 use crate::shell::syntax::CommandId;
 use crate::shell::xtrace::TraceLine;
 
@@ -94,7 +94,7 @@ impl<'a> ProbeLog<'a> {
             if (split.is_none() || !text.is_empty()) && !text.contains(PREFIX) {
                 probe_log
                     .complaints
-                    .extend(message::parse(text).map(|_| order));
+                    .extend(probes.script.message(text).map(|_| order));
                 let after_gap = std::mem::take(&mut after_gap);
                 own.push(Line {
                     text,
@@ -129,6 +129,11 @@ impl<'a> ProbeLog<'a> {
         };
         let (id, status) = (CommandId(number.parse().ok()?), status.parse().ok()?);
         let path = format!("{inside}/{number}.");
+        // A probed file can also be run by a program, such as `make`.
+        let shell = inside.split('/').next().filter(|it| it.starts_with('+'));
+        if !self.lost_start && shell.is_some_and(|shell| !self.open.contains_key(shell)) {
+            return Some(());
+        }
         match kind {
             "run" | "jump" => {
                 let run = self.start(id, inside)?;
@@ -137,7 +142,7 @@ impl<'a> ProbeLog<'a> {
             "end" => {
                 let run = self.find(&path)?;
                 self.runs[run].end = Some((self.last, status));
-                self.open.remove(&path);
+                self.open.retain(|_, open| *open != run);
             }
             "exit" if inside.is_empty() => {}
             "exit" => drop(self.find(inside)?),
@@ -165,6 +170,15 @@ impl<'a> ProbeLog<'a> {
         if self.script().syntax[command].inner.is_some() {
             self.open.insert(format!("+{}.", command.0), run);
         }
+        let script = self.script();
+        for (source, _) in script.files() {
+            let callers = || script.callers(source);
+            let first = callers()
+                .next()
+                .filter(|_| callers().any(|it| it == command));
+            self.open
+                .extend(first.map(|first| (format!("+{}.", first.0), run)));
+        }
         Some(run)
     }
 
@@ -186,17 +200,29 @@ impl<'a> ProbeLog<'a> {
         self.probes.sites.commands.contains_key(&command)
     }
 
+    /// `sudo` closes the descriptors that a file's probes write to, and not every file can have any.
+    pub fn has_heard(&self, source: SourceId) -> bool {
+        let is_in_source = |&id: &CommandId| self.script().source_of(id) == source;
+        match self.lost_start {
+            true => self.probes.sites.commands.keys().any(is_in_source),
+            false => self.runs.iter().any(|run| is_in_source(&run.command)),
+        }
+    }
+
     pub(super) fn site(&self, run: &ProbedRun) -> &'a ProbeSite {
         &self.probes.sites.commands[&run.command]
     }
 
-    /// The function calls that led to a run, outermost first.
+    /// The function calls that led to a run within its own source, outermost first.
     pub fn calls(&self, run: &ProbedRun) -> Vec<CommandId> {
         let parent = |run: &&ProbedRun| Some(&self.runs[run.parent?]);
         let parts = std::iter::successors(Some(run), parent)
             .filter(|part| self.site(part).owner == Owner::Function);
         let mut calls: Vec<CommandId> = parts
             .filter_map(|part| Some(parent(&part)?.command))
+            .take_while(|&call| {
+                self.script().source_of(call) == self.script().source_of(run.command)
+            })
             .collect();
         calls.reverse();
         calls

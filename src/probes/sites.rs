@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::host::{Host, Unprobeable};
 use super::text::Layer;
 use crate::script::Script;
-use crate::shell::syntax::{Command, CommandId, InnerScript, Kind, Node, Part};
-use crate::shell::{Builtin, Feed, ShellOptions};
+use crate::shell::syntax::{Command, CommandId, InnerScript, Kind, Node, Part, Word};
+use crate::shell::{Builtin, Feed, ShellOptions, SourceId};
 
 /// The code that a command is a direct part of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -18,6 +18,7 @@ pub enum Owner {
     Substitution,
     /// The script of `sh -c`.
     Shell,
+    File,
     Trap,
 }
 
@@ -44,6 +45,8 @@ pub struct ProbeSite {
 
 /// A shell whose commands have probes.
 pub struct ProbedShell {
+    pub source: SourceId,
+    /// For a file, the first command that runs it.
     pub started_by: Option<CommandId>,
     pub start: usize,
     pub layers: Vec<Layer>,
@@ -56,46 +59,41 @@ pub struct Sites {
 }
 
 impl Sites {
-    pub(super) fn find(host: &Host) -> Result<Self, Unprobeable> {
-        let script = host.script;
-        let has_word = |command: &Command, wanted: &dyn Fn(&str) -> bool| {
-            (command.words.iter()).any(|word| word.literal().is_some_and(wanted))
+    pub(super) fn find(hosts: &[Host]) -> Result<Self, Unprobeable> {
+        let exports_function = |command: &Command| {
+            let mut words = command.words.iter().filter_map(Word::literal);
+            command.builtin().is_some_and(Builtin::declares)
+                && words.any(|word| word.starts_with('-') && word.contains('f'))
         };
-        let mut commands = script.syntax.commands.iter();
-        if commands.clone().any(|command| {
-            command.is(Builtin::Trap)
-                && has_word(command, &|word| matches!(word, "DEBUG" | "RETURN"))
-        }) {
-            return Err(Unprobeable::WatchesCommands);
+        let functions_travel = hosts.iter().flat_map(Host::commands).any(exports_function);
+        let mut sites = Self::default();
+        for host in hosts {
+            let (script, root) = (host.script, host.script.root(host.source));
+            let layers = heredoc_layers(&host.wrapping());
+            if !layers.is_empty() && is_generated(script, root) {
+                return Err(Unprobeable::Generated);
+            }
+            let caller = script.callers(host.source).next();
+            let place = ProbeSite {
+                owner: caller.map_or(Owner::Script, |_| Owner::File),
+                layers,
+                ..ProbeSite::default()
+            };
+            let mut walk = Walk {
+                host,
+                sites: &mut sites,
+                options: script.shell().map(|it| it.options).unwrap_or_default(),
+                functions_travel,
+            };
+            walk.shell(caller, host.start(), root, &place);
         }
-        let layers = heredoc_layers(&host.wrapping());
-        if !layers.is_empty() && is_generated(script, &script.syntax.root) {
-            return Err(Unprobeable::Generated);
-        }
-        let mut walk = Walk {
-            host,
-            sites: Self::default(),
-            options: script
-                .shell()
-                .map(|shell| shell.options)
-                .unwrap_or_default(),
-            functions_travel: commands.any(|command| {
-                command.builtin().is_some_and(Builtin::declares)
-                    && has_word(command, &|word| word.starts_with('-') && word.contains('f'))
-            }),
-        };
-        let place = ProbeSite {
-            layers,
-            ..ProbeSite::default()
-        };
-        walk.shell(None, 0, &script.syntax.root, &place);
-        Ok(walk.sites)
+        Ok(sites)
     }
 }
 
 struct Walk<'a> {
     host: &'a Host<'a>,
-    sites: Sites,
+    sites: &'a mut Sites,
     /// `export -f` hands functions to shells that have no probe to call.
     functions_travel: bool,
     /// As written so far. `set -a` exports each function that is defined under it.
@@ -122,6 +120,7 @@ impl Walk<'_> {
         place: &ProbeSite,
     ) {
         self.sites.shells.push(ProbedShell {
+            source: self.host.source,
             started_by,
             start,
             layers: place.layers.clone(),
@@ -172,7 +171,8 @@ impl Walk<'_> {
         if command.span.is_empty() || only_redirects && place.owner == Owner::Substitution {
             return;
         }
-        let span = start_with_time(script.text(), command.span.start)..command.span.end;
+        let text = script.text_of(self.host.source);
+        let span = start_with_time(text, command.span.start)..command.span.end;
         self.sites.commands.insert(
             id,
             ProbeSite {

@@ -57,7 +57,8 @@ impl Stop {
             .unwrap_or_default();
         let heredocs = commands().filter_map(|command| command.heredoc());
         let bodies = heredocs.filter(|body| body.start > line.end).map(|body| {
-            let name = script.text()[body.end..].lines().next().unwrap_or_default();
+            let rest = &script.text_of(body.source)[body.end..];
+            let name = rest.lines().next().unwrap_or_default();
             format!("\n{}{name}", script.slice(body))
         });
         std::iter::once(script.slice(line).to_owned())

@@ -4,7 +4,7 @@ use super::placement::Probes;
 use super::probe_log::{ProbeLog, ProbedRun};
 use super::sites::Member;
 use super::stop::Stop;
-use crate::shell::Span;
+use crate::shell::SourceId;
 use crate::shell::syntax::CommandId;
 
 impl ProbeLog<'_> {
@@ -20,8 +20,10 @@ impl ProbeLog<'_> {
 }
 
 impl Probes<'_> {
-    /// `None` for a command that has no probe.
+    /// `None` for a command that has no probe, or that no shell reads.
     pub fn stop(&self, id: CommandId, skipped: usize) -> Option<Stop> {
+        (self.script.shell().is_some() || self.script.source_of(id) != SourceId::STEP)
+            .then_some(())?;
         let sites = &self.sites.commands;
         let innermost = sites.get(&id)?.pipelines.last();
         // A member of a pipeline cannot be run again without the others.
@@ -33,9 +35,8 @@ impl Probes<'_> {
             });
             let members: Vec<CommandId> = members.map(|(&id, _)| id).collect();
             let mut between = members.windows(2).map(|pair| {
-                self.script.slice(Span::in_step(
-                    sites[&pair[0]].span.end..sites[&pair[1]].span.start,
-                ))
+                let gap = sites[&pair[0]].span.end..sites[&pair[1]].span.start;
+                self.script.slice(self.script.syntax[id].span.with(gap))
             });
             (members.len() == of
                 && between.all(|gap| gap.trim_matches([' ', '\t', '\n', '\\', '&']) == "|"))
@@ -45,9 +46,5 @@ impl Probes<'_> {
             commands: pipeline.unwrap_or_else(|| vec![id]),
             skipped,
         })
-    }
-
-    pub fn stopping_dockerfile(&self, stop: &Stop) -> String {
-        self.host.rewritten(self.additions(Some(stop)))
     }
 }

@@ -59,8 +59,7 @@ pub struct ProbeCode {
 
 impl ProbeCode {
     /// `None` when the script leaves too few descriptors free.
-    pub fn new(script: &Script, mark: u32) -> Option<Self> {
-        let text = script.text();
+    pub fn new(text: &str, mark: u32) -> Option<Self> {
         let is_free = |digit: &char| {
             let uses = [
                 format!("{digit}>"),
@@ -110,7 +109,8 @@ impl ProbeCode {
              case $3 in run) __rb_in=$__rb_in/$4.;; esac; {RETURN} }}; {stopping}\
              set \"$__rb_all\""
         );
-        let mut opening = String::new();
+        // A sourced file shares its caller's probes.
+        let mut opening = "command -v __rb >/dev/null || ".to_owned();
         if started_by.is_none() {
             code.push_str("; trap \"{ __rb exit 0 || :; } 2>/dev/null\" EXIT");
             opening = format!("exec{}; ", each_copy(&format!(">&{spare}")));

@@ -1,9 +1,11 @@
 //! The calls by which a step runs script files, and what is known of those files.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use crate::shell::syntax::CommandId;
 use crate::shell::{Shell, SourceId};
 
 #[derive(Debug, Clone)]
@@ -13,6 +15,8 @@ pub struct ScriptFile {
     pub provenance: Provenance,
     /// A shell replaced the variables in the heredoc that wrote it.
     pub expanded: bool,
+    /// A mount of the step lends it.
+    pub is_mounted: bool,
 }
 
 /// How a file came into the container.
@@ -60,6 +64,8 @@ pub struct Lookups {
     pub calls: FxHashMap<Call, Entry>,
     /// The paths that each pattern matches.
     pub globs: FxHashMap<String, Vec<String>>,
+    /// Each file, with a command that runs it.
+    pub callers: BTreeSet<(SourceId, CommandId)>,
 }
 
 impl Provenance {

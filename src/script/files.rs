@@ -38,6 +38,23 @@ impl Script {
         self.sources.len() > 1
     }
 
+    /// The commands that run a file.
+    pub fn callers(&self, source: SourceId) -> impl Iterator<Item = CommandId> {
+        let all = self.lookups.iter().flat_map(|lookups| &lookups.callers);
+        all.filter(move |(file, _)| *file == source)
+            .map(|&(_, id)| id)
+    }
+
+    /// The same script, in which a call of any other file is a call of a program.
+    pub fn following(&self, is_followed: impl Fn(SourceId) -> bool) -> Self {
+        let mut script = self.clone();
+        if let Some(lookups) = &mut script.lookups {
+            lookups.calls.retain(|_, entry| is_followed(entry.source));
+            lookups.callers.retain(|&(source, _)| is_followed(source));
+        }
+        script
+    }
+
     pub fn root(&self, source: SourceId) -> &Node {
         let file = self.source(source).file.as_ref();
         file.map_or(&self.syntax.root, |(_, root)| root)

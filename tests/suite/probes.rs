@@ -261,7 +261,7 @@ impl Shell {
         let script = Script::from_instruction(&dockerfile, 1, &[]).unwrap();
         let probes = Probes::new(&script, 0).unwrap_or_else(|reason| panic!("{reason}: {text}"));
         let (plain, _) = self.run(&dockerfile, chosen);
-        let (probed, stderr) = self.run(&parse(probes.dockerfile()), chosen);
+        let (probed, stderr) = self.run(&parse(probes.recipe(None).dockerfile), chosen);
         // A writer can lose the race with its reader and die of SIGPIPE.
         if [plain.code, probed.code].contains(&Some(141)) {
             return (Some(0), None);

@@ -30,7 +30,7 @@ pub fn shell(wrapped: &Wrapped) -> Result<ExitCode> {
         return Ok(nothing(reason));
     };
     say("building the image for the shell");
-    let stopped = rebuilder.stop(failing, script, confirmation.stop)?;
+    let stopped = rebuilder.stop(failing, script, &confirmation)?;
     output.print_to_stderr(&confirmation.report)?;
     stopped.caveats.iter().for_each(say);
     let next = if stopped.is_inside {

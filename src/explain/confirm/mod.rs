@@ -1,6 +1,7 @@
 //! Decides what a rebuild with probes shows about the failure that it was meant to repeat.
 
 mod outputs;
+mod proof;
 
 use super::context::{Context, ProjectFiles};
 use super::diagnosis::Diagnosis;
@@ -10,8 +11,8 @@ use crate::log::{Exit, Log, LoggedError, Outcome, Output};
 use crate::probes::{PREFIX, ProbeLog, Probes, Stop, Unprobeable};
 use crate::report::Report;
 use crate::script::Script;
-use crate::shell::Builtin;
 use crate::shell::syntax::CommandId;
+use crate::shell::{Builtin, Shell};
 use outputs::Mismatch;
 
 const NOTABLE_SECONDS: f32 = 0.5;
@@ -24,8 +25,10 @@ const CUT_OFF: &str = "a file that the script sources took the descriptors that 
 const NO_PROOF: &str =
     "so it proves nothing; the step may be flaky, or may have changed since it failed";
 
-/// A build of the Dockerfile that [`Probes::dockerfile`] gave.
+/// A build of the recipe that [`Probes`] gave.
 pub struct ProbedBuild {
+    /// The step, and the files that were probed with it.
+    pub script: Script,
     pub mark: u32,
     pub log: Log,
 }
@@ -36,6 +39,8 @@ pub struct Confirmation {
     pub has_passed: bool,
     /// The moment before the command that is blamed.
     pub stop: Option<Stop>,
+    /// The shell that reads that command.
+    pub shell: Option<Shell>,
 }
 
 /// What became of the failed step.
@@ -53,6 +58,12 @@ impl ProbedBuild {
     /// Whether the build got as far as the probes.
     pub fn was_reached(&self) -> bool {
         self.has_passed() || self.failure().is_some()
+    }
+
+    /// Whether the step ended as it did in `original`.
+    pub fn repeats(&self, original: &Log) -> bool {
+        let probes = Probes::new(&self.script, self.mark);
+        probes.is_ok_and(|probes| matches!(judge(original, &probes, self), Rerun::Repeated(..)))
     }
 
     fn has_passed(&self) -> bool {
@@ -75,33 +86,35 @@ impl<Files: ProjectFiles> Context<Files> {
         baselines: &Baselines,
     ) -> Confirmation {
         let first = original.failures().next();
-        let script = first.and_then(|(build, failure)| self.script(build, failure));
-        let mark = probed.map_or(0, |probed| probed.mark);
-        let probes = script.as_ref().map(|script| Probes::new(script, mark));
-        let rerun = match (&script, &probes, probed) {
-            (_, Some(Err(reason)), _) => Rerun::Unprobeable(*reason),
-            (Some(script), Some(Ok(probes)), Some(probed)) => {
-                judge(&original, script, probes, probed)
-            }
+        let plain = first.and_then(|(build, failure)| self.script(build, failure));
+        let script = probed.map(|probed| &probed.script).or(plain.as_ref());
+        let probes = script.map(|script| Probes::new(script, probed.map_or(0, |it| it.mark)));
+        let rerun = match (&probes, probed) {
+            (Some(Err(reason)), _) => Rerun::Unprobeable(*reason),
+            (Some(Ok(probes)), Some(probed)) => judge(&original, probes, probed),
             _ => Rerun::NotReached,
         };
         if let Rerun::Repeated(probe_log, exit) = &rerun {
             adopt_output(&mut original, probe_log, *exit);
         }
         let mut diagnoses = self.diagnose(&original, baselines);
-        let suspect = diagnoses.first_mut().and_then(|it| rerun.conclude(it));
-        let stop = suspect.and_then(|suspect| {
+        let suspects = diagnoses.first_mut().map(|it| rerun.conclude(it));
+        let stop_before = |suspect| {
             if let Rerun::Repeated(probe_log, _) = &rerun
                 && let Some(failing_run) = probe_log.stop(suspect)
             {
                 return Some(failing_run);
             }
             probes.as_ref()?.as_ref().ok()?.stop(suspect, 0)
-        });
+        };
+        let mut suspects = suspects.into_iter().flatten();
+        let found = suspects.find_map(|(suspect, shell)| Some((stop_before(suspect)?, shell)));
+        let (stop, shell) = found.unzip();
         Confirmation {
             report: self.report(&original, &diagnoses),
             has_passed: matches!(rerun, Rerun::Passed),
             stop,
+            shell: shell.flatten(),
         }
     }
 }
@@ -114,12 +127,7 @@ fn failed_processes(log: &Log) -> impl Iterator<Item = (Exit, &Output)> {
         })
 }
 
-fn judge<'a>(
-    original: &Log,
-    script: &Script,
-    probes: &'a Probes,
-    probed: &ProbedBuild,
-) -> Rerun<'a> {
+fn judge<'a>(original: &Log, probes: &'a Probes, probed: &ProbedBuild) -> Rerun<'a> {
     let ((first_exit, first_output), (exit, output)) =
         match failed_processes(original).next().zip(probed.failure()) {
             Some(both) => both,
@@ -133,7 +141,8 @@ fn judge<'a>(
         return Rerun::OtherExit;
     }
     if !matches!(exit, KILLED | Exit::OutOfMemory)
-        && let Some(difference) = outputs::difference(script, first_output, &probes.strip(output))
+        && let Some(difference) =
+            outputs::difference(&probed.script, first_output, &probes.strip(output))
     {
         return Rerun::OtherOutput(difference);
     }
@@ -151,27 +160,23 @@ fn adopt_output(original: &mut Log, probe_log: &ProbeLog, exit: Exit) {
 }
 
 impl Rerun<'_> {
-    /// Gives the diagnosis its verdict and notes, and returns the command that it then blames.
-    fn conclude(&self, diagnosis: &mut Diagnosis) -> Option<CommandId> {
-        let mut times = None;
-        if let (Self::Repeated(probe_log, exit), Some(script)) = (self, &diagnosis.script) {
-            // A proof replaces the inference, which otherwise gains the failures that probes saw.
-            let proof = blame::blame_by_probes(probe_log, *exit, diagnosis.verdict.as_ref());
-            match (proof, &mut diagnosis.verdict) {
-                (None, Some(inferred)) => blame::add_probed_failures(probe_log, *exit, inferred),
-                (proof, verdict) => *verdict = proof,
-            }
-            times = slowest(probe_log, script);
+    /// Gives the diagnosis its verdicts and notes. Returns the commands that a shell could stop
+    /// before, best first, each with the shell that reads it.
+    fn conclude(&self, diagnosis: &mut Diagnosis) -> Vec<(CommandId, Option<Shell>)> {
+        let (mut times, mut stops) = (None, Vec::new());
+        if let Self::Repeated(probe_log, exit) = self {
+            let proof = proof::take_in(probe_log, *exit, diagnosis);
+            let in_file = proof.filter(|it| it.suspects[0].way.len() > 1);
+            stops.extend(in_file.map(|it| (innermost(&it, probe_log.script()), it.shell)));
+            times = slowest(probe_log);
         }
         let verdict = diagnosis.verdict.as_ref();
         diagnosis.notes.extend(self.note(verdict));
         diagnosis.notes.extend(times);
         diagnosis.probed = true;
-        // For `sh -c 'a; b'`, `runblame shell` stops before `b` if the probes showed that it failed.
-        let suspect = &verdict?.suspects[0];
-        let mut commands = diagnosis.script.iter().flat_map(|it| it.syntax.iter());
-        let inner = commands.find(|(_, command)| Some(command.span) == suspect.inner_line);
-        Some(inner.map_or(suspect.command, |(id, _)| id))
+        let outer = verdict.zip(diagnosis.script.as_ref());
+        stops.extend(outer.map(|(it, script)| (innermost(it, script), script.shell().cloned())));
+        stops
     }
 
     fn note(&self, verdict: Option<&Verdict>) -> Option<String> {
@@ -197,14 +202,25 @@ impl Rerun<'_> {
     }
 }
 
-fn slowest(probe_log: &ProbeLog, script: &Script) -> Option<String> {
-    let mut times = Vec::from_iter(probe_log.times());
+/// For `sh -c 'a; b'`, `runblame shell` stops before `b` if the probes showed that it failed.
+fn innermost(verdict: &Verdict, script: &Script) -> CommandId {
+    let (suspect, mut commands) = (&verdict.suspects[0], script.syntax.iter());
+    let inner = commands.find(|(_, command)| Some(command.span) == suspect.inner_line);
+    inner.map_or(suspect.command, |(id, _)| id)
+}
+
+fn slowest(probe_log: &ProbeLog) -> Option<String> {
+    let (script, mut times) = (probe_log.script(), Vec::from_iter(probe_log.times()));
     times.retain(|&(_, seconds)| seconds >= NOTABLE_SECONDS);
     times.sort_by(|(_, one), (_, other)| other.total_cmp(one));
     let worded = times.iter().filter_map(|&(id, seconds)| {
         let (line, _) = script.position(script.syntax[id].span)?;
         let name = short_name(script, id)?;
-        Some(format!("`{name}` on line {line}, {seconds:.1} s"))
+        let file = script.file(script.source_of(id));
+        Some(match file.and_then(|file| file.provenance.project_file()) {
+            Some(file) => format!("`{name}` at {file}:{line}, {seconds:.1} s"),
+            None => format!("`{name}` on line {line}, {seconds:.1} s"),
+        })
     });
     let slowest: Vec<String> = worded.take(MAX_SLOWEST).collect();
     (!slowest.is_empty()).then(|| format!("slowest: {}", slowest.join("; ")))

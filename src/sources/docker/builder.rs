@@ -1,7 +1,7 @@
 //! The builds that a builder remembers, through `docker buildx history`.
 
 use std::io::{Read, Seek};
-use std::path::{MAIN_SEPARATOR, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use jiff::{SignedDuration, Timestamp};
@@ -15,7 +15,7 @@ use super::rebuild::is_probed;
 use super::target::BuildTarget;
 use crate::compare::{BaselineSource, GoodRun};
 use crate::log::{Build, Log, Outcome, input};
-use crate::sources::project::Project;
+use crate::sources::project::{Project, with_slashes};
 
 /// A cached step has no output, so one good build is often not enough.
 const MAX_GOOD_BUILDS: usize = 5;
@@ -118,24 +118,26 @@ impl<'p> Builder<'p> {
         errors.rewind()?;
         errors.read_to_string(&mut said)?;
         match log {
-            Some(log) if passed || said.is_empty() => Ok(self.with_dockerfile_paths(log?, &ids)),
+            Some(log) if passed || said.is_empty() => Ok(self.with_paths(log?, &ids)),
             _ => Err(client::refusal("buildx history export", &said)),
         }
     }
 
-    /// A record has only the last part of its Dockerfile's path.
-    fn with_dockerfile_paths(&self, mut log: Log, ids: &[&str]) -> Log {
+    /// A record has only the last part of its Dockerfile's path, and nothing of its context's.
+    fn with_paths(&self, mut log: Log, ids: &[&str]) -> Log {
         let mut records = Vec::from_iter(self.records.iter().rev());
         records.retain(|record| ids.contains(&record.id()));
         if records.len() == log.builds.len() {
             for (build, record) in log.builds.iter_mut().zip(records) {
+                let context = self.context(record);
+                build.contexts.main = context.and_then(|it| self.project.open_context(&it).ok());
                 if let Some(source) = &mut build.dockerfile
                     && let Some(path) =
                         local_state::dockerfile(&self.client, &record.reference, &source.name)
                 {
                     source.name = match self.project.read_dockerfile(&path) {
                         Ok(on_disk) => on_disk.source.name.clone(),
-                        Err(_) => path.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
+                        Err(_) => with_slashes(&path),
                     };
                 }
             }

@@ -18,6 +18,7 @@ impl Inputs {
         let read = |target: &BuildTarget| Build {
             dockerfile: target.source(project).ok().flatten(),
             arguments: target.arguments.clone(),
+            contexts: target.contexts(project),
             revision: (Commit::named(Path::new(&target.context), "HEAD").ok()).map(|head| head.id),
             ..Build::default()
         };
@@ -41,6 +42,7 @@ impl Inputs {
             if let Some((_, inputs)) = self.targets.iter().find(|(name, _)| self.owns(name, step)) {
                 build.dockerfile.clone_from(&inputs.dockerfile);
                 build.arguments.clone_from(&inputs.arguments);
+                build.contexts.clone_from(&inputs.contexts);
                 build.revision.clone_from(&inputs.revision);
             }
         }

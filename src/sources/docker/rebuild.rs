@@ -17,7 +17,7 @@ use super::target::{BuildTarget, DockerfileLocation};
 use super::watch::{self, signals};
 use crate::grammar::lists::docker::{BAKE_BUILD_FLAGS, EXPORT_FLAGS, REPLACED_FLAGS};
 use crate::log::{Build, Log, Outcome, input};
-use crate::probes;
+use crate::probes::{self, LENDING_CONTEXT, Recipe};
 use crate::text::base_name;
 
 const PROBED_NAME: &str = "runblame-probed.Dockerfile";
@@ -36,7 +36,7 @@ pub struct Rebuilder {
 
 pub(super) struct Rebuild<'a> {
     pub target: &'a BuildTarget,
-    pub dockerfile: &'a str,
+    pub recipe: &'a Recipe,
     /// The Dockerfile has been changed, and ends with the step that matters.
     pub is_probed: bool,
     pub platforms: &'a [String],
@@ -103,6 +103,8 @@ impl Rebuilder {
             Some(image) => command.args(["--load", "--tag", image]),
             None => command.arg("--output=type=cacheonly"),
         };
+        let lent = write_lent_files(rebuild, dockerfile)?;
+        command.args(lent.map(|folder| format!("--build-context={LENDING_CONTEXT}={folder}")));
         command.arg("--file").arg(dockerfile).arg("--");
         match (target.context.as_str(), &target.file) {
             ("-", DockerfileLocation::Inline(_)) => {
@@ -126,6 +128,9 @@ impl Rebuilder {
         let settings = &mut file["target"][name];
         settings["dockerfile"] = json!(dockerfile.to_string_lossy());
         settings["platforms"] = json!(rebuild.platforms);
+        if let Some(folder) = write_lent_files(rebuild, dockerfile)? {
+            settings["contexts"][LENDING_CONTEXT] = json!(folder);
+        }
         if let Some(image) = rebuild.image {
             settings["output"] = json!(["type=docker"]);
             settings["tags"] = json!([image]);
@@ -165,7 +170,7 @@ fn write_dockerfile(rebuild: &Rebuild, folder: &Path) -> io::Result<PathBuf> {
         "Dockerfile"
     };
     let path = folder.join(name);
-    fs::write(&path, rebuild.dockerfile)?;
+    fs::write(&path, &rebuild.recipe.dockerfile)?;
     // BuildKit looks for this beside the Dockerfile, under the Dockerfile's name.
     let rules = |dockerfile: &Path| dockerfile.with_added_extension("dockerignore");
     if let DockerfileLocation::Local(original) = &rebuild.target.file
@@ -174,6 +179,19 @@ fn write_dockerfile(rebuild: &Rebuild, folder: &Path) -> io::Result<PathBuf> {
         fs::write(rules(&path), fs::read(rules(original))?)?;
     }
     Ok(path)
+}
+
+/// Returns the folder that they are in, if there are any.
+fn write_lent_files(rebuild: &Rebuild, dockerfile: &Path) -> io::Result<Option<String>> {
+    let (folder, texts) = (dockerfile.with_file_name("lent"), &rebuild.recipe.lent);
+    fs::create_dir_all(&folder)?;
+    for (name, text) in texts.iter().enumerate() {
+        let path = folder.join(name.to_string());
+        fs::write(&path, text)?;
+        #[cfg(unix)]
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    Ok((!texts.is_empty()).then(|| folder.to_string_lossy().into_owned()))
 }
 
 struct ShownProgress {

@@ -9,7 +9,7 @@ use super::target::BuildTarget;
 use crate::dockerfile::Dockerfile;
 use crate::explain::ProbedBuild;
 use crate::log::Log;
-use crate::probes::Probes;
+use crate::probes::{Probes, Recipe};
 use crate::script::Script;
 use crate::sources::project::{Context, Project};
 
@@ -54,7 +54,7 @@ impl Rebuilder {
         let mut failing = self.first_failing(&context.project, |target, dockerfile| {
             let as_written = Rebuild {
                 target,
-                dockerfile,
+                recipe: &Recipe::plain(dockerfile.to_owned()),
                 is_probed: false,
                 platforms: &target.platforms,
                 image: None,
@@ -94,6 +94,7 @@ impl Rebuilder {
             };
             build.dockerfile = Some(source);
             build.arguments.clone_from(&target.arguments);
+            build.contexts = target.contexts(project);
             return Ok(Some(FailingTarget {
                 target,
                 log,
@@ -113,20 +114,45 @@ impl Rebuilder {
         let build = &failing.log.builds[0];
         context.dockerfile = build.dockerfile.clone().map(Dockerfile::parse).map(Rc::new);
         failing.script = context.script(build, &build.failures[0]);
-        let mark = fastrand::u32(..);
-        let script = failing.script.as_ref();
-        let Some(probes) = script.and_then(|script| Probes::new(script, mark).ok()) else {
-            return Ok(());
-        };
-        announce("building again, with probes in the step that failed");
-        let log = self.build(&Rebuild {
-            target: failing.target,
-            dockerfile: &probes.dockerfile(),
-            is_probed: true,
-            platforms: failing.platforms(),
-            image: None,
-        })?;
-        failing.probed = Some(ProbedBuild { mark, log });
+        let linked = failing.script.as_ref().and_then(|step| {
+            let script = context.with_files(build, &build.failures[0], step);
+            script.filter(|it| Probes::new(it, 0).is_ok_and(|probes| probes.reach_into_files()))
+        });
+        // A probed copy is not the file in every way: its owner and mode can be others.
+        let attempts = [
+            (
+                linked,
+                "building again, with probes in the step that failed and in its scripts",
+            ),
+            (
+                failing.script.clone(),
+                "building again, with probes in the step that failed",
+            ),
+        ];
+        for (script, announcement) in attempts {
+            let (mark, Some(script)) = (fastrand::u32(..), script) else {
+                continue;
+            };
+            let Ok(recipe) = Probes::new(&script, mark).map(|probes| probes.recipe(None)) else {
+                continue;
+            };
+            announce(announcement);
+            let log = match self.build(&Rebuild {
+                target: failing.target,
+                recipe: &recipe,
+                is_probed: true,
+                platforms: failing.platforms(),
+                image: None,
+            }) {
+                // An old frontend knows no named contexts.
+                Err(Error::Refused { .. }) if script.has_files() => continue,
+                log => log?,
+            };
+            let probed = failing.probed.insert(ProbedBuild { script, mark, log });
+            if probed.repeats(&failing.log) {
+                break;
+            }
+        }
         Ok(())
     }
 }

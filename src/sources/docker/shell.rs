@@ -12,11 +12,12 @@ use super::rebuild::{Rebuild, Rebuilder};
 use super::reproduce::FailingTarget;
 use super::watch::signals;
 use crate::dockerfile::{Dockerfile, RunForm};
+use crate::explain::Confirmation;
 use crate::grammar::lists::docker::CONTAINER_FLAGS;
-use crate::probes::{self, Probes, Stop};
+use crate::probes::{self, Probes, Recipe};
 use crate::script::{Origin, Script};
 use crate::shell::syntax::{CommandId, Node};
-use crate::shell::{Dialect, Shell};
+use crate::shell::{Dialect, Shell, SourceId};
 
 const POLL: Duration = Duration::from_millis(50);
 /// Attempts to remove the container after a signal, before its client is killed.
@@ -41,39 +42,47 @@ pub struct Stopped {
 }
 
 impl Rebuilder {
-    /// Stops at `stop`, or else before the instruction. A step that is lent a secret is never stopped
+    /// Stops where the confirmation says, or else before the instruction. A step that is lent a secret is never stopped
     /// part way, since any of its variables or files may hold the secret until it has cleaned up.
     pub fn stop(
         &self,
         failing: &FailingTarget,
         script: &Script,
-        stop: Option<Stop>,
+        confirmation: &Confirmation,
     ) -> Result<Stopped, Error> {
+        let script = failing.probed.as_ref().map_or(script, |it| &it.script);
         let origin = script.origin().ok_or(Error::NotLocal)?;
         let mut mounts = origin.instruction().mounts();
         let has_secret = mounts.any(|mount| mount.may_lend_secret());
         let probes = Probes::new(script, fastrand::u32(..)).ok();
-        let inside = probes.zip(stop).filter(|_| !has_secret);
+        let inside = probes
+            .zip(confirmation.stop.as_ref())
+            .filter(|_| !has_secret);
         let is_inside = inside.is_some();
-        let mut caveats = caveats(script, origin, is_inside);
+        let shell = confirmation
+            .shell
+            .as_ref()
+            .filter(|_| is_inside)
+            .or(script.shell());
+        let mut caveats = caveats(script, origin, shell.filter(|_| is_inside));
         caveats.extend(has_secret.then(|| SECRET_CAVEAT.to_owned()));
-        let (dockerfile, command) = match inside {
-            Some((probes, stop)) => (Some(probes.stopping_dockerfile(&stop)), stop.text(script)),
+        let (recipe, command) = match inside {
+            Some((probes, stop)) => (Some(probes.recipe(Some(stop))), stop.text(script)),
             None => (before_instruction(origin), whole_command(script, origin)),
         };
-        let dockerfile = dockerfile.ok_or(Error::NotReached)?;
+        let recipe = recipe.ok_or(Error::NotReached)?;
         let stopped = Stopped {
             client: self.command.client.clone(),
             image: format!("runblame-shell-{:016x}", fastrand::u64(..)),
             flags: self.container_flags(failing, origin),
-            shell: shell_program(script).to_owned(),
+            shell: shell_program(shell).to_owned(),
             command,
             is_inside,
             caveats,
         };
         let log = self.build(&Rebuild {
             target: failing.target,
-            dockerfile: &dockerfile,
+            recipe: &recipe,
             is_probed: true,
             platforms: failing.platforms().get(..1).unwrap_or_default(),
             image: Some(&stopped.image),
@@ -102,12 +111,13 @@ impl Rebuilder {
 }
 
 /// A name such as `ash` may be only a BusyBox applet, and any `sh` reads the state that it saved.
-fn shell_program(script: &Script) -> &str {
+fn shell_program(shell: Option<&Shell>) -> &str {
     let is_sure = |shell: &&Shell| shell.dialect == Dialect::Bash || shell.program.starts_with('/');
-    (script.shell().filter(is_sure)).map_or("/bin/sh", |shell| &shell.program)
+    (shell.filter(is_sure)).map_or("/bin/sh", |shell| &shell.program)
 }
 
-fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
+/// `stopped` is the shell that is stopped part way, if one is.
+fn caveats(script: &Script, origin: &Origin, stopped: Option<&Shell>) -> Vec<String> {
     fn defines_function(node: &Node) -> bool {
         matches!(node, Node::Function { .. }) || node.children().any(defines_function)
     }
@@ -116,11 +126,9 @@ fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
         .filter(|flag| flag.starts_with("--mount") || flag.starts_with("--device"))
         .map(|flag| format!("`{flag}` cannot be reproduced, so what it provides is missing"))
         .collect();
-    if is_inside
-        && script
-            .shell()
-            .is_some_and(|shell| shell.dialect != Dialect::Bash)
-        && defines_function(&script.syntax.root)
+    let mut sources = script.files().map(|(id, _)| id).chain([SourceId::STEP]);
+    if stopped.is_some_and(|shell| shell.dialect != Dialect::Bash)
+        && sources.any(|source| defines_function(script.root(source)))
     {
         caveats.push("only bash can save functions, so the script's may be missing".to_owned());
     }
@@ -128,14 +136,14 @@ fn caveats(script: &Script, origin: &Origin, is_inside: bool) -> Vec<String> {
 }
 
 /// A step that does nothing takes the instruction's place, to save the build arguments.
-fn before_instruction(origin: &Origin) -> Option<String> {
+fn before_instruction(origin: &Origin) -> Option<Recipe> {
     let mut source = origin.dockerfile.source.clone();
     source.text.truncate(origin.instruction().span.start);
     source.text.push_str("RUN [\"/bin/sh\", \"-c\", \":\"]\n");
     let dockerfile = Rc::new(Dockerfile::parse(source));
     let script = Script::from_instruction(&dockerfile, origin.instruction, &[])?;
     let probes = Probes::new(&script, fastrand::u32(..)).ok()?;
-    Some(probes.stopping_dockerfile(&probes.stop(CommandId(0), 0)?))
+    Some(probes.recipe(Some(&probes.stop(CommandId(0), 0)?)))
 }
 
 fn whole_command(script: &Script, origin: &Origin) -> String {

@@ -11,6 +11,7 @@ use super::command::{BuildCommand, BuildTool};
 use super::compose;
 use super::error::Error;
 use crate::dockerfile::Source;
+use crate::log::Contexts;
 use crate::sources::project::Project;
 
 pub struct BuildTarget {
@@ -18,6 +19,8 @@ pub struct BuildTarget {
     pub(super) name: Option<String>,
     /// A folder, a URL or `-`.
     pub(super) context: String,
+    /// Each `--build-context`: its name, and a folder or an address.
+    named_contexts: Vec<(String, String)>,
     pub(super) file: DockerfileLocation,
     /// Sorted by name.
     pub(super) arguments: Vec<(String, String)>,
@@ -69,6 +72,10 @@ impl BuildCommand {
         Ok(BuildTarget {
             name: None,
             context: context.to_owned(),
+            named_contexts: (self.flags.values("--build-context"))
+                .filter_map(|given| given.split_once('='))
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect(),
             file,
             arguments: Vec::from_iter(self.arguments(|name| env::var(name).ok())),
             stage: self.flags.value("--target").map(str::to_owned),
@@ -108,16 +115,20 @@ fn bake_target(name: &str, settings: &Settings, definition: &Rc<Definition>) -> 
         None if is_remote(&context) => DockerfileLocation::Elsewhere,
         None => DockerfileLocation::Local(Path::new(&context).join(path)),
     };
-    let given = settings.get("args").and_then(Value::as_object);
-    let mut arguments: Vec<_> = (given.into_iter().flatten())
-        .filter_map(|(name, value)| Some((name.clone(), unescaped(value)?)))
-        .collect();
-    arguments.sort();
+    let pairs = |key: &str| {
+        let given = settings.get(key).and_then(Value::as_object);
+        let mut pairs: Vec<_> = (given.into_iter().flatten())
+            .filter_map(|(name, value)| Some((name.clone(), unescaped(value)?)))
+            .collect();
+        pairs.sort();
+        pairs
+    };
     BuildTarget {
         name: Some(name.to_owned()),
         context,
+        named_contexts: pairs("contexts"),
         file,
-        arguments,
+        arguments: pairs("args"),
         stage: text("target"),
         platforms: list(settings, "platforms").collect(),
         network: text("network"),
@@ -133,6 +144,16 @@ fn is_remote(context: &str) -> bool {
 impl BuildTarget {
     pub(super) fn folder(&self) -> Option<PathBuf> {
         Path::new(&self.context).canonicalize().ok()
+    }
+
+    /// Those that are folders on this machine.
+    pub(super) fn contexts(&self, project: &Project) -> Contexts {
+        let open = |folder: &String| project.open_context(folder.as_ref()).ok();
+        let named = self.named_contexts.iter();
+        Contexts {
+            main: open(&self.context),
+            named: Vec::from_iter(named.filter_map(|(name, it)| Some((name.clone(), open(it)?)))),
+        }
     }
 
     pub(super) fn in_bake(&self) -> Option<(&str, &Definition)> {
