@@ -40,6 +40,8 @@ mod probes;
 
 mod blame;
 
+mod cause;
+
 mod secrets;
 
 mod compare;

@@ -54,6 +54,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         script: script.map(|script| shown_script(script, verdict)),
         candidates: Vec::new(),
         output: excerpt.unwrap_or_else(|| last_output(diagnosis, trouble)),
+        cause: None,
         earlier_failures: Vec::new(),
         hints: Vec::from_iter(trouble.and_then(|trouble| trouble.hint.clone())),
         notes: notes(diagnosis, named),

@@ -1,5 +1,6 @@
 //! Takes a log through the stages: script, blame, comparison, report.
 
+mod causes;
 mod clues;
 mod confirm;
 mod context;
@@ -93,6 +94,7 @@ impl<Files: ProjectFiles> Context<Files> {
             masker.learn_build(diagnosis.build, diagnosis.dockerfile.as_slice());
             masker.learn_failed_step(diagnosis.step(), diagnosis.script.as_ref(), verdict);
             let mut failure = failure::describe(diagnosis, self.dockerfile.as_ref());
+            causes::explain(diagnosis, &self.knowledge, &mut failure);
             if let Some(comparison) = &diagnosis.comparison {
                 let failed = diagnosis.failed(&self.knowledge);
                 let (baseline, changes) = comparison.changes(&failed, verdict, &mut masker);

@@ -6,6 +6,7 @@ mod strings;
 use serde::Serialize;
 
 pub use crate::blame::{Basis, Certainty, RowState};
+pub use crate::cause::Cause;
 pub use crate::compare::{Baseline, BaselineSource, Change, ChangeKind, NotCompared, OwnSide};
 pub use crate::log::{FailureKind, Finding, FindingKind, Outcome};
 
@@ -50,6 +51,8 @@ pub struct Failure {
     pub script: Option<Script>,
     /// Simple commands, best first.
     pub candidates: Vec<Candidate>,
+    /// Why it failed. Absent when the log holds none of its output.
+    pub cause: Option<Cause>,
     /// The few output lines that explain the failure.
     pub output: Vec<String>,
     /// Commands that failed before the culprit without stopping the script.

@@ -1,8 +1,8 @@
 //! Visits every string in a report.
 
 use super::{
-    Baseline, Call, Candidate, Change, EarlierFailure, Failure, Finding, InnerLine, Location,
-    Report, Script, SourceLine, Step, Warning,
+    Baseline, Call, Candidate, Cause, Change, EarlierFailure, Failure, Finding, InnerLine,
+    Location, Report, Script, SourceLine, Step, Warning,
 };
 
 pub trait Strings {
@@ -43,7 +43,7 @@ strings! {
     Report { text: failures, warnings, findings; other: version, outcome }
     Failure {
         text: step, location, instruction, script, candidates, output, message, hints, notes,
-            earlier_failures, baseline, changes;
+            earlier_failures, cause, baseline, changes;
         other: kind, exit_code, occurrences, passed_later, probed, certainty, basis
     }
     Step { text: label, platform; other: }
@@ -63,6 +63,7 @@ strings! {
         text: subject, before, after, connection, context;
         other: kind, related, dockerfile_line
     }
+    Cause { text: subject, summary, line; other: }
     Warning { text: step, location, failure; other: }
     Finding { text: message, hint; other: kind, count }
 }

@@ -66,6 +66,7 @@ pub fn failure(script: &str, command: &str) -> Failure {
             rows: rows.collect(),
         }),
         candidates: vec![culprit],
+        cause: None,
         output: Vec::new(),
         earlier_failures: Vec::new(),
         hints: Vec::new(),
