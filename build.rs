@@ -2,9 +2,9 @@
 //!
 //! Each tool becomes a small JSON text, which is parsed only if a script calls the tool. Lists and
 //! weights become constants: `[risk] guard = 0.15` in `weights/blame.toml` is
-//! `grammar::weights::blame::risk::GUARD`.
+//! `grammar::weights::blame::risk::GUARD`. Causes and releases become tables of structs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -14,13 +14,73 @@ use serde_json::Value;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result<()> {
-    let code = [tools()?, constants("lists")?, constants("weights")?].concat();
+    let files = read("causes")?;
+    let rules = files.values().filter_map(|file| file["cause"].as_array());
+    let rules = Vec::from_iter(rules.flatten());
+    let kinds = cause_kinds(&rules);
+    let code = [tools()?, constants("lists")?, constants("weights")?, kinds].concat();
     let generated = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(generated.join("grammar.rs"), code)?;
+    fs::write(generated.join("causes.rs"), causes(&rules))?;
+    fs::write(generated.join("releases.rs"), releases()?)?;
     Ok(fs::write(
         generated.join("builder_errors.rs"),
         builder_errors()?,
     )?)
+}
+
+fn cause_kinds(rules: &[&Value]) -> String {
+    let kinds = BTreeSet::from_iter(rules.iter().filter_map(|rule| rule["kind"].as_str()));
+    let kinds = Vec::from_iter(kinds);
+    format!("pub static CAUSE_KINDS: &[&str] = &{kinds:?};")
+}
+
+/// Each key is written as a field, so that a misspelt key, kind or rank does not compile.
+fn causes(rules: &[&Value]) -> String {
+    let field = |(key, value): (&String, &Value)| {
+        let value = match key.as_str() {
+            "lines" | "example" => return None,
+            "kind" => variant("CauseKind", value),
+            "rank" => variant("Rank", value),
+            "when" => format!("Some({})", variant("Fact", value)),
+            "exit" => format!("Some({value})"),
+            "after" => {
+                let kinds = value.as_array().into_iter().flatten();
+                let kinds = kinds.map(|kind| variant("CauseKind", kind) + ",");
+                format!("&[{}]", String::from_iter(kinds))
+            }
+            _ if value.is_array() => format!("&{value}"),
+            _ => value.to_string(),
+        };
+        Some(format!("{key}: {value},"))
+    };
+    let rules = rules.iter().map(|rule| {
+        let fields = String::from_iter(rule.as_object().into_iter().flatten().filter_map(field));
+        format!("(&{}, Rule {{ {fields} ..DEFAULT }}),\n", rule["lines"])
+    });
+    format!("&[{}]", String::from_iter(rules))
+}
+
+/// `Fact::NotRoot` for `not_root`.
+fn variant(of: &str, name: &Value) -> String {
+    let words = name.as_str().unwrap_or_default().split('_');
+    let words = words.filter_map(|word| word.split_at_checked(1));
+    let words = words.map(|(first, rest)| first.to_uppercase() + rest);
+    format!("{of}::{}", String::from_iter(words))
+}
+
+fn releases() -> Result<String> {
+    const FILE: &str = "grammar/releases.toml";
+    println!("cargo::rerun-if-changed={FILE}");
+    let file: Value = toml::from_str(&fs::read_to_string(FILE)?)?;
+    let releases = file["releases"].as_array().into_iter().flatten().map(|it| {
+        let [name, codename, images, gone] =
+            ["name", "codename", "images", "gone"].map(|key| &it[key]);
+        format!(
+            "Release {{ name: {name}, codename: {codename}, images: &{images}, is_gone: {gone} }},"
+        )
+    });
+    Ok(format!("&[{}]", String::from_iter(releases)))
 }
 
 /// Each kind is written as a variant's name, so that a misspelt one does not compile.

@@ -63,7 +63,7 @@ strings! {
         text: subject, before, after, connection, context;
         other: kind, related, dockerfile_line
     }
-    Cause { text: subject, summary, line; other: }
+    Cause { text: subject, summary, line; other: kind, place }
     Warning { text: step, location, failure; other: }
     Finding { text: message, hint; other: kind, count }
 }

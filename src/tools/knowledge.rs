@@ -5,28 +5,41 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::tool::{Tool, ToolFile};
-use crate::grammar::{PROGRAMS, TOOLS};
+use super::tool::{CauseEntry, Tool, ToolFile};
+use crate::grammar::{CAUSE_KINDS, PROGRAMS, TOOLS};
 use crate::text::unversioned;
 
 #[derive(Debug, Default)]
 pub struct Knowledge {
     project: Vec<Rc<Tool>>,
+    causes: Vec<CauseEntry>,
     parsed: RefCell<FxHashMap<&'static str, Rc<Tool>>>,
 }
 
 impl Knowledge {
     /// The project's entries win over built-in ones with the same id or program.
     pub fn with_project(file: &str) -> Result<Self, toml::de::Error> {
-        let tools = toml::from_str::<ToolFile>(file)?.tool;
+        let ToolFile {
+            tool: tools,
+            cause: causes,
+        } = toml::from_str(file)?;
         if let Some(tool) = tools.iter().find(|tool| tool.id.is_empty()) {
             let message = format!("the tool for [{}] has no `id`", tool.programs.join(", "));
             return Err(serde::de::Error::custom(message));
         }
+        if let Some(cause) = causes.iter().find(|it| !CAUSE_KINDS.contains(&&*it.kind)) {
+            return Err(serde::de::Error::unknown_variant(&cause.kind, CAUSE_KINDS));
+        }
         Ok(Self {
+            causes,
             project: tools.into_iter().map(Rc::new).collect(),
             ..Self::default()
         })
+    }
+
+    /// The project's own rules for causes.
+    pub fn causes(&self) -> &[CauseEntry] {
+        &self.causes
     }
 
     pub(super) fn by_id(&self, id: &str) -> Option<Rc<Tool>> {

@@ -11,6 +11,18 @@ use crate::text::Pattern;
 pub struct ToolFile {
     #[serde(default)]
     pub tool: Vec<Tool>,
+    #[serde(default)]
+    pub cause: Vec<CauseEntry>,
+}
+
+/// A project's own rule. `grammar/causes/README.md` describes the keys.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CauseEntry {
+    pub kind: String,
+    pub lines: Vec<String>,
+    pub summary: String,
+    pub subject: Option<String>,
 }
 
 /// A tool, or one of its `when` blocks: they share most keys.

@@ -1,0 +1,94 @@
+//! Picks the lines to quote: the cause, the context that it needs, and its nearest rivals.
+
+use super::choice::Choice;
+use super::lines::{Line, Role};
+use super::model::CauseKind;
+use super::place;
+use super::rules::{Rank, Reading};
+use crate::grammar::weights::causes::quoting;
+
+const MAX_LINES: usize = 8;
+const MAX_CONTINUATION: usize = 4;
+const MAX_RIVALS: usize = 2;
+const TAIL_LINES: usize = 3;
+
+/// Indices of lines, in order.
+pub fn pick(lines: &[Line], readings: &[Option<Reading>], choice: &Choice) -> Vec<usize> {
+    let (at, reading) = (choice.line, readings[choice.line].as_ref());
+    let rule = reading.map(|it| &it.rule);
+    let is_sure = rule.is_some_and(|it| it.kind != CauseKind::Unknown && it.rank != Rank::Symptom);
+    let is_test = rule.is_some_and(|it| it.rank == Rank::Test);
+
+    // Most needed first.
+    let mut wanted = vec![at];
+    wanted.extend(choice.consequence);
+    wanted.extend(reading.and_then(|it| it.support));
+    wanted.extend(place::of(lines, at).map(|(named_on, _)| named_on));
+    wanted.extend(heading(lines, at));
+    wanted.extend(continuation(lines, at, is_test));
+    wanted.extend(rivals(lines, choice, is_sure));
+    if !is_sure {
+        let is_said = |&it: &usize| lines[it].is_own && !is_aside(&lines[it]);
+        wanted.extend((0..lines.len()).rev().filter(is_said).take(TAIL_LINES));
+    }
+
+    let mut picked: Vec<usize> = Vec::new();
+    for at in wanted {
+        if picked.len() < MAX_LINES && picked.iter().all(|&it| lines[it].text != lines[at].text) {
+            picked.push(at);
+        }
+    }
+    picked.sort_unstable();
+    picked
+}
+
+fn is_aside(line: &Line) -> bool {
+    matches!(line.role, Role::Noise | Role::Frame | Role::Excerpt)
+}
+
+/// The line above, if it introduces this one.
+fn heading(lines: &[Line], at: usize) -> Option<usize> {
+    let above = at.checked_sub(1)?;
+    let line = &lines[above];
+    let is_parent = line.role == Role::Error && line.indent < lines[at].indent;
+    (line.is_own && !is_aside(line) && (line.text.ends_with(':') || is_parent)).then_some(above)
+}
+
+/// What goes on from a line: the rest of its sentence, its details, or a test's assertion.
+fn continuation(lines: &[Line], at: usize, is_test: bool) -> impl Iterator<Item = usize> {
+    let goes_on = move |&next: &usize| {
+        let (above, line) = (&lines[next - 1], &lines[next]);
+        let is_mid_sentence = above
+            .text
+            .ends_with(|last: char| last.is_lowercase() || last == ',')
+            && line.text.starts_with(char::is_lowercase)
+            && !line.text.contains(": ");
+        match line.role {
+            Role::Excerpt | Role::Frame => true,
+            Role::Noise | Role::Warning | Role::Progress | Role::Closing => false,
+            Role::Plain | Role::Suspect | Role::Error => {
+                let is_detail = line.indent > lines[at].indent || above.text.ends_with(':');
+                is_test || is_detail || is_mid_sentence
+            }
+        }
+    };
+    let block = (at + 1..lines.len()).take_while(goes_on);
+    let has_words = |&it: &usize| lines[it].text.contains(|sign| !" |│".contains(sign));
+    let told = block.filter(|&it| lines[it].role != Role::Frame);
+    told.filter(has_words).take(MAX_CONTINUATION)
+}
+
+/// The next best lines, each with words of its own.
+fn rivals(lines: &[Line], choice: &Choice, is_sure: bool) -> Vec<usize> {
+    let margin = match is_sure {
+        true => quoting::MARGIN_WHEN_SURE,
+        false => quoting::MARGIN,
+    };
+    let least = choice.scores[choice.line].unwrap_or(f64::INFINITY) - margin;
+    let scored = (0..lines.len()).filter_map(|at| Some((at, choice.scores[at]?)));
+    let is_rival =
+        |&(at, score): &(usize, f64)| score >= least && lines[at].text != lines[choice.line].text;
+    let mut rivals = Vec::from_iter(scored.filter(is_rival));
+    rivals.sort_by(|one, other| other.1.total_cmp(&one.1));
+    rivals.iter().map(|&(at, _)| at).take(MAX_RIVALS).collect()
+}

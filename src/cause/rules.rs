@@ -1,0 +1,215 @@
+//! What a line means, by the rules in `grammar/causes`. Its README describes their keys.
+
+use serde::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
+
+use super::lines::{Line, Role, around};
+use super::model::{CauseInput, CauseKind};
+use super::template::{Template, Values};
+use super::{place, releases};
+use crate::log::Exit;
+
+/// How far from its line a rule looks for `near`, and for `with` and `unless`.
+const NEAR_LINES: usize = 4;
+const FAR_LINES: usize = 100;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Rule<'a> {
+    pub kind: CauseKind,
+    pub rank: Rank,
+    pub subject: &'a str,
+    pub summary: &'a str,
+    /// A failure of one of these kinds just above it is the real cause.
+    pub after: &'a [CauseKind],
+    also: &'a [&'a str],
+    near: &'a [&'a str],
+    with: &'a [&'a str],
+    unless: &'a [&'a str],
+    when: Option<Fact>,
+    exit: Option<i32>,
+    in_warnings: bool,
+}
+
+/// How deep a cause a line states, shallowest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Symptom,
+    Code,
+    Stated,
+    Root,
+    Test,
+    Project,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Fact {
+    ReleaseGone,
+    NotRoot,
+    Crlf,
+    NeverUpdated,
+    OutOfMemory,
+    OwnFile,
+    LibraryFile,
+}
+
+/// What a rule has for each key that it leaves out.
+const DEFAULT: Rule = Rule {
+    kind: CauseKind::Unknown,
+    rank: Rank::Stated,
+    subject: "{subject}",
+    summary: "",
+    after: &[],
+    also: &[],
+    near: &[],
+    with: &[],
+    unless: &[],
+    when: None,
+    exit: None,
+    in_warnings: false,
+};
+
+/// Each rule with the patterns of its line.
+static BUILT_IN: &[(&[&str], Rule)] = include!(concat!(env!("OUT_DIR"), "/causes.rs"));
+
+/// A rule that holds for a line.
+pub struct Reading<'a> {
+    pub rule: Rule<'a>,
+    pub values: Values<'a>,
+    /// The line that its `near` or `with` matched.
+    pub support: Option<usize>,
+}
+
+pub struct Rules<'a> {
+    input: &'a CauseInput<'a>,
+    /// In the order in which they are tried: deepest first, and then most exact first.
+    templates: Vec<(Template<'a>, Rule<'a>)>,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(input: &'a CauseInput<'a>) -> Self {
+        let mut templates = Vec::new();
+        for &(lines, rule) in BUILT_IN {
+            templates.extend(lines.iter().map(|line| (Template::new(line), rule)));
+        }
+        for entry in input.knowledge.causes() {
+            let kind = CauseKind::deserialize(StrDeserializer::<Error>::new(&entry.kind));
+            let rule = Rule {
+                kind: kind.unwrap_or(DEFAULT.kind),
+                rank: Rank::Project,
+                subject: entry.subject.as_deref().unwrap_or(DEFAULT.subject),
+                summary: &entry.summary,
+                in_warnings: true,
+                ..DEFAULT
+            };
+            templates.extend(entry.lines.iter().map(|line| (Template::new(line), rule)));
+        }
+        templates.sort_by_cached_key(|(template, rule)| {
+            let is_conditional = rule.when.is_some()
+                || [rule.also, rule.near, rule.with]
+                    .iter()
+                    .any(|it| !it.is_empty());
+            std::cmp::Reverse((rule.rank, is_conditional, template.fixed_bytes))
+        });
+        Self { input, templates }
+    }
+
+    pub fn read(&self, lines: &'a [Line], at: usize) -> Option<Reading<'a>> {
+        let line = &lines[at];
+        if matches!(line.role, Role::Noise | Role::Frame | Role::Excerpt) {
+            return None;
+        }
+        let reading = self.templates.iter().find_map(|(template, rule)| {
+            let values = line.captures(template)?;
+            let is_heeded = line.role != Role::Warning || rule.in_warnings;
+            is_heeded.then(|| self.confirm(*rule, values, lines, at))?
+        });
+        reading.filter(|_| !(self.input.is_in_good_run)(&line.printed))
+    }
+
+    /// What the way that the step ended says by itself.
+    pub fn read_exit(&self) -> Option<Reading<'a>> {
+        let mut lineless = BUILT_IN.iter().filter(|(lines, _)| lines.is_empty());
+        lineless.find_map(|&(_, rule)| self.confirm(rule, Vec::new(), &[], 0))
+    }
+
+    /// Checks a rule's conditions, which can add values.
+    fn confirm(
+        &self,
+        rule: Rule<'a>,
+        mut values: Values<'a>,
+        lines: &'a [Line],
+        at: usize,
+    ) -> Option<Reading<'a>> {
+        if rule
+            .exit
+            .is_some_and(|code| self.input.exit != Exit::Code(code))
+        {
+            return None;
+        }
+        if let Some(fact) = rule.when {
+            values.extend(self.establish(fact, lines, at)?);
+        }
+        let mut support = None;
+        for (patterns, reach) in [
+            (rule.also, 0),
+            (rule.with, FAR_LINES),
+            (rule.near, NEAR_LINES),
+        ] {
+            if !patterns.is_empty() {
+                let (other, more) = nearest_match(patterns, lines, at, reach)?;
+                support = Some(other);
+                values.extend(more);
+            }
+        }
+        if !rule.unless.is_empty() && nearest_match(rule.unless, lines, at, FAR_LINES).is_some() {
+            return None;
+        }
+        values.extend(self.input.command.map(|name| ("command", name)));
+        Some(Reading {
+            rule,
+            values,
+            support,
+        })
+    }
+
+    /// The values that a fact brings, if it holds.
+    fn establish(&self, fact: Fact, lines: &'a [Line], at: usize) -> Option<Values<'a>> {
+        let input = self.input;
+        match fact {
+            Fact::ReleaseGone => {
+                let release = releases::meant(&lines.get(at)?.text, input.base_images)?;
+                let names = vec![("release", release.name), ("codename", release.codename)];
+                release.is_gone.then_some(names)
+            }
+            Fact::NotRoot => Some(vec![("user", input.unprivileged_user?)]),
+            Fact::Crlf => input.script_has_crlf.then(Vec::new),
+            Fact::NeverUpdated => input.never_updates_index.then(Vec::new),
+            Fact::OutOfMemory => (input.exit == Exit::OutOfMemory).then(Vec::new),
+            Fact::OwnFile => {
+                let (_, place) = place::of(lines, at)?;
+                (!place::is_library(&place)).then(Vec::new)
+            }
+            Fact::LibraryFile => {
+                let places = place::all(lines, at);
+                place::is_library(&places.first()?.1).then(Vec::new)
+            }
+        }
+    }
+}
+
+/// The line at `at` is tried first.
+fn nearest_match<'a>(
+    patterns: &[&'a str],
+    lines: &'a [Line],
+    at: usize,
+    reach: usize,
+) -> Option<(usize, Values<'a>)> {
+    let templates = Vec::from_iter(patterns.iter().map(|it| Template::new(it)));
+    let mut others = [at].into_iter().chain(around(lines, at, reach));
+    others.find_map(|other| {
+        let values = templates
+            .iter()
+            .find_map(|it| lines.get(other)?.captures(it))?;
+        Some((other, values))
+    })
+}
