@@ -1,21 +1,31 @@
-//! Keeps the start and the end of a step's output, and the telling trace lines between them.
+//! Keeps the start and the end of a step's output, and the telling trace lines and errors between them.
 //!
 //! Most lines of a large log are dropped again, so they are stored as they came and only the
 //! survivors are decoded. A record is `<seconds> <text>\n`, where the seconds may be empty.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Line, Output, cuts, terminal};
+use crate::grammar::lists::causes::KEPT_FROM_THE_MIDDLE;
 
 /// The bytes kept at each end, until memory runs short.
 const MAX_ROOM: usize = 1 << 20;
 const MAX_LINE_BYTES: usize = 32 << 10;
 const GAP: &str = "!\n";
+/// Of each stretch that is dropped, the first errors are kept, each with a few lines.
+const ERRORS_PER_STRETCH: usize = 6;
+const LINES_PER_ERROR: usize = 4;
+const MAX_ERROR_LINE_BYTES: usize = 2 << 10;
+
+static ERROR_SIGNS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| AhoCorasick::new(KEPT_FROM_THE_MIDDLE).expect("a few short words"));
 
 #[derive(Debug)]
 pub struct Digest {
@@ -27,7 +37,7 @@ pub struct Digest {
 /// What follows a full head.
 #[derive(Debug, Default)]
 struct Rest {
-    traces: KeptTraces,
+    middle: KeptMiddle,
     older: Vec<u8>,
     newer: Vec<u8>,
 }
@@ -100,7 +110,7 @@ impl Digest {
         }
         let rest = self.rest.get_or_insert_default();
         if rest.newer.len() >= self.room {
-            rest.traces.sift(&rest.older, self.room);
+            rest.middle.sift(&rest.older, self.room);
             rest.older.clear();
             std::mem::swap(&mut rest.older, &mut rest.newer);
         }
@@ -113,7 +123,12 @@ impl Digest {
 
     /// The memory in use.
     pub fn size(&self) -> usize {
-        let size = |rest: &Rest| rest.older.capacity() + rest.newer.capacity() + rest.traces.size;
+        let size = |rest: &Rest| {
+            rest.older.capacity()
+                + rest.newer.capacity()
+                + rest.middle.size
+                + rest.middle.error_bytes()
+        };
         self.head.capacity() + self.rest.as_deref().map_or(0, size)
     }
 
@@ -127,18 +142,18 @@ impl Digest {
         let from = all.len().saturating_sub(room);
         let tail_start = memchr(b'\n', &all[from..]).map_or(all.len(), |end| from + end + 1);
         let tail_start = tail_start.max(head_end);
-        let mut traces = KeptTraces::default();
-        traces.sift(&all[head_end..tail_start], room);
+        let mut middle = KeptMiddle::default();
+        middle.sift(&all[head_end..tail_start], room);
         self.room = room;
-        self.head = [&all[..head_end], &traces.into_records(), &all[tail_start..]].concat();
+        self.head = [&all[..head_end], &middle.into_records(), &all[tail_start..]].concat();
     }
 
     fn into_records(self) -> Vec<u8> {
         let Some(rest) = self.rest else {
             return self.head;
         };
-        let traces = rest.traces.into_records();
-        [self.head, traces, rest.older, rest.newer].concat()
+        let middle = rest.middle.into_records();
+        [self.head, middle, rest.older, rest.newer].concat()
     }
 
     /// The lines that were kept, as they came.
@@ -192,15 +207,16 @@ impl Digest {
 
 /// The records worth keeping from the dropped middle, each with its offset there.
 #[derive(Debug, Default)]
-struct KeptTraces {
+struct KeptMiddle {
     dropped: usize,
     size: usize,
     seen: FxHashSet<u64>,
     firsts: Vec<(usize, Box<[u8]>)>,
     latest: VecDeque<(usize, Box<[u8]>)>,
+    errors: VecDeque<(usize, Box<[u8]>)>,
 }
 
-impl KeptTraces {
+impl KeptMiddle {
     #[cold]
     fn sift(&mut self, records: &[u8], room: usize) {
         let quota = (room / 2048).min(256);
@@ -235,12 +251,42 @@ impl KeptTraces {
             self.latest.push_back((offset, records[range].into()));
         }
         self.latest.drain(..self.latest.len().saturating_sub(quota));
+        self.sift_errors(records, room);
         self.dropped += records.len();
     }
 
+    /// A parallel build can print any amount after the error that stops it.
+    fn sift_errors(&mut self, records: &[u8], room: usize) {
+        let mut start = 0;
+        for _ in 0..ERRORS_PER_STRETCH {
+            let Some(sign) = ERROR_SIGNS.find(&records[start..]) else {
+                break;
+            };
+            start = memrchr(b'\n', &records[..start + sign.start()]).map_or(0, |end| end + 1);
+            for record in records[start..]
+                .lines_with_terminator()
+                .take(LINES_PER_ERROR)
+            {
+                if record.len() <= MAX_ERROR_LINE_BYTES {
+                    self.errors.push_back((self.dropped + start, record.into()));
+                }
+                start += record.len();
+            }
+        }
+        while self.error_bytes() > room / 16 {
+            self.errors.pop_front();
+        }
+    }
+
+    fn error_bytes(&self) -> usize {
+        self.errors.iter().map(|(_, record)| record.len()).sum()
+    }
+
     fn into_records(mut self) -> Vec<u8> {
-        self.firsts.extend(self.latest);
+        self.firsts
+            .extend(self.latest.into_iter().chain(self.errors));
         self.firsts.sort_unstable_by_key(|(offset, _)| *offset);
+        self.firsts.dedup_by_key(|(offset, _)| *offset);
         self.firsts.push((self.dropped, Box::default()));
         let (mut records, mut end) = (Vec::new(), 0);
         for (offset, record) in self.firsts {
