@@ -25,6 +25,10 @@ impl Choice {
             Some((best, _)) => first_of_its_block(lines, &depths, best),
             None => last_said(lines)?,
         };
+        let line = match readings[line] {
+            Some(_) => line,
+            None => gives_way_to(lines, line).unwrap_or(line),
+        };
         let origin = origin(lines, readings, line);
         Some(Self {
             line: origin.unwrap_or(line),
@@ -45,6 +49,7 @@ fn depth(line: &Line, reading: Option<&Reading>) -> Option<f64> {
         (Some(Rank::Symptom), _) => depth::SYMPTOM,
         (None, Role::Error) => depth::ERROR,
         (None, Role::Suspect) => depth::SUSPECT,
+        (None, Role::Marked) => depth::MARKED,
         (None, Role::Closing) => depth::CLOSING,
         (None, _) => return None,
     })
@@ -68,7 +73,9 @@ fn scores(lines: &[Line], depths: &[Option<f64>]) -> Vec<Option<f64>> {
             work_below = work_below.min(distance::MOST_AFTER_CLOSING);
         }
         let doubt = distance::DOUBT * (work_below / distance::SCALE).ln_1p();
-        scores[at] = depths[at].map(|depth| depth - doubt);
+        scores[at] = depths[at]
+            .map(|depth| depth - doubt)
+            .filter(|&score| score > 0.0);
         work_below += work(line);
     }
     scores
@@ -93,6 +100,19 @@ fn first_of_its_block(lines: &[Line], depths: &[Option<f64>], best: usize) -> us
     first
 }
 
+/// A heading such as `CMake Error at CMakeLists.txt:3 (message):` gives way to its text, and a
+/// wrapper to the last words of what it ran.
+fn gives_way_to(lines: &[Line], at: usize) -> Option<usize> {
+    if lines[at].text.ends_with(':') && lines.get(at + 1)?.role >= Role::Plain {
+        return Some(at + 1);
+    }
+    let above = lines[..at]
+        .iter()
+        .rposition(|line| line.role >= Role::Progress)?;
+    let is_wrapped = lines[above].is_own && lines[above].role == Role::Plain;
+    (lines[at].role == Role::Closing && is_wrapped).then_some(above)
+}
+
 /// With no sign of an error, a program's last words are the best guess.
 fn last_said(lines: &[Line]) -> Option<usize> {
     let last = lines.iter().rposition(|line| line.is_own)?;
@@ -102,13 +122,15 @@ fn last_said(lines: &[Line]) -> Option<usize> {
 
 /// The failure just above that led to this one, as a 404 leads to a broken archive.
 fn origin(lines: &[Line], readings: &[Option<Reading>], line: usize) -> Option<usize> {
-    let after = readings[line].as_ref()?.rule.after;
+    let own = &readings[line].as_ref()?.rule;
     let mut gap = 0.0;
     let above = (0..line).rev().take_while(|&at| {
         gap += work(&lines[at + 1]).min(1.0);
         gap <= distance::GAP_TO_ORIGIN
     });
     let rules = above.filter_map(|at| Some((at, &readings[at].as_ref()?.rule)));
-    let origins = rules.filter(|(_, rule)| after.contains(&rule.kind));
+    let origins = rules.filter(|(_, rule)| {
+        own.after.contains(&rule.kind) && (rule.kind != own.kind || rule.rank > own.rank)
+    });
     origins.max_by_key(|(_, rule)| rule.rank).map(|(at, _)| at)
 }

@@ -17,7 +17,8 @@ const LINES_AROUND_ERROR: usize = 3;
 /// Further back in the step, a failure that the script went on from is not this one's cause.
 const EARLIER_LINES: usize = 60;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// From what is least like a cause to what is most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// Usage text, advice, totals, and whatever a good run printed too.
     Noise,
@@ -31,7 +32,9 @@ pub enum Role {
     Plain,
     /// A wrapper's report that what it ran has failed.
     Closing,
-    /// It has a word such as "failed" in it, or a wrapper has marked it.
+    /// Only a wrapper's prefix calls it an error.
+    Marked,
+    /// It has a word such as "failed" in it.
     Suspect,
     /// It has the form of an error message.
     Error,
@@ -93,7 +96,7 @@ pub fn read<'a>(input: &CauseInput<'a>) -> Vec<Line<'a>> {
         next = at + 1;
     }
     extend_blocks(&mut lines);
-    let can_be_cause = |line: &&mut Line| matches!(line.role, Role::Suspect | Role::Error);
+    let can_be_cause = |line: &&mut Line| line.role >= Role::Marked;
     for line in lines.iter_mut().filter(can_be_cause) {
         if (input.is_in_good_run)(&line.printed) {
             line.role = Role::Noise;
@@ -136,7 +139,8 @@ impl<'a> Line<'a> {
         let mut shapes = SHAPES.iter();
         let role = match shapes.find(|(shape, _)| shape.captures(&text, &pairs).is_some()) {
             Some(&(_, role)) => role,
-            None if sounds_like_error(whole) => Role::Suspect,
+            None if sounds_like_error(&text) => Role::Suspect,
+            None if sounds_like_error(&whole[..whole.len() - inner.len()]) => Role::Marked,
             None => Role::Plain,
         };
         Self {
@@ -172,7 +176,7 @@ fn unwrapped(mut line: &str) -> &str {
 fn extend_blocks(lines: &mut [Line]) {
     let mut block = None;
     for line in lines {
-        let is_loose = matches!(line.role, Role::Plain | Role::Suspect);
+        let is_loose = matches!(line.role, Role::Plain | Role::Marked | Role::Suspect);
         match block {
             Some((Role::Frame, indent)) if line.indent > indent => {
                 (line.role, block) = (Role::Excerpt, None);
@@ -180,8 +184,14 @@ fn extend_blocks(lines: &mut [Line]) {
             Some((Role::Warning, indent)) if is_loose && line.indent > indent => {
                 line.role = Role::Warning;
             }
-            Some((Role::Noise, _)) if is_loose || line.role == Role::Noise => {
-                line.role = Role::Noise
+            Some((Role::Noise, indent)) if is_loose || line.role == Role::Noise => {
+                // The complaint often follows the page, at its margin.
+                if line.indent > indent
+                    || line.role == Role::Marked
+                    || line.text.starts_with(['-', '['])
+                {
+                    line.role = Role::Noise;
+                }
             }
             _ if list::HELP_PAGES.iter().any(|it| line.text.starts_with(it)) => {
                 (line.role, block) = (Role::Noise, Some((Role::Noise, line.indent)));

@@ -30,12 +30,13 @@ pub fn find(input: &CauseInput) -> Explanation {
     };
     let stated = readings[choice.line].as_ref();
     let stated = stated.filter(|reading| reading.rule.kind != CauseKind::Unknown);
-    let by_exit = rules.read_exit().filter(|_| stated.is_none());
+    let by_exit = rules.read_exit();
+    let by_exit = by_exit.filter(|exit| stated.is_none_or(|it| it.rule.rank < exit.rule.rank));
     let line = lines[choice.line].printed.to_string();
     let place = place::of(&lines, choice.line).map(|(_, place)| place);
     let quoted = quote::pick(&lines, &readings, &choice).into_iter();
     Explanation {
-        cause: Some(cause(stated.or(by_exit.as_ref()), Some(line), place)),
+        cause: Some(cause(by_exit.as_ref().or(stated), Some(line), place)),
         quoted: quoted.map(|at| lines[at].printed.to_string()).collect(),
     }
 }

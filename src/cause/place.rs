@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use super::lines::{Line, Role, around};
 use super::model::Place;
-use super::template::{Template, value};
-use crate::grammar::lists::causes::{LIBRARY_FOLDERS, PLACES, PLACES_ALONE};
+use super::template::{Pairs, Template, value};
+use crate::grammar::lists::causes::{LIBRARY_FILES, PLACES, PLACES_ALONE};
 use crate::text::base_name;
 
 const MAX_FRAMES: usize = 80;
@@ -13,6 +13,7 @@ const MAX_FRAMES: usize = 80;
 const HEADING_REACH: usize = 3;
 
 static IN_ERRORS: LazyLock<Vec<Template>> = LazyLock::new(|| templates(PLACES));
+static LIBRARIES: LazyLock<Vec<Template>> = LazyLock::new(|| templates(LIBRARY_FILES));
 static ALONE: LazyLock<Vec<Template>> = LazyLock::new(|| templates(PLACES_ALONE));
 
 fn templates(list: &[&'static str]) -> Vec<Template<'static>> {
@@ -40,7 +41,11 @@ pub fn all(lines: &[Line], at: usize) -> Vec<(usize, Place)> {
     let named = |it: usize, templates| Some((it, named(&lines[it], templates)?));
     let mut places = Vec::from_iter(named(at, &IN_ERRORS));
     places.extend(beside.filter_map(|it| named(it, &ALONE)));
-    places.extend(frames.filter_map(|it| named(it, &IN_ERRORS)));
+    // Node's own frames have no folder, and a long trace starts in libraries that say nothing.
+    let tells = |(it, place): &(usize, Place)| {
+        !lines[*it].text.starts_with("at ") || place.path.contains('/') && !is_library(place)
+    };
+    places.extend(frames.filter_map(|it| named(it, &IN_ERRORS)).filter(tells));
     places
 }
 
@@ -66,5 +71,8 @@ fn is_file_name(path: &str) -> bool {
 }
 
 pub fn is_library(place: &Place) -> bool {
-    LIBRARY_FOLDERS.iter().any(|it| place.path.contains(it))
+    let pairs = Pairs::of(&place.path);
+    LIBRARIES
+        .iter()
+        .any(|it| it.captures(&place.path, &pairs).is_some())
 }

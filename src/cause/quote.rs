@@ -10,14 +10,15 @@ use crate::grammar::weights::causes::quoting;
 const MAX_LINES: usize = 8;
 const MAX_CONTINUATION: usize = 4;
 const MAX_RIVALS: usize = 2;
-const TAIL_LINES: usize = 3;
+const TAIL_LINES: usize = 4;
 
 /// Indices of lines, in order.
 pub fn pick(lines: &[Line], readings: &[Option<Reading>], choice: &Choice) -> Vec<usize> {
     let (at, reading) = (choice.line, readings[choice.line].as_ref());
     let rule = reading.map(|it| &it.rule);
-    let is_sure = rule.is_some_and(|it| it.kind != CauseKind::Unknown && it.rank != Rank::Symptom);
-    let is_test = rule.is_some_and(|it| it.rank == Rank::Test);
+    let kind = rule.map_or(CauseKind::Unknown, |it| it.kind);
+    let is_named = kind != CauseKind::Unknown;
+    let is_sure = is_named && rule.is_some_and(|it| it.rank != Rank::Symptom);
 
     // Most needed first.
     let mut wanted = vec![at];
@@ -25,11 +26,13 @@ pub fn pick(lines: &[Line], readings: &[Option<Reading>], choice: &Choice) -> Ve
     wanted.extend(reading.and_then(|it| it.support));
     wanted.extend(place::of(lines, at).map(|(named_on, _)| named_on));
     wanted.extend(heading(lines, at));
-    wanted.extend(continuation(lines, at, is_test));
+    wanted.extend(continuation(lines, at, kind));
     wanted.extend(rivals(lines, choice, is_sure));
     if !is_sure {
         let is_said = |&it: &usize| lines[it].is_own && !is_aside(&lines[it]);
-        wanted.extend((0..lines.len()).rev().filter(is_said).take(TAIL_LINES));
+        // What leads up to a line helps only if nothing is known of the line itself.
+        let first = if is_named { at } else { 0 };
+        wanted.extend((first..lines.len()).rev().filter(is_said).take(TAIL_LINES));
     }
 
     let mut picked: Vec<usize> = Vec::new();
@@ -51,11 +54,14 @@ fn heading(lines: &[Line], at: usize) -> Option<usize> {
     let above = at.checked_sub(1)?;
     let line = &lines[above];
     let is_parent = line.role == Role::Error && line.indent < lines[at].indent;
-    (line.is_own && !is_aside(line) && (line.text.ends_with(':') || is_parent)).then_some(above)
+    let is_told = line.is_own && line.role >= Role::Plain;
+    (is_told && (line.text.ends_with(':') || is_parent)).then_some(above)
 }
 
 /// What goes on from a line: the rest of its sentence, its details, or a test's assertion.
-fn continuation(lines: &[Line], at: usize, is_test: bool) -> impl Iterator<Item = usize> {
+fn continuation(lines: &[Line], at: usize, kind: CauseKind) -> impl Iterator<Item = usize> {
+    let is_test = kind == CauseKind::TestFailure;
+    let is_about_code = is_test || matches!(kind, CauseKind::CodeError | CauseKind::Unknown);
     let goes_on = move |&next: &usize| {
         let (above, line) = (&lines[next - 1], &lines[next]);
         let is_mid_sentence = above
@@ -64,16 +70,22 @@ fn continuation(lines: &[Line], at: usize, is_test: bool) -> impl Iterator<Item 
             && line.text.starts_with(char::is_lowercase)
             && !line.text.contains(": ");
         match line.role {
-            Role::Excerpt | Role::Frame => true,
+            Role::Excerpt | Role::Frame => is_about_code,
             Role::Noise | Role::Warning | Role::Progress | Role::Closing => false,
-            Role::Plain | Role::Suspect | Role::Error => {
-                let is_detail = line.indent > lines[at].indent || above.text.ends_with(':');
+            Role::Plain | Role::Marked | Role::Suspect | Role::Error => {
+                let is_detail = line.indent > lines[at].indent
+                    || above.text.ends_with(':')
+                    || next == at + 1 && line.text.ends_with(':');
                 is_test || is_detail || is_mid_sentence
             }
         }
     };
     let block = (at + 1..lines.len()).take_while(goes_on);
-    let has_words = |&it: &usize| lines[it].text.contains(|sign| !" |│".contains(sign));
+    let has_words = |&it: &usize| {
+        lines[it]
+            .text
+            .contains(|sign| !" |│0123456789".contains(sign))
+    };
     let told = block.filter(|&it| lines[it].role != Role::Frame);
     told.filter(has_words).take(MAX_CONTINUATION)
 }
@@ -84,7 +96,7 @@ fn rivals(lines: &[Line], choice: &Choice, is_sure: bool) -> Vec<usize> {
         true => quoting::MARGIN_WHEN_SURE,
         false => quoting::MARGIN,
     };
-    let least = choice.scores[choice.line].unwrap_or(f64::INFINITY) - margin;
+    let least = choice.scores.iter().flatten().copied().fold(0.0, f64::max) - margin;
     let scored = (0..lines.len()).filter_map(|at| Some((at, choice.scores[at]?)));
     let is_rival =
         |&(at, score): &(usize, f64)| score >= least && lines[at].text != lines[choice.line].text;

@@ -15,17 +15,12 @@ pub struct Release {
 
 static RELEASES: &[Release] = include!(concat!(env!("OUT_DIR"), "/releases.rs"));
 
-/// The release that a line names, or else that of the base image.
-pub fn meant(line: &str, base_images: &[String]) -> Option<&'static Release> {
-    named_in(line).or_else(|| base_images.iter().find_map(|image| of_image(image)))
-}
-
-fn named_in(text: &str) -> Option<&'static Release> {
+pub fn named_in(text: &str) -> Option<&'static Release> {
     let mut words = text.split([' ', '/', '-', ':', '\'']);
     words.find_map(|word| RELEASES.iter().find(|release| release.codename == word))
 }
 
-fn of_image(image: &str) -> Option<&'static Release> {
+pub fn of_image(image: &str) -> Option<&'static Release> {
     let image = base_name(image.split('@').next()?);
     let is_it = |listed: &&str| {
         let rest = image.strip_prefix(listed);

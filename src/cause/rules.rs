@@ -1,17 +1,20 @@
 //! What a line means, by the rules in `grammar/causes`. Its README describes their keys.
 
+use std::iter::once;
+
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
 use super::lines::{Line, Role, around};
 use super::model::{CauseInput, CauseKind};
+use super::place;
+use super::releases::{self, Release};
 use super::template::{Template, Values};
-use super::{place, releases};
 use crate::log::Exit;
 
-/// How far from its line a rule looks for `near`, and for `with` and `unless`.
+/// How far from its line a rule looks for `near`, and for `under` and `not_under`.
 const NEAR_LINES: usize = 4;
-const FAR_LINES: usize = 100;
+const FAR_LINES: usize = 600;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rule<'a> {
@@ -23,8 +26,8 @@ pub struct Rule<'a> {
     pub after: &'a [CauseKind],
     also: &'a [&'a str],
     near: &'a [&'a str],
-    with: &'a [&'a str],
-    unless: &'a [&'a str],
+    under: &'a [&'a str],
+    not_under: &'a [&'a str],
     when: Option<Fact>,
     exit: Option<i32>,
     in_warnings: bool,
@@ -43,7 +46,8 @@ pub enum Rank {
 
 #[derive(Debug, Clone, Copy)]
 enum Fact {
-    ReleaseGone,
+    NamedReleaseGone,
+    BaseReleaseGone,
     NotRoot,
     Crlf,
     NeverUpdated,
@@ -61,8 +65,8 @@ const DEFAULT: Rule = Rule {
     after: &[],
     also: &[],
     near: &[],
-    with: &[],
-    unless: &[],
+    under: &[],
+    not_under: &[],
     when: None,
     exit: None,
     in_warnings: false,
@@ -75,7 +79,7 @@ static BUILT_IN: &[(&[&str], Rule)] = include!(concat!(env!("OUT_DIR"), "/causes
 pub struct Reading<'a> {
     pub rule: Rule<'a>,
     pub values: Values<'a>,
-    /// The line that its `near` or `with` matched.
+    /// Another line that gave some of the values.
     pub support: Option<usize>,
 }
 
@@ -105,7 +109,7 @@ impl<'a> Rules<'a> {
         }
         templates.sort_by_cached_key(|(template, rule)| {
             let is_conditional = rule.when.is_some()
-                || [rule.also, rule.near, rule.with]
+                || [rule.also, rule.near, rule.under]
                     .iter()
                     .any(|it| !it.is_empty());
             std::cmp::Reverse((rule.rank, is_conditional, template.fixed_bytes))
@@ -120,7 +124,12 @@ impl<'a> Rules<'a> {
         }
         let reading = self.templates.iter().find_map(|(template, rule)| {
             let values = line.captures(template)?;
-            let is_heeded = line.role != Role::Warning || rule.in_warnings;
+            let is_heeded = match line.role {
+                Role::Warning => rule.in_warnings,
+                // Totals look like the tests and the diagnostics that they count.
+                Role::Closing => matches!(rule.rank, Rank::Stated | Rank::Root | Rank::Project),
+                _ => true,
+            };
             is_heeded.then(|| self.confirm(*rule, values, lines, at))?
         });
         reading.filter(|_| !(self.input.is_in_good_run)(&line.printed))
@@ -150,18 +159,21 @@ impl<'a> Rules<'a> {
             values.extend(self.establish(fact, lines, at)?);
         }
         let mut support = None;
-        for (patterns, reach) in [
-            (rule.also, 0),
-            (rule.with, FAR_LINES),
-            (rule.near, NEAR_LINES),
-        ] {
-            if !patterns.is_empty() {
-                let (other, more) = nearest_match(patterns, lines, at, reach)?;
-                support = Some(other);
-                values.extend(more);
-            }
+        let places: [(_, &mut dyn Iterator<Item = usize>); 3] = [
+            (rule.also, &mut once(at)),
+            (
+                rule.near,
+                &mut once(at).chain(around(lines, at, NEAR_LINES)),
+            ),
+            (rule.under, &mut (0..at).rev().take(FAR_LINES)),
+        ];
+        for (patterns, others) in places.into_iter().filter(|(it, _)| !it.is_empty()) {
+            let (other, more) = first_match(patterns, lines, others)?;
+            support = support.or((!more.is_empty()).then_some(other));
+            values.extend(more);
         }
-        if !rule.unless.is_empty() && nearest_match(rule.unless, lines, at, FAR_LINES).is_some() {
+        let above = (0..at).rev().take(FAR_LINES);
+        if !rule.not_under.is_empty() && first_match(rule.not_under, lines, above).is_some() {
             return None;
         }
         values.extend(self.input.command.map(|name| ("command", name)));
@@ -175,12 +187,18 @@ impl<'a> Rules<'a> {
     /// The values that a fact brings, if it holds.
     fn establish(&self, fact: Fact, lines: &'a [Line], at: usize) -> Option<Values<'a>> {
         let input = self.input;
+        let gone = |it: &Release| {
+            it.is_gone
+                .then(|| vec![("release", it.name), ("codename", it.codename)])
+        };
         match fact {
-            Fact::ReleaseGone => {
-                let release = releases::meant(&lines.get(at)?.text, input.base_images)?;
-                let names = vec![("release", release.name), ("codename", release.codename)];
-                release.is_gone.then_some(names)
-            }
+            Fact::NamedReleaseGone => gone(releases::named_in(&lines[at].text)?),
+            Fact::BaseReleaseGone => gone(
+                input
+                    .base_images
+                    .iter()
+                    .find_map(|it| releases::of_image(it))?,
+            ),
             Fact::NotRoot => Some(vec![("user", input.unprivileged_user?)]),
             Fact::Crlf => input.script_has_crlf.then(Vec::new),
             Fact::NeverUpdated => input.never_updates_index.then(Vec::new),
@@ -197,19 +215,11 @@ impl<'a> Rules<'a> {
     }
 }
 
-/// The line at `at` is tried first.
-fn nearest_match<'a>(
+fn first_match<'a>(
     patterns: &[&'a str],
     lines: &'a [Line],
-    at: usize,
-    reach: usize,
+    mut among: impl Iterator<Item = usize>,
 ) -> Option<(usize, Values<'a>)> {
     let templates = Vec::from_iter(patterns.iter().map(|it| Template::new(it)));
-    let mut others = [at].into_iter().chain(around(lines, at, reach));
-    others.find_map(|other| {
-        let values = templates
-            .iter()
-            .find_map(|it| lines.get(other)?.captures(it))?;
-        Some((other, values))
-    })
+    among.find_map(|at| Some((at, templates.iter().find_map(|it| lines[at].captures(it))?)))
 }

@@ -127,7 +127,13 @@ impl<'a> Search<'a> {
         };
         let value = &text[start..end];
         let bare = value.trim_end_matches(['.', ',', ':', ';']);
-        let value = if bare.is_empty() { value } else { bare };
+        // Where the pattern does not say what ends a value, it may be the sentence.
+        let is_open = after.is_empty() || after.starts_with('*');
+        let value = if is_open && !bare.is_empty() {
+            bare
+        } else {
+            value
+        };
         self.values.push((name.trim_end_matches('*'), value));
         true
     }

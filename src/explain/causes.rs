@@ -19,7 +19,12 @@ pub fn explain(diagnosis: &Diagnosis, knowledge: &Knowledge, failure: &mut Failu
     }
     let (script, message) = (diagnosis.script.as_ref(), failure.message.as_deref());
     let verdict = diagnosis.verdict.as_ref();
-    let verdict = verdict.filter(|verdict| verdict.certainty != Certainty::Guess);
+    // Short of a proof, a command that seems to have printed nothing may have had its lines mixed up.
+    let verdict = verdict.filter(|it| match it.certainty {
+        Certainty::Proven => true,
+        Certainty::Likely => !it.output.is_empty(),
+        Certainty::Guess => false,
+    });
     let (earlier, own) = split_output(diagnosis, verdict, message);
     let origin = script.and_then(Script::origin);
     let ancestry = origin.map_or(Vec::new(), |it| it.dockerfile.ancestry(it.instruction));

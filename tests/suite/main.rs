@@ -3,6 +3,7 @@
 mod action;
 mod blame;
 mod built;
+mod cause;
 mod ci_formats;
 mod cli;
 mod common;
