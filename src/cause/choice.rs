@@ -1,7 +1,8 @@
 //! Takes the one line that states the cause: the deepest, unless the work went on long after it.
 
 use super::lines::{Line, Role};
-use super::rules::{Rank, Reading};
+use super::reading::Reading;
+use super::rule::Rank;
 use crate::grammar::weights::causes::{depth, distance};
 
 pub struct Choice {

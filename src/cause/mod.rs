@@ -1,6 +1,6 @@
 //! Says why a step failed: the kind of cause, its subject, and the line that shows it.
 //!
-//! `lines` reads the structure of any tool's output, and `rules` knows what some lines mean.
+//! `lines` reads the structure of any tool's output, and `reading` knows what some lines mean.
 //! `choice` weighs the two and takes one line, and `quote` adds its context.
 
 mod choice;
@@ -8,15 +8,16 @@ mod lines;
 mod model;
 mod place;
 mod quote;
+mod reading;
 mod releases;
-mod rules;
+mod rule;
 mod template;
 mod wording;
 
 pub use model::{Cause, CauseInput, CauseKind, Explanation, Place};
 
 use choice::Choice;
-use rules::{Reading, Rules};
+use reading::{Reading, Rules};
 
 pub fn find(input: &CauseInput) -> Explanation {
     let lines = lines::read(input);

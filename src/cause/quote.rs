@@ -4,7 +4,8 @@ use super::choice::Choice;
 use super::lines::{Line, Role};
 use super::model::CauseKind;
 use super::place;
-use super::rules::{Rank, Reading};
+use super::reading::Reading;
+use super::rule::Rank;
 use crate::grammar::weights::causes::quoting;
 
 const MAX_LINES: usize = 8;
@@ -64,9 +65,8 @@ fn continuation(lines: &[Line], at: usize, kind: CauseKind) -> impl Iterator<Ite
     let is_about_code = is_test || matches!(kind, CauseKind::CodeError | CauseKind::Unknown);
     let goes_on = move |&next: &usize| {
         let (above, line) = (&lines[next - 1], &lines[next]);
-        let is_mid_sentence = above
-            .text
-            .ends_with(|last: char| last.is_lowercase() || last == ',')
+        let is_open_end = |last: char| last.is_lowercase() || last == ',';
+        let is_mid_sentence = above.text.ends_with(is_open_end)
             && line.text.starts_with(char::is_lowercase)
             && !line.text.contains(": ");
         match line.role {
@@ -81,11 +81,8 @@ fn continuation(lines: &[Line], at: usize, kind: CauseKind) -> impl Iterator<Ite
         }
     };
     let block = (at + 1..lines.len()).take_while(goes_on);
-    let has_words = |&it: &usize| {
-        lines[it]
-            .text
-            .contains(|sign| !" |│0123456789".contains(sign))
-    };
+    let is_gutter = |sign| " |│0123456789".contains(sign);
+    let has_words = move |&it: &usize| !lines[it].text.chars().all(is_gutter);
     let told = block.filter(|&it| lines[it].role != Role::Frame);
     told.filter(has_words).take(MAX_CONTINUATION)
 }

@@ -116,7 +116,8 @@ impl<'a> Search<'a> {
     fn capture(&mut self, notation: &'a str, start: usize) -> bool {
         let (name, after) = notation.split_once('}').unwrap_or((notation, ""));
         let text = self.text;
-        let length = text[start..].find(|next| !can_hold(name, next));
+        let is_closing_quote = |next| after.starts_with('\'') && QUOTES.contains(&next);
+        let length = text[start..].find(|next| !can_hold(name, next) || is_closing_quote(next));
         let longest = length.map_or(text.len(), |length| start + length);
         // Nothing marks the end of a word that `*` follows, so it is taken whole.
         let shortest = if after.starts_with('*') { longest } else { 0 };

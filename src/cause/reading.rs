@@ -1,4 +1,4 @@
-//! What a line means, by the rules in `grammar/causes`. Its README describes their keys.
+//! What a line means, by the built-in rules and the project's own.
 
 use std::iter::once;
 
@@ -9,71 +9,13 @@ use super::lines::{Line, Role, around};
 use super::model::{CauseInput, CauseKind};
 use super::place;
 use super::releases::{self, Release};
+use super::rule::{BUILT_IN, DEFAULT, Fact, Rank, Rule};
 use super::template::{Template, Values};
 use crate::log::Exit;
 
 /// How far from its line a rule looks for `near`, and for `under` and `not_under`.
 const NEAR_LINES: usize = 4;
 const FAR_LINES: usize = 600;
-
-#[derive(Debug, Clone, Copy)]
-pub struct Rule<'a> {
-    pub kind: CauseKind,
-    pub rank: Rank,
-    pub subject: &'a str,
-    pub summary: &'a str,
-    /// A failure of one of these kinds just above it is the real cause.
-    pub after: &'a [CauseKind],
-    also: &'a [&'a str],
-    near: &'a [&'a str],
-    under: &'a [&'a str],
-    not_under: &'a [&'a str],
-    when: Option<Fact>,
-    exit: Option<i32>,
-    in_warnings: bool,
-}
-
-/// How deep a cause a line states, shallowest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
-    Symptom,
-    Code,
-    Stated,
-    Root,
-    Test,
-    Project,
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Fact {
-    NamedReleaseGone,
-    BaseReleaseGone,
-    NotRoot,
-    Crlf,
-    NeverUpdated,
-    OutOfMemory,
-    OwnFile,
-    LibraryFile,
-}
-
-/// What a rule has for each key that it leaves out.
-const DEFAULT: Rule = Rule {
-    kind: CauseKind::Unknown,
-    rank: Rank::Stated,
-    subject: "{subject}",
-    summary: "",
-    after: &[],
-    also: &[],
-    near: &[],
-    under: &[],
-    not_under: &[],
-    when: None,
-    exit: None,
-    in_warnings: false,
-};
-
-/// Each rule with the patterns of its line.
-static BUILT_IN: &[(&[&str], Rule)] = include!(concat!(env!("OUT_DIR"), "/causes.rs"));
 
 /// A rule that holds for a line.
 pub struct Reading<'a> {
@@ -85,36 +27,41 @@ pub struct Reading<'a> {
 
 pub struct Rules<'a> {
     input: &'a CauseInput<'a>,
-    /// In the order in which they are tried: deepest first, and then most exact first.
-    templates: Vec<(Template<'a>, Rule<'a>)>,
+    rules: Vec<Rule<'a>>,
+    /// With their rules' indices, in the order in which they are tried: deepest, then most exact.
+    templates: Vec<(Template<'a>, usize)>,
 }
 
 impl<'a> Rules<'a> {
     pub fn new(input: &'a CauseInput<'a>) -> Self {
-        let mut templates = Vec::new();
+        let (mut rules, mut templates) = (Vec::new(), Vec::new());
         for &(lines, rule) in BUILT_IN {
-            templates.extend(lines.iter().map(|line| (Template::new(line), rule)));
+            templates.extend(lines.iter().map(|line| (Template::new(line), rules.len())));
+            rules.push(rule);
         }
         for entry in input.knowledge.causes() {
             let kind = CauseKind::deserialize(StrDeserializer::<Error>::new(&entry.kind));
-            let rule = Rule {
+            let lines = entry.lines.iter();
+            templates.extend(lines.map(|line| (Template::new(line), rules.len())));
+            rules.push(Rule {
                 kind: kind.unwrap_or(DEFAULT.kind),
                 rank: Rank::Project,
                 subject: entry.subject.as_deref().unwrap_or(DEFAULT.subject),
                 summary: &entry.summary,
                 in_warnings: true,
                 ..DEFAULT
-            };
-            templates.extend(entry.lines.iter().map(|line| (Template::new(line), rule)));
+            });
         }
-        templates.sort_by_cached_key(|(template, rule)| {
-            let is_conditional = rule.when.is_some()
-                || [rule.also, rule.near, rule.under]
-                    .iter()
-                    .any(|it| !it.is_empty());
-            std::cmp::Reverse((rule.rank, is_conditional, template.fixed_bytes))
+        templates.sort_by_cached_key(|&(template, index)| {
+            let rule = &rules[index];
+
+            std::cmp::Reverse((rule.rank, rule.has_condition(), template.fixed_bytes))
         });
-        Self { input, templates }
+        Self {
+            input,
+            rules,
+            templates,
+        }
     }
 
     pub fn read(&self, lines: &'a [Line], at: usize) -> Option<Reading<'a>> {
@@ -122,15 +69,15 @@ impl<'a> Rules<'a> {
         if matches!(line.role, Role::Noise | Role::Frame | Role::Excerpt) {
             return None;
         }
-        let reading = self.templates.iter().find_map(|(template, rule)| {
-            let values = line.captures(template)?;
+        let reading = self.templates.iter().find_map(|(template, index)| {
+            let (values, rule) = (line.captures(template)?, self.rules[*index]);
             let is_heeded = match line.role {
                 Role::Warning => rule.in_warnings,
                 // Totals look like the tests and the diagnostics that they count.
                 Role::Closing => matches!(rule.rank, Rank::Stated | Rank::Root | Rank::Project),
                 _ => true,
             };
-            is_heeded.then(|| self.confirm(*rule, values, lines, at))?
+            is_heeded.then(|| self.confirm(rule, values, lines, at))?
         });
         reading.filter(|_| !(self.input.is_in_good_run)(&line.printed))
     }
@@ -149,9 +96,8 @@ impl<'a> Rules<'a> {
         lines: &'a [Line],
         at: usize,
     ) -> Option<Reading<'a>> {
-        if rule
-            .exit
-            .is_some_and(|code| self.input.exit != Exit::Code(code))
+        if let Some(code) = rule.exit
+            && self.input.exit != Exit::Code(code)
         {
             return None;
         }
@@ -159,12 +105,10 @@ impl<'a> Rules<'a> {
             values.extend(self.establish(fact, lines, at)?);
         }
         let mut support = None;
+        let mut near = once(at).chain(around(lines, at, NEAR_LINES));
         let places: [(_, &mut dyn Iterator<Item = usize>); 3] = [
             (rule.also, &mut once(at)),
-            (
-                rule.near,
-                &mut once(at).chain(around(lines, at, NEAR_LINES)),
-            ),
+            (rule.near, &mut near),
             (rule.under, &mut (0..at).rev().take(FAR_LINES)),
         ];
         for (patterns, others) in places.into_iter().filter(|(it, _)| !it.is_empty()) {
@@ -187,18 +131,14 @@ impl<'a> Rules<'a> {
     /// The values that a fact brings, if it holds.
     fn establish(&self, fact: Fact, lines: &'a [Line], at: usize) -> Option<Values<'a>> {
         let input = self.input;
-        let gone = |it: &Release| {
-            it.is_gone
-                .then(|| vec![("release", it.name), ("codename", it.codename)])
-        };
+        let names = |it: &Release| vec![("release", it.name), ("codename", it.codename)];
+        let gone = |release: &Release| release.is_gone.then(|| names(release));
         match fact {
             Fact::NamedReleaseGone => gone(releases::named_in(&lines[at].text)?),
-            Fact::BaseReleaseGone => gone(
-                input
-                    .base_images
-                    .iter()
-                    .find_map(|it| releases::of_image(it))?,
-            ),
+            Fact::BaseReleaseGone => {
+                let mut images = input.base_images.iter();
+                gone(images.find_map(|it| releases::of_image(it))?)
+            }
             Fact::NotRoot => Some(vec![("user", input.unprivileged_user?)]),
             Fact::Crlf => input.script_has_crlf.then(Vec::new),
             Fact::NeverUpdated => input.never_updates_index.then(Vec::new),
