@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use bstr::ByteSlice;
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use rustc_hash::FxHashSet;
@@ -24,8 +24,14 @@ const ERRORS_PER_STRETCH: usize = 6;
 const LINES_PER_ERROR: usize = 4;
 const MAX_ERROR_LINE_BYTES: usize = 2 << 10;
 
-static ERROR_SIGNS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| AhoCorasick::new(KEPT_FROM_THE_MIDDLE).expect("a few short words"));
+static ERROR_SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let mut builder = AhoCorasick::builder();
+    // Only a leftmost search is vectorised, which makes it twenty times as fast.
+    builder.match_kind(MatchKind::LeftmostFirst);
+    builder
+        .build(KEPT_FROM_THE_MIDDLE)
+        .expect("a few short words")
+});
 
 #[derive(Debug)]
 pub struct Digest {
