@@ -42,6 +42,8 @@ mod probes;
 
 mod blame;
 
+mod cause;
+
 mod secrets;
 
 mod compare;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::clues;
 use crate::blame::Verdict;
 use crate::compare::{Comparison, Failed};
 use crate::dockerfile::Dockerfile;
@@ -47,6 +48,15 @@ impl<'a> Diagnosis<'a> {
 
     pub fn step(&self) -> Option<&'a Step> {
         self.build.step_of(self.failure)
+    }
+
+    /// The images that the step's container is made from, as far as the Dockerfile or the log tells.
+    pub fn base_images(&self) -> Vec<String> {
+        let (build, origin) = (self.build, self.script.iter().filter_map(Script::origin));
+        let written =
+            origin.flat_map(|it| it.dockerfile.base_images(it.instruction, &build.arguments));
+        let logged = clues::logged_bases(build, self.step().map(|step| &step.name));
+        Vec::from_iter(written.chain(logged.into_iter().map(str::to_owned)))
     }
 
     pub(super) fn failed<'b>(&'b self, knowledge: &'b Knowledge) -> Failed<'b> {

@@ -55,6 +55,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         candidates: Vec::new(),
         inside: Vec::new(),
         output: excerpt.unwrap_or_else(|| last_output(diagnosis, trouble)),
+        cause: None,
         earlier_failures: Vec::new(),
         hints: Vec::from_iter(trouble.and_then(|trouble| trouble.hint.clone())),
         notes: notes(diagnosis, named),

@@ -1,5 +1,6 @@
 //! Takes a log through the stages: script, blame, comparison, report.
 
+mod causes;
 mod clues;
 mod confirm;
 mod context;
@@ -78,7 +79,7 @@ impl<Files: ProjectFiles> Context<Files> {
             script,
             output: diagnosis.step().map(|step| &step.output),
             exit: Some(process.exit),
-            base_images: &base_images(diagnosis, script),
+            base_images: &diagnosis.base_images(),
             knowledge: &self.knowledge,
             suspicions: comparison.map_or(&[], |comparison| &comparison.suspicions),
             within: None,
@@ -115,6 +116,7 @@ impl<Files: ProjectFiles> Context<Files> {
                 );
                 inside::describe(diagnosis, &masker, &mut failure);
             }
+            causes::explain(diagnosis, &self.knowledge, &mut failure);
             if let Some(comparison) = &diagnosis.comparison {
                 let failed = diagnosis.failed(&self.knowledge);
                 let (baseline, changes) = comparison.changes(&failed, verdict, &mut masker);
@@ -134,12 +136,4 @@ impl<Files: ProjectFiles> Context<Files> {
         masker.mask_report(&mut report);
         report
     }
-}
-
-/// The images that a step's container is made from, as far as the Dockerfile or the log tells.
-fn base_images(diagnosis: &Diagnosis, script: &Script) -> Vec<String> {
-    let (build, origin) = (diagnosis.build, script.origin().into_iter());
-    let written = origin.flat_map(|it| it.dockerfile.base_images(it.instruction, &build.arguments));
-    let logged = clues::logged_bases(build, diagnosis.step().map(|step| &step.name));
-    Vec::from_iter(written.chain(logged.into_iter().map(str::to_owned)))
 }

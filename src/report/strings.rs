@@ -1,7 +1,7 @@
 //! Visits every string in a report.
 
 use super::{
-    Baseline, Call, Candidate, Change, EarlierFailure, Failure, Finding, Frame, InnerLine,
+    Baseline, Call, Candidate, Cause, Change, EarlierFailure, Failure, Finding, Frame, InnerLine,
     Location, Report, Script, SourceLine, Step, Warning,
 };
 
@@ -43,7 +43,7 @@ strings! {
     Report { text: failures, warnings, findings; other: version, outcome }
     Failure {
         text: step, location, instruction, script, candidates, inside, output, message, hints, notes,
-            earlier_failures, baseline, changes;
+            earlier_failures, cause, baseline, changes;
         other: kind, exit_code, occurrences, passed_later, probed, certainty, basis
     }
     Frame {
@@ -67,6 +67,7 @@ strings! {
         text: subject, before, after, connection, context;
         other: kind, related, dockerfile_line
     }
+    Cause { text: subject, summary, line; other: kind, place }
     Warning { text: step, location, failure; other: }
     Finding { text: message, hint; other: kind, count }
 }

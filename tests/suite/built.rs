@@ -67,6 +67,7 @@ pub fn failure(script: &str, command: &str) -> Failure {
         }),
         candidates: vec![culprit],
         inside: Vec::new(),
+        cause: None,
         output: Vec::new(),
         earlier_failures: Vec::new(),
         hints: Vec::new(),
