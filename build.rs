@@ -22,6 +22,7 @@ fn main() -> Result<()> {
     let generated = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(generated.join("grammar.rs"), code)?;
     fs::write(generated.join("causes.rs"), causes(&rules))?;
+    fs::write(generated.join("manifests.rs"), manifests()?)?;
     fs::write(generated.join("releases.rs"), releases()?)?;
     Ok(fs::write(
         generated.join("builder_errors.rs"),
@@ -70,9 +71,7 @@ fn variant(of: &str, name: &Value) -> String {
 }
 
 fn releases() -> Result<String> {
-    const FILE: &str = "grammar/releases.toml";
-    println!("cargo::rerun-if-changed={FILE}");
-    let file: Value = toml::from_str(&fs::read_to_string(FILE)?)?;
+    let file = read_file("releases")?;
     let releases = file["releases"].as_array().into_iter().flatten().map(|it| {
         let [name, codename, images, gone] =
             ["name", "codename", "images", "gone"].map(|key| &it[key]);
@@ -85,14 +84,30 @@ fn releases() -> Result<String> {
 
 /// Each kind is written as a variant's name, so that a misspelt one does not compile.
 fn builder_errors() -> Result<String> {
-    const FILE: &str = "grammar/builder_errors.toml";
-    println!("cargo::rerun-if-changed={FILE}");
-    let file: Value = toml::from_str(&fs::read_to_string(FILE)?)?;
+    let file = read_file("builder_errors")?;
     let rules = file["rule"].as_array().into_iter().flatten().map(|rule| {
         let kind = rule["kind"].as_str().unwrap_or_default();
         format!("(&{}, {kind}, {}),", rule["phrases"], rule["hint"])
     });
     Ok(format!("&[{}]", String::from_iter(rules)))
+}
+
+fn manifests() -> Result<String> {
+    let file = read_file("manifests")?;
+    let formats = file["format"].as_array().into_iter().flatten().map(|it| {
+        let list = |key| it.get(key).map_or("[]".to_owned(), Value::to_string);
+        let [names, tables, lines] = ["names", "tables", "lines"].map(list);
+        let (is_lock, syntax) = (it["lock"] == true, variant("Syntax", &it["syntax"]));
+        format!("Format {{ names: &{names}, is_lock: {is_lock}, syntax: {syntax}, tables: &{tables}, lines: &{lines} }},")
+    });
+    Ok(format!("&[{}]", String::from_iter(formats)))
+}
+
+fn read_file(name: &str) -> Result<Value> {
+    let path = format!("grammar/{name}.toml");
+    println!("cargo::rerun-if-changed={path}");
+    let file = toml::from_str(&fs::read_to_string(&path)?);
+    Ok(file.map_err(|error| format!("{path}: {error}"))?)
 }
 
 /// The TOML files of a folder in `grammar/`, by name.
@@ -113,7 +128,7 @@ fn read(folder: &str) -> Result<BTreeMap<String, Value>> {
 
 fn tools() -> Result<String> {
     let (mut tools, mut programs, mut wrappers) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-    let files = read("tools")?;
+    let (files, mut read_files) = (read("tools")?, BTreeSet::new());
     for (file_name, file) in &files {
         for tool in file["tool"].as_array().into_iter().flatten() {
             let id = tool["id"]
@@ -126,16 +141,25 @@ fn tools() -> Result<String> {
                 }
                 wrappers.extend(tool.get("wraps").map(|_| program));
             }
+            read_files.extend(
+                tool["reads"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str),
+            );
             if tools.insert(id, tool.to_string()).is_some() {
                 return Err(format!("two tools have the id {id}").into());
             }
         }
     }
     let (tools, programs) = (Vec::from_iter(tools), Vec::from_iter(programs));
+    let read_files = Vec::from_iter(read_files);
     Ok(format!(
         "pub static TOOLS: &[(&str, &str)] = &{tools:?};
         pub static PROGRAMS: &[(&str, &str)] = &{programs:?};
-        pub static WRAPPERS: &[&str] = &{wrappers:?};"
+        pub static WRAPPERS: &[&str] = &{wrappers:?};
+        pub static READ_BY_TOOLS: &[&str] = &{read_files:?};"
     ))
 }
 

@@ -26,6 +26,8 @@ mod grammar;
 
 mod text;
 
+mod manifests;
+
 mod tools;
 
 mod shell;

@@ -9,7 +9,7 @@ use super::graph::{Exemption, Expansion, Graph, Purpose, Sink, Site, SiteId};
 use super::input::BlameInput;
 use crate::grammar::weights::blame::risk;
 use crate::shell::syntax::{CommandId, Kind};
-use crate::text::Pattern;
+use crate::text::{Pattern, UNKNOWN};
 use crate::tools::{Profile, Talks};
 
 pub struct CommandModel {
@@ -85,6 +85,13 @@ impl Setting {
 }
 
 impl CommandModel {
+    /// Whether one of its arguments can hold this text, once the shell or `xargs` has filled them in.
+    pub fn may_be_given(&self, text: &str) -> bool {
+        let (mut words, text) = (self.words.words.iter(), text.to_lowercase());
+        words.any(|word| word.contains([UNKNOWN, '*', '{']) || word.to_lowercase().contains(&text))
+            || self.profile.programs.iter().any(|name| name == "xargs")
+    }
+
     fn new(site: &Site, input: &BlameInput, context: &str) -> Self {
         let command = &input.script.syntax[site.command];
         let like = |program: &str| input.knowledge.profile(&[program.to_owned()], context);

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::callee::Callee;
 use super::file_fit::{self, FileFit};
-use super::graph::{Ending, SiteId, Way};
+use super::graph::{Ending, SiteId, Traced, Way};
 use super::inference::{Inference, Standing};
 use super::viterbi::Phase;
-use crate::grammar::weights::blame::ranking as weight;
+use crate::grammar::weights::blame::{ranking as weight, record};
 use crate::log::Coverage;
 use crate::shell::syntax::CommandId;
 
@@ -187,7 +187,9 @@ fn weighed_endings(inference: &Inference, within: Option<CommandId>) -> Vec<Rank
                 site: culprit,
                 ending: index,
                 standing: inference.standing(index),
-                probability: inference.odds_runs.weight(index) * fit,
+                probability: inference.odds_runs.weight(index)
+                    * fit
+                    * trace_weight(inference, culprit),
                 is_one_call: true,
             })
         });
@@ -215,6 +217,24 @@ fn weighed_endings(inference: &Inference, within: Option<CommandId>) -> Vec<Rank
         };
     }
     endings
+}
+
+/// The records of a pipeline can be shuffled, so no run requires each. But a member that a whole
+/// trace never names has hardly run.
+fn trace_weight(inference: &Inference, site: SiteId) -> f64 {
+    let evidence = inference.evidence;
+    let is_expected = evidence.site(site).around.pipeline.is_some()
+        && evidence.site(site).traced == Traced::Yes
+        && evidence.records.are_present
+        && evidence.coverage == Coverage::Whole;
+    let program = evidence.command(site).program().filter(|_| is_expected);
+    let is_absent = |program| {
+        (evidence.lines.iter().rev()).all(|it| !it.after_gap && !it.text.contains(program))
+    };
+    match program.is_some_and(is_absent) {
+        true => record::MISSING,
+        false => 1.0,
+    }
 }
 
 /// One command's endings as one.

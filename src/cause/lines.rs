@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::model::CauseInput;
-use super::template::{Pairs, Template, Values};
 use crate::grammar::lists::causes as list;
+use crate::text::template::{Pairs, Template, Values};
 use crate::text::{sounds_like_error, tidy, words_within};
 
 /// The rest of a line is a list of arguments or files.

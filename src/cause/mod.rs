@@ -11,7 +11,6 @@ mod quote;
 mod reading;
 mod releases;
 mod rule;
-mod template;
 mod wording;
 
 pub use model::{Cause, CauseInput, CauseKind, Explanation, Place};

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use super::lines::{Line, Role, around};
 use super::model::Place;
-use super::template::{Pairs, Template, value};
 use crate::grammar::lists::causes::{LIBRARY_FILES, PLACES, PLACES_ALONE};
 use crate::text::base_name;
+use crate::text::template::{Pairs, Template, value};
 
 const MAX_FRAMES: usize = 80;
 /// Node puts the place, the source line and a caret above the error.

@@ -10,8 +10,8 @@ use super::model::{CauseInput, CauseKind};
 use super::place;
 use super::releases::{self, Release};
 use super::rule::{BUILT_IN, DEFAULT, Fact, Rank, Rule};
-use super::template::{Template, Values};
 use crate::log::Exit;
+use crate::text::template::{Template, Values};
 
 /// How far from its line a rule looks for `near`, and for `under` and `not_under`.
 const NEAR_LINES: usize = 4;

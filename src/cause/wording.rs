@@ -1,6 +1,6 @@
 //! Puts a rule's values into its summary and its subject.
 
-use super::template::{Values, value};
+use crate::text::template::{Values, value};
 
 /// `None` when a value is missing, unless its name stands between `[` and `]`: then that part goes.
 pub fn fill(wording: &str, values: &Values) -> Option<String> {

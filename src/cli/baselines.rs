@@ -19,7 +19,7 @@ pub struct Options {
     /// A good run's log, Dockerfile or .dockerbuild record (repeatable)
     #[arg(long, value_name = "PATH")]
     baseline: Vec<PathBuf>,
-    /// Compare with the Dockerfile at this commit
+    /// Compare with the Dockerfile and the files at this commit
     #[arg(long, value_name = "GIT_REV")]
     since: Option<String>,
     /// Neither read nor write the history of good runs

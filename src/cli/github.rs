@@ -1,12 +1,13 @@
 //! `runblame github`.
 
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use anyhow::{Context as _, Result};
 
 use super::explain;
 use super::streams::{TROUBLE, nothing, say};
-use crate::sources::github::{self, Api, Error, Repository, RunAddress};
+use crate::sources::github::{self, Api, CommitFiles, Error, Repository, RunAddress};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -23,11 +24,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let context = self.options.context()?;
+        let mut context = self.options.context()?;
         let in_url = self.run.as_ref().and_then(|run| run.repository.clone());
         let named = in_url.or(self.repo);
         let repository = named.map_or_else(github::current_repository, Ok)?;
-        let api = Api::of(repository.clone())?;
+        let api = Rc::new(Api::of(repository.clone())?);
         let address = match self.run.map_or_else(|| github::choose_run(&api), Ok) {
             Err(error @ Error::NoFailedRun(_)) => return Ok(nothing(error)),
             address => address.with_context(|| format!("cannot choose a run of {repository}"))?,
@@ -49,6 +50,11 @@ impl Arguments {
         if jobs.is_empty() {
             return Ok(ExitCode::from(TROUBLE));
         }
+        context.project.commit_tree = Some(Box::new(CommitFiles {
+            api,
+            commit: run.head_sha,
+            top: context.project.top.clone(),
+        }));
         let mut reports = Vec::new();
         for job in jobs {
             let report = self.options.report(&context, &job.log, job.good_runs)?;

@@ -6,6 +6,7 @@ use ring::digest::{SHA256, digest};
 
 use super::change::BaselineSource;
 use crate::dockerfile::Dockerfile;
+use crate::image::Snapshot;
 use crate::log::{Build, Step};
 
 /// What is known of one good run: its log, its Dockerfile, or both.
@@ -19,6 +20,7 @@ pub struct GoodRun {
     pub dockerfiles: Vec<Rc<Dockerfile>>,
     /// `None` when nothing says what they were.
     pub arguments: Option<Vec<(String, ArgumentValue)>>,
+    pub files: Option<Rc<dyn Snapshot>>,
 }
 
 pub enum ArgumentValue {
@@ -35,8 +37,14 @@ pub struct ValueDigest(pub String);
 pub trait GoodRuns {
     /// This Dockerfile at the commit that the user named.
     fn named_version(&self, dockerfile: Option<&Dockerfile>) -> Option<Rc<GoodRun>>;
-    /// This Dockerfile before its last edit.
-    fn previous_version(&self, dockerfile: &Dockerfile) -> Option<Rc<GoodRun>>;
+    /// The project before the last edit to this Dockerfile or the named scripts. `has_edits` says
+    /// whether another file that the step takes has an edit that is not committed.
+    fn previous_version(
+        &self,
+        dockerfile: &Dockerfile,
+        scripts: &[&str],
+        has_edits: &dyn Fn() -> bool,
+    ) -> Option<Rc<GoodRun>>;
     /// The history's runs, newest first, without their output or the text of their Dockerfiles.
     fn outlines(&self) -> Box<dyn Iterator<Item = (usize, &GoodRun)> + '_>;
     /// The whole of the run that has this number among the outlines.
@@ -70,6 +78,7 @@ impl GoodRun {
             dockerfiles: Vec::from_iter(build.dockerfile.map(Dockerfile::parse).map(Rc::new)),
             revision: build.revision,
             steps: build.steps,
+            files: None,
         }
     }
 

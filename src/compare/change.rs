@@ -12,15 +12,16 @@ pub struct Baseline {
     pub known_good: bool,
     #[serde(flatten)]
     pub own_side: OwnSide,
-    /// A unified diff of the failed step's script, one command to a line.
+    /// A unified diff of the failed step's script, one command to a line, and then of each file whose
+    /// edits are shown.
     pub script_diff: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct OwnSide {
-    /// The instructions and build arguments that the step builds on were all seen in both runs,
-    /// and are the same. False whenever they copy or mount files, which are not compared.
+    /// The instructions, build arguments and files that the step builds on were all seen in both
+    /// runs, and are the same.
     #[serde(rename = "own_side_unchanged")]
     pub is_unchanged: bool,
     /// Where a change would have gone unseen.
@@ -39,6 +40,8 @@ pub enum NotCompared {
     Arguments,
     /// Whatever the build copies or mounts from outside.
     Files,
+    /// Some of that: a cache, a download, or files that only one run is known to have had.
+    SomeFiles,
     /// No good run shows what the step printed.
     Output,
 }
@@ -59,7 +62,7 @@ pub enum BaselineSource {
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Change {
     pub kind: ChangeKind,
-    /// What changed: a variable, a package, or a command's short name.
+    /// What changed: a variable, a package, a file, or a command's short name.
     pub subject: Option<String>,
     /// Absent when the thing is new.
     pub before: Option<String>,
@@ -72,6 +75,29 @@ pub struct Change {
     pub dockerfile_line: Option<u32>,
     /// The whole command that an edited word is in.
     pub context: Option<String>,
+    /// For a change inside a file: its line there.
+    pub line: Option<u32>,
+    /// For a change to a file as a whole.
+    pub event: Option<FileEvent>,
+    /// Only for the first change: the id and the subject of the commit that made it.
+    pub commit: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum FileEvent {
+    Edited,
+    Added,
+    Removed,
+    /// `before` is its old name.
+    Renamed,
+    /// It is still there. `after` is the line of the ignore file that keeps it from the builder.
+    Excluded,
+    RunBit,
+    LineEnds,
+    /// The subject counts files that look unrelated, and `after` names the first.
+    Several,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -97,4 +123,6 @@ pub enum ChangeKind {
     Branch,
     /// An output line that no good run had.
     Output,
+    /// A file that the build copies or mounts.
+    File,
 }

@@ -4,6 +4,7 @@ use super::align::{Bag, same};
 use super::baselines::{Baselines, GoodRun};
 use super::build_view::{BuildView, are_namesakes, ran};
 use super::counterpart::{Counterpart, Wanted};
+use super::files::Today;
 use super::noise::fingerprint;
 use crate::dockerfile::Keyword;
 use crate::grammar::weights::baselines::run::MARGIN;
@@ -19,7 +20,7 @@ const MAX_WEIGHED: usize = 24;
 type Distances = [Option<usize>; 5];
 
 /// The run that changes are measured against comes first. Empty when no run has the step.
-pub fn good_runs(wanted: &Wanted, baselines: &Baselines) -> Vec<Counterpart> {
+pub fn good_runs(wanted: &Wanted, baselines: &Baselines, today: &Today) -> Vec<Counterpart> {
     let given = &baselines.given;
     let dockerfile = wanted.side.place.map(|place| &*place.dockerfile);
     let logs = given.iter().map(|run| &**run).enumerate();
@@ -32,7 +33,9 @@ pub fn good_runs(wanted: &Wanted, baselines: &Baselines) -> Vec<Counterpart> {
     };
     let named = others.named_version(dockerfile);
     match (named.and_then(|run| wanted.find_in(&run)), runs.first_mut()) {
-        (Some(named), Some(log)) if log.place.is_none() && !named.is_new => log.place = named.place,
+        (Some(named), Some(log)) if log.place.is_none() && !named.is_new => {
+            (log.place, log.files_from) = (named.place, named.files_from);
+        }
         (Some(named), _) => runs.insert(0, named),
         (None, _) => {}
     }
@@ -41,7 +44,8 @@ pub fn good_runs(wanted: &Wanted, baselines: &Baselines) -> Vec<Counterpart> {
         runs = enough(recorded.filter_map(|number| wanted.find_in(&others.recorded(number)?)));
     }
     if runs.is_empty() {
-        let previous = dockerfile.and_then(|dockerfile| others.previous_version(dockerfile));
+        let previous = dockerfile
+            .and_then(|it| others.previous_version(it, &today.scripts(), &|| today.has_edits()));
         runs.extend(previous.and_then(|run| wanted.find_in(&run)));
     }
     runs

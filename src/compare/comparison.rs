@@ -1,16 +1,24 @@
 //! One failure against its good runs: what differs before blame, and after it.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
+
 use super::align::same;
 use super::baselines::Baselines;
+use super::blamed::Blamed;
 use super::build_view::{BuildView, InstructionRef, are_namesakes, ran};
-use super::change::{Baseline, BaselineSource, Change, ChangeKind, NotCompared, OwnSide};
+use super::change::{
+    Baseline, BaselineSource, Change, ChangeKind, FileEvent, NotCompared, OwnSide,
+};
 use super::counterpart::{Counterpart, Wanted};
 use super::dependencies::Dependencies;
 use super::difference::{Difference, MAX_CHANGES};
 use super::edits::ScriptDiff;
 use super::failed::Failed;
+use super::files::{Coverage as FileCoverage, FileDifferences, Today};
 use super::maskable_span::{Censor, flat};
-use super::rank::{Blamed, FailureContext};
+use super::rank::FailureContext;
 use super::{choice, inputs, layers, output, packages, steps, suspicion, trace, variables};
 use crate::blame::{Suspicion, Verdict};
 use crate::dockerfile::{Configured, Keyword};
@@ -27,6 +35,7 @@ pub struct Comparison {
     dependencies: Option<Dependencies>,
     diff: Option<ScriptDiff>,
     inputs: Vec<Difference>,
+    files: FileDifferences,
     pub suspicions: Vec<Suspicion>,
 }
 
@@ -35,9 +44,11 @@ impl Comparison {
     pub fn new(failed: &Failed, baselines: &Baselines) -> Option<Self> {
         let place = failed.place();
         let wanted = Wanted::new(failed, place.as_ref())?;
-        let goods = choice::good_runs(&wanted, baselines);
-        let dependencies = failed.script.map(Dependencies::new);
-        let (good, own) = (goods.first()?, failed.side(place.as_ref()));
+        let own = failed.side(place.as_ref());
+        let today = Today::new(failed, own);
+        let goods = choice::good_runs(&wanted, baselines, &today);
+        let good = goods.first()?;
+        let dependencies = failed.linked.map(Dependencies::new);
 
         let edits =
             (dependencies.as_ref()).and_then(|it| inputs::in_script(failed, &own, good, it));
@@ -45,59 +56,133 @@ impl Comparison {
         let mut inputs = edits.unwrap_or_default();
         inputs.extend(inputs::around_script(&goods, &own, dependencies.as_ref()));
         inputs.truncate(MAX_INPUTS);
-        let suspicions = (failed.script.zip(dependencies.as_ref()))
-            .map(|(script, dependencies)| suspicion::suspicions(&inputs, script, dependencies));
+        if let Some(linked) = failed.linked {
+            inputs::find_in_written_files(&mut inputs, linked);
+        }
+        let is_alone = !inputs.iter().any(|it| it.is_own && !it.is_stamp);
+        let files = FileDifferences::new(&today, &good.files_from, dependencies.as_ref(), is_alone);
+        let mut files = files.unwrap_or_default();
+        if files.coverage != FileCoverage::None {
+            inputs.retain(|it| !steps::is_copy_miss(it));
+        }
+        inputs.append(&mut files.edits);
+        let suspicions =
+            (failed.linked.zip(dependencies.as_ref())).map(|(script, dependencies)| {
+                let all = inputs.iter().chain(&files.events);
+                suspicion::suspicions(all, script, dependencies)
+            });
         Some(Self {
             goods,
             place,
             dependencies,
             diff,
             inputs,
+            files,
             suspicions: suspicions.unwrap_or_default(),
         })
     }
 
-    /// Teaches `masker` the secrets of the good run, whose values the changes can quote.
+    /// A test of whether a good run of the step printed a line.
+    pub fn good_lines(&self) -> impl Fn(&str) -> bool {
+        let outputs = Vec::from_iter(self.steps_that_ran().map(|(_, step)| &step.output));
+        let lines = LazyCell::new(move || {
+            FxHashSet::from_iter(outputs.iter().flat_map(|it| it.lines()).map(|it| it.text))
+        });
+        move |line| lines.contains(line)
+    }
+
+    /// `quoted` are the lines that explain the failure. Teaches `masker` the secrets of the good
+    /// run, whose values the changes can quote.
     pub fn changes(
         &self,
         failed: &Failed,
         verdict: Option<&Verdict>,
+        quoted: &[String],
         masker: &mut Masker,
     ) -> (Baseline, Vec<Change>) {
-        let blamed = match (failed.script, &self.dependencies, verdict) {
+        let blamed = match (failed.linked, &self.dependencies, verdict) {
             (Some(script), Some(graph), Some(verdict)) => Some(Blamed::new(script, graph, verdict)),
             _ => None,
         };
         let own = failed.side(self.place.as_ref());
-        let results = self.results(&own, blamed.as_ref());
+        let results = self.results(&own, blamed.as_ref(), quoted);
         self.teach(masker, failed, &results);
         let (run, mut censor) = (&self.goods[0].run, Censor::new(masker));
+        let of_step = (self.diff.as_ref()).and_then(|diff| diff.unified(&mut censor));
+        let of_files = self.files.versions.iter().map(|it| it.unified(&mut censor));
+        let diffs = String::from_iter(of_step.into_iter().chain(of_files));
         let baseline = Baseline {
             source: run.source,
             label: self.label(),
             known_good: run.known_good,
             own_side: self.own_side(&own, blamed.as_ref()),
-            script_diff: (self.diff.as_ref()).and_then(|diff| diff.unified(&mut censor)),
+            script_diff: Some(diffs).filter(|it| !it.is_empty()),
         };
-        let context = FailureContext::new(failed, blamed);
-        let changes = context.rank(self.inputs.iter().chain(&results), &mut censor);
+        let context = FailureContext::new(failed, blamed, quoted);
+        let all = self.inputs.iter().chain(&self.files.events).chain(&results);
+        let mut changes = context.rank(all, &mut censor);
+        if let Some(first) = changes.first_mut().filter(|it| it.related) {
+            first.commit = self.commit_of(first, failed);
+        }
         (baseline, changes)
     }
 
+    fn commit_of(&self, change: &Change, failed: &Failed) -> Option<String> {
+        use ChangeKind::{Argument, Environment, File, Image, Instruction, Script, Shell};
+        let file = match change.kind {
+            File => change.subject.as_ref()?,
+            Script | Instruction | Argument | Environment | Shell | Image => {
+                &self.place.as_ref()?.dockerfile.source.name
+            }
+            _ => return None,
+        };
+        // A word of its own is what git can find, however the line is spaced.
+        let [before, after] =
+            [&change.before, &change.after].map(|it| it.as_deref().unwrap_or_default());
+        let own_word = |one: &'_ str, other: &str| {
+            let words = one
+                .split(' ')
+                .filter(|it| !other.split(' ').any(|word| word == *it));
+            words.max_by_key(|it| it.len()).map(str::to_owned)
+        };
+        let word = match change.event {
+            None => Some(own_word(after, before).or_else(|| own_word(before, after))?),
+            Some(FileEvent::Excluded | FileEvent::Several) => return None,
+            Some(_) => None,
+        };
+        let revision = self.goods[0].files_from.revision.as_ref()?;
+        failed.tree.commit_since(revision, file, word.as_deref())
+    }
+
     /// What differs in what came out of the build, less what the inputs account for.
-    fn results(&self, own: &BuildView, blamed: Option<&Blamed>) -> Vec<Difference> {
+    fn results(
+        &self,
+        own: &BuildView,
+        blamed: Option<&Blamed>,
+        quoted: &[String],
+    ) -> Vec<Difference> {
         let pairs = Vec::from_iter(self.goods.iter().map(|it| steps::pairs(&it.side(), own)));
         let mut results = packages::differences(&pairs, own.step, self.dependencies.as_ref());
         if let Some((step, blamed)) = own.step.zip(blamed) {
             let goods: Vec<&Output> = self.steps_that_ran().map(|(_, it)| &it.output).collect();
-            let direct = self.inputs.iter().filter(|input| !input.is_indirect);
+            let is_read = |it: &Difference| it.file.as_ref().is_some_and(|file| file.is_read);
+            let direct = self
+                .inputs
+                .iter()
+                .filter(|it| !it.is_indirect && !is_read(it));
             let traces = trace::Traces {
                 blamed,
                 explained: direct.flat_map(|it| it.commands.iter().copied()).collect(),
-                knows_edits: self.diff.is_some(),
+                knows_edits: self.diff.is_some()
+                    && (self.files.knows_scripts || !blamed.script.has_files()),
             };
             results.extend(traces.differences(&step.output, &goods));
-            results.extend(output::difference(blamed.verdict, &step.output, &goods));
+            results.extend(output::difference(
+                blamed.verdict,
+                quoted,
+                &step.output,
+                &goods,
+            ));
         }
         results.retain(|it| it.kind != ChangeKind::Value || !it.follows_from(&self.inputs));
         for result in &mut results {
@@ -135,8 +220,13 @@ impl Comparison {
             }
         };
         let has_trigger = |step: &Step| step.name.keyword() == Keyword::Onbuild;
-        let uses_no_files =
-            own.is_free_of(Configured::takes_outside_files) && !own.steps.iter().any(has_trigger);
+        let saw_files = (own.is_free_of(Configured::takes_outside_files)
+            || self.files.coverage == FileCoverage::Whole)
+            && !own.steps.iter().any(has_trigger);
+        let files = match self.files.coverage {
+            FileCoverage::None => NotCompared::Files,
+            _ => NotCompared::SomeFiles,
+        };
         let was_built = !good.is_new && (old.step.is_some() || old.steps.is_empty());
         let is_same_text = layers::are_written_alike(&old, own, |old, new| old == new);
         let hides_edit = !is_same_text
@@ -145,12 +235,17 @@ impl Comparison {
             (NotCompared::Dockerfile, saw_dockerfiles),
             (NotCompared::SpacingAndSecrets, !hides_edit),
             (NotCompared::Arguments, saw_arguments),
-            (NotCompared::Files, uses_no_files),
+            (files, saw_files),
             (NotCompared::Output, output.is_some() || good.is_new),
         ];
         let unseen = seen.into_iter().filter(|(_, is_seen)| !is_seen);
-        let is_edited = !is_same_text || self.inputs.iter().any(|input| input.is_own);
-        let saw_all = saw_dockerfiles && saw_arguments && uses_no_files;
+        let is_edited = !is_same_text
+            || self
+                .inputs
+                .iter()
+                .chain(&self.files.events)
+                .any(|input| input.is_own);
+        let saw_all = saw_dockerfiles && saw_arguments && saw_files;
         OwnSide {
             is_unchanged: good.run.known_good && was_built && saw_all && !is_edited,
             not_compared: unseen.map(|(part, _)| part).collect(),
@@ -181,6 +276,10 @@ impl Comparison {
         let dockerfiles: Vec<_> = dockerfiles.map(|it| it.dockerfile.clone()).collect();
         let arguments = good.arguments.as_deref().unwrap_or_default();
         masker.learn_build_parts(&good.run.steps, arguments, &dockerfiles);
+        for versions in &self.files.versions {
+            masker.learn_file(versions.old.whole());
+            masker.learn_file(versions.new.whole());
+        }
         let quotes_trace =
             |it: &Difference| matches!(it.kind, ChangeKind::Value | ChangeKind::Branch);
         if let Some((good, step)) = self.steps_that_ran().next()
@@ -188,6 +287,9 @@ impl Comparison {
         {
             let script = good.script();
             masker.learn_step(step, script.as_ref().or(failed.script), failed.knowledge);
+            if let Some(linked) = failed.linked.filter(|it| it.has_files()) {
+                masker.learn_step(step, Some(linked), failed.knowledge);
+            }
         }
     }
 }

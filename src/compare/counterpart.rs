@@ -17,6 +17,8 @@ use crate::script::Script;
 
 pub struct Counterpart {
     pub run: Rc<GoodRun>,
+    /// The same, unless the user named a commit to go with a log.
+    pub files_from: Rc<GoodRun>,
     step: Option<usize>,
     pub place: Option<InstructionRef>,
     /// The failed instruction is new, and `place` is the one that it follows.
@@ -79,6 +81,7 @@ impl<'a> Wanted<'a> {
         });
         (step.is_some() || place.is_some()).then(|| Counterpart {
             run: Rc::clone(run),
+            files_from: Rc::clone(run),
             step,
             place,
             is_new,

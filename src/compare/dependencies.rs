@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::effects::Effects;
+use super::order::{Order, commands_of};
 use crate::grammar::lists::changes::programs::{CHANGE_THE_FOLDER, CHANGE_THE_SHELL};
 use crate::grammar::weights::changes::dependency::{
     DECIDES, HANDS_OVER, NEIGHBOUR, SHELL, WEAKEST_FOLLOWED,
@@ -16,6 +17,7 @@ const MAX_FOLLOWED: usize = 40;
 #[derive(Default)]
 pub struct Dependencies {
     effects: Vec<Effects>,
+    order: Order,
     starts: Vec<usize>,
     /// The commands that start in the range depend on the one named.
     structure: Vec<(CommandId, Range<usize>, f64)>,
@@ -41,13 +43,23 @@ impl std::ops::Index<CommandId> for Dependencies {
 
 impl Dependencies {
     pub fn new(script: &Script) -> Self {
-        let mut dependencies = Self::default();
+        let mut dependencies = Self {
+            order: Order::new(script),
+            ..Self::default()
+        };
         for (id, command) in script.syntax.iter() {
             dependencies.effects.push(Effects::of_command(script, id));
-            dependencies.starts.push(command.span.start);
+            dependencies
+                .starts
+                .push(dependencies.order.range(command.span).start);
         }
         dependencies.walk(script, &script.syntax.root);
-        dependencies.tie_neighbours(script);
+        for (source, _) in script.files() {
+            let (root, callers) = (script.root(source), Vec::from_iter(script.callers(source)));
+            dependencies.call(callers, dependencies.order.extent(script, root));
+            dependencies.walk(script, root);
+        }
+        dependencies.tie_neighbours();
         dependencies
     }
 
@@ -127,7 +139,8 @@ impl Dependencies {
     }
 
     fn walk(&mut self, script: &Script, node: &Node) {
-        let extent = |node: &Node| extent(script, node);
+        let order = self.order.clone();
+        let extent = |node: &Node| order.extent(script, node);
         match node {
             Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
                 let (command, start) = (&script.syntax[*id], self.start(*id));
@@ -169,15 +182,19 @@ impl Dependencies {
                 }
             }
             Node::Function { name, body } => {
-                let (calls, body) = (self.find(|it| it.program == *name), extent(body));
-                let last_call = calls.iter().map(|&call| self.start(call)).max();
-                self.bodies.extend(last_call.map(|it| (body.clone(), it)));
-                self.tie(&calls, body, HANDS_OVER);
-                self.calls.extend(calls);
+                self.call(self.find(|it| it.program == *name), extent(body));
             }
             _ => {}
         }
         node.children().for_each(|child| self.walk(script, child));
+    }
+
+    /// `body` is a function's, or a whole script file.
+    fn call(&mut self, calls: Vec<CommandId>, body: Range<usize>) {
+        let last_call = calls.iter().map(|&call| self.start(call)).max();
+        self.bodies.extend(last_call.map(|it| (body.clone(), it)));
+        self.tie(&calls, body, HANDS_OVER);
+        self.calls.extend(calls);
     }
 
     fn decide(&mut self, conditions: &[CommandId], range: Range<usize>) {
@@ -191,8 +208,8 @@ impl Dependencies {
         self.structure.extend(ties);
     }
 
-    fn tie_neighbours(&mut self, script: &Script) {
-        let (mut acting, end) = (self.find(|it| !it.only_talks), script.text().len());
+    fn tie_neighbours(&mut self) {
+        let (mut acting, end) = (self.find(|it| !it.only_talks), usize::MAX - 1);
         acting.sort_by_key(|&id| self.start(id));
         let (mut next, mut next_move) = (None, end);
         for &id in acting.iter().rev() {
@@ -207,21 +224,4 @@ impl Dependencies {
             (next, next_move) = (Some(start), if moves { start } else { next_move });
         }
     }
-}
-
-/// In the order in which they are written, without what their words hold.
-fn commands_of(node: &Node) -> Vec<CommandId> {
-    let inner = node.children().flat_map(commands_of);
-    match node {
-        Node::Command(id) | Node::For { header: id, .. } | Node::Case { header: id, .. } => {
-            std::iter::once(*id).chain(inner).collect()
-        }
-        _ => inner.collect(),
-    }
-}
-
-fn extent(script: &Script, node: &Node) -> Range<usize> {
-    let spans = (commands_of(node).into_iter()).map(|id| script.syntax[id].span.range());
-    let all = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
-    all.unwrap_or_default()
 }

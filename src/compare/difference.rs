@@ -1,6 +1,6 @@
 //! A change before it is ranked: what differs, and by which ways it could reach the failure.
 
-use super::change::ChangeKind;
+use super::change::{ChangeKind, FileEvent};
 use super::dependencies::Dependencies;
 use super::effects::Effects;
 use super::maskable_span::Quote;
@@ -9,6 +9,7 @@ use crate::shell::xtrace::squeeze;
 
 pub const MAX_CHANGES: usize = 200;
 
+#[derive(Clone)]
 pub struct Difference {
     pub kind: ChangeKind,
     pub subject: Option<String>,
@@ -22,13 +23,15 @@ pub struct Difference {
     pub weight: f64,
     /// The commands of the failed script that it is in, or that use it.
     pub commands: Vec<CommandId>,
+    /// How much of their tie to the failure it gets.
+    pub share: f64,
     /// What it makes or made, which later commands may use.
     pub products: Vec<Effects>,
     /// The first command of the failed script that it can affect. `None` for all of them.
     pub from: Option<CommandId>,
     /// What to say of its tie to the failure, where the ranking cannot know better.
     pub remark: Option<String>,
-    /// It is in the Dockerfile or the build arguments.
+    /// It is in the Dockerfile, the build arguments or the project's files.
     pub is_own: bool,
     /// Its `commands` do not name it, but may read it from the environment.
     pub is_indirect: bool,
@@ -36,6 +39,20 @@ pub struct Difference {
     pub is_inherited: bool,
     /// It differs among good runs too.
     pub varies: bool,
+    /// It is a commit id or a time that the build was given, as every build is given another.
+    pub is_stamp: bool,
+    pub file: Option<InFile>,
+}
+
+#[derive(Clone, Default)]
+pub struct InFile {
+    /// From the project's top: its path, and any that it had before.
+    pub paths: Vec<String>,
+    pub line: Option<u32>,
+    pub event: Option<FileEvent>,
+    pub package: Option<String>,
+    /// Its `commands` read the file, and are not in it.
+    pub is_read: bool,
 }
 
 impl Difference {
@@ -56,6 +73,7 @@ impl Difference {
             base_score,
             weight: 1.0,
             commands: Vec::new(),
+            share: 1.0,
             products: Vec::new(),
             from: None,
             remark: None,
@@ -63,6 +81,8 @@ impl Difference {
             is_indirect: false,
             is_inherited: false,
             varies: false,
+            is_stamp: false,
+            file: None,
         }
     }
 
@@ -100,7 +120,20 @@ impl Difference {
             && is_in(self.after(), other.after())
     }
 
+    pub fn package(&self) -> Option<&str> {
+        match self.kind {
+            ChangeKind::Version => self.subject.as_deref(),
+            _ => self.file.as_ref()?.package.as_deref(),
+        }
+    }
+
     pub fn follows_from(&self, inputs: &[Self]) -> bool {
-        inputs.iter().any(|it| it.is_own && it.explains(self))
+        let is_same_package = |it: &Self| {
+            self.package().is_some()
+                && it.package().map(|it| it.replace('_', "-")).as_deref() == self.package()
+        };
+        inputs
+            .iter()
+            .any(|it| it.is_own && (is_same_package(it) || it.explains(self)))
     }
 }

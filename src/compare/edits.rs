@@ -9,6 +9,7 @@ use similar::TextDiff;
 use super::align::{Pair, align};
 use super::maskable_span::{Censor, Quote, differences, flat};
 use crate::script::Script;
+use crate::shell::SourceId;
 use crate::shell::syntax::{CommandId, Kind, RedirectTarget};
 
 const OPERATORS: [&str; 4] = ["&&", "||", "|", "&"];
@@ -60,7 +61,11 @@ struct Item {
 
 impl ScriptDiff {
     pub fn new(old: &Script, new: &Script) -> Self {
-        let (old, new) = (items(old), items(new));
+        Self::of_sources((old, SourceId::STEP), (new, SourceId::STEP))
+    }
+
+    pub fn of_sources(old: (&Script, SourceId), new: (&Script, SourceId)) -> Self {
+        let (old, new) = (items(old.0, old.1), items(new.0, new.1));
         let keys = |items: &[Item]| items.iter().map(Item::key).collect::<Vec<_>>();
         let pairs = align(&keys(&old), &keys(&new));
         let edits = join_moves(without_nested(Self::edits(&old, &new, &pairs)));
@@ -203,9 +208,9 @@ enum ByteOwner {
 }
 
 /// The innermost owner of each byte.
-fn owners(script: &Script) -> Vec<ByteOwner> {
+fn owners(script: &Script, source: SourceId) -> Vec<ByteOwner> {
     let mut stretches: Vec<(Range<usize>, ByteOwner)> = Vec::new();
-    for (id, command) in script.syntax.iter() {
+    for (id, command) in script.commands_in(source) {
         for redirect in &command.redirects {
             if let RedirectTarget::Text(body) = &redirect.target {
                 stretches.push((body.range(), ByteOwner::Heredoc(id)));
@@ -219,16 +224,16 @@ fn owners(script: &Script) -> Vec<ByteOwner> {
     }
     let is_command = |owner: &ByteOwner| matches!(owner, ByteOwner::Command(_));
     stretches.sort_by_key(|(range, owner)| (Reverse(range.len()), is_command(owner)));
-    let mut owners = vec![ByteOwner::Nobody; script.text().len()];
+    let mut owners = vec![ByteOwner::Nobody; script.text_of(source).len()];
     for (range, owner) in stretches {
         owners.get_mut(range).unwrap_or_default().fill(owner);
     }
     owners
 }
 
-fn items(script: &Script) -> Vec<Item> {
-    let text: Rc<str> = script.text().into();
-    let mut items: Vec<Item> = (script.syntax.iter())
+fn items(script: &Script, source: SourceId) -> Vec<Item> {
+    let text: Rc<str> = script.text_of(source).into();
+    let mut items: Vec<Item> = (script.commands_in(source))
         .map(|(id, command)| Item {
             id,
             whole: Quote::new(&text, command.span.range()),
@@ -239,8 +244,10 @@ fn items(script: &Script) -> Vec<Item> {
             shown: Quote::new(&text, command.span.range()),
         })
         .collect();
+    // The commands of one source are numbered in a row.
+    let first = items.first().map_or(0, |item| item.id.0);
     let (mut at, mut between) = (0, None);
-    for run in owners(script).chunk_by(|one, other| one == other) {
+    for run in owners(script, source).chunk_by(|one, other| one == other) {
         let piece = Quote::new(&text, at..at + run.len());
         let before = between.take();
         match run[0] {
@@ -248,10 +255,10 @@ fn items(script: &Script) -> Vec<Item> {
             ByteOwner::Heredoc(id) => {
                 let lines = piece.text().lines().filter(|line| !line.trim().is_empty());
                 let lines = lines.map(|line| piece.part(line));
-                items[id.0 as usize].heredoc_lines.extend(lines);
+                items[(id.0 - first) as usize].heredoc_lines.extend(lines);
             }
             ByteOwner::Command(id) => {
-                let item = &mut items[id.0 as usize];
+                let item = &mut items[(id.0 - first) as usize];
                 item.words.extend(piece.words());
                 if let Some(before) = before.filter(|_| at == item.whole.start()) {
                     (item.operator, item.label) = lead(&before);

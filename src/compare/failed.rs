@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::build_view::{BuildView, InstructionRef};
 use crate::dockerfile::Dockerfile;
-use crate::log::{Build, Failure, LoggedError, Step};
+use crate::image::Tree;
+use crate::log::{Build, Contexts, Failure, LoggedError, Step};
 use crate::script::Script;
 use crate::tools::Knowledge;
 
@@ -14,9 +15,13 @@ pub struct Failed<'a> {
     pub step: Option<&'a Step>,
     /// Absent when no command can be blamed.
     pub script: Option<&'a Script>,
+    /// The same, with the script files that it calls.
+    pub linked: Option<&'a Script>,
     /// The whole Dockerfile where it is known, else the snippet's lines.
     pub dockerfile: Option<Rc<Dockerfile>>,
     pub knowledge: &'a Knowledge,
+    pub tree: &'a dyn Tree,
+    pub contexts: Contexts,
 }
 
 impl Failed<'_> {

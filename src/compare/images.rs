@@ -73,9 +73,7 @@ pub fn pulled(old: &BuildView, new: &BuildView) -> Vec<Difference> {
 }
 
 fn image_name(step: &Step) -> Option<&str> {
-    let mut words = step.name.instruction.strip_prefix("FROM ")?.split(' ');
-    let image = words.find(|word| !word.starts_with("--"))?;
-    let name = image.split('@').next()?.trim_start_matches("docker.io/");
+    let name = step.name.image()?.trim_start_matches("docker.io/");
     let name = name.trim_start_matches("library/");
     Some(name.trim_end_matches(":latest"))
 }

@@ -1,7 +1,7 @@
 //! What differs in what went into the build: its script, instructions, variables and images.
 
 use super::build_view::BuildView;
-use super::change::ChangeKind::{Argument, Environment, Image};
+use super::change::ChangeKind::{Argument, Environment, Image, Instruction};
 use super::counterpart::Counterpart;
 use super::dependencies::Dependencies;
 use super::difference::Difference;
@@ -60,6 +60,27 @@ fn named_scripts(own: &Script, view: &BuildView, good: &Step) -> Option<(Script,
         None => own.clone(),
     };
     (count(&new) == count(own)).then_some((old, Some(new)))
+}
+
+/// An edit to an earlier instruction can be in a script that it wrote, and that the failed step runs.
+pub fn find_in_written_files(differences: &mut [Difference], linked: &Script) {
+    let written = Vec::from_iter(
+        linked
+            .files()
+            .flat_map(|(source, _)| linked.commands_in(source))
+            .filter_map(|(id, _)| Some((script::line_of(linked, id)?, id))),
+    );
+    for edit in differences
+        .iter_mut()
+        .filter(|it| it.kind == Instruction && it.after.is_some())
+    {
+        edit.commands.extend(
+            written
+                .iter()
+                .filter(|(line, _)| Some(*line) == edit.line)
+                .map(|(_, id)| id),
+        );
+    }
 }
 
 /// Against the first good run. The others show what varies anyway.

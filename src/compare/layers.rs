@@ -16,6 +16,7 @@ use crate::dockerfile::{Dockerfile, Keyword, Source};
 use crate::grammar::weights::changes::instruction as weights;
 use crate::log::Step;
 use crate::script::Script;
+use crate::shell::{Interpreter, invocation};
 
 /// Edited `RUN`s further back than this many are compared word by word, not command by command.
 const MAX_SCRIPTS: usize = 30;
@@ -127,13 +128,31 @@ pub fn in_failed(old: Option<&InstructionRef>, new: Option<&InstructionRef>) -> 
     found
 }
 
-/// `None` unless both run a script.
+/// `None` unless both run a script, or copy one from a heredoc.
 fn by_command(old: &InstructionRef, new: &InstructionRef) -> Option<Vec<Difference>> {
-    let script = |at: &InstructionRef| Script::from_instruction(&at.dockerfile, at.index, &[]);
+    let copied = |at: &InstructionRef| {
+        let only = (at.heredocs.first())
+            .filter(|_| at.heredocs.len() == 1 && old.heading() == new.heading())?;
+        let (text, is_shell) = (&only.body.text, |it| matches!(it, Interpreter::Shell(_)));
+        (text.starts_with("#!") && is_shell(invocation::from_shebang(text)))
+            .then(|| Script::of_text(text))
+    };
+    let script = |at: &InstructionRef| {
+        Script::from_instruction(&at.dockerfile, at.index, &[]).or_else(|| copied(at))
+    };
     let (before, after) = (script(old)?, script(new)?);
+    let in_heredoc = |id| {
+        let (first, _) = new
+            .dockerfile
+            .position(new.heredocs.first()?.body.origin(0));
+        Some(first + after.line(after.syntax[id].span) - 1)
+    };
     let difference = |edit: &Edit| {
         let mut difference = of_edit(edit, &before, &after);
-        let exact = edit.new.or(edit.next).and_then(|id| line_of(&after, id));
+        let exact = edit
+            .new
+            .or(edit.next)
+            .and_then(|id| line_of(&after, id).or_else(|| in_heredoc(id)));
         difference.line = line(new).map(|first| exact.unwrap_or(first));
         if let Some(command) = &difference.context {
             if command.text().split_whitespace().count() as f64 > weights::LONG_LIST {

@@ -34,6 +34,20 @@ impl Quote {
         self.whole.get(self.range.clone()).unwrap_or_default()
     }
 
+    pub fn whole(&self) -> &Rc<str> {
+        &self.whole
+    }
+
+    /// The line of the whole text that it starts on.
+    pub fn line(&self) -> u32 {
+        self.whole
+            .bytes()
+            .take(self.range.start)
+            .filter(|&byte| byte == b'\n')
+            .count() as u32
+            + 1
+    }
+
     pub fn start(&self) -> usize {
         self.range.start
     }
@@ -91,8 +105,16 @@ impl<'a> Censor<'a> {
     }
 
     pub fn show(&mut self, quote: &Quote) -> String {
+        flat(self.masked(quote))
+    }
+
+    pub fn lines(&mut self, quote: &Quote) -> Vec<String> {
+        self.masked(quote).lines().map(str::to_owned).collect()
+    }
+
+    fn masked(&mut self, quote: &Quote) -> &str {
         let masked = self.masked.entry(Rc::clone(&quote.whole));
         let masked = masked.or_insert_with(|| self.masker.mask_value(&quote.whole).into_owned());
-        flat(masked.get(quote.range.clone()).unwrap_or_default())
+        masked.get(quote.range.clone()).unwrap_or_default()
     }
 }

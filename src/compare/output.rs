@@ -43,9 +43,14 @@ fn new_line(line: &str, remark: &str) -> Difference {
 
 /// The most telling new line, since the others are the rest of the same message. `goods` is the
 /// step's output in each good run that has any.
-pub fn difference(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Option<Difference> {
+pub fn difference(
+    verdict: &Verdict,
+    quoted: &[String],
+    own: &Output,
+    goods: &[&Output],
+) -> Option<Difference> {
     let printed = &verdict.output[verdict.output.len().saturating_sub(MAX_LINES)..];
-    let mut candidates: Vec<&String> = verdict.excerpt.iter().chain(printed).collect();
+    let mut candidates: Vec<&String> = quoted.iter().chain(printed).collect();
     candidates.retain(|line| !is_trace(line) && line.contains(char::is_alphanumeric));
     (!candidates.is_empty() && goods.iter().any(|good| covers(good, own))).then_some(())?;
     let lines = || goods.iter().flat_map(|it| it.lines()).map(|line| line.text);
@@ -67,7 +72,7 @@ pub fn difference(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Option<
     candidates.truncate(MAX_CANDIDATES);
     let first = candidates.into_iter().find(|line| !was_printed(line));
     let is_error = first.is_some_and(|line| sounds_like_error(line));
-    let moved = (!is_error).then(|| out_of_place(verdict, own, goods));
+    let moved = (!is_error).then(|| out_of_place(quoted, own, goods));
     (moved.flatten()).or(first.map(|line| new_line(line, "no good run printed this")))
 }
 
@@ -76,8 +81,8 @@ fn fingerprints(output: &Output) -> Vec<u64> {
 }
 
 /// A good run can print the same error for another command, one that is allowed to fail.
-fn out_of_place(verdict: &Verdict, own: &Output, goods: &[&Output]) -> Option<Difference> {
-    let error = verdict.excerpt.iter().find(|it| sounds_like_error(it))?;
+fn out_of_place(quoted: &[String], own: &Output, goods: &[&Output]) -> Option<Difference> {
+    let error = quoted.iter().find(|it| sounds_like_error(it))?;
     let print = fingerprint(error);
     let lines_before = |output: &Output| -> Vec<u64> {
         let prints = fingerprints(output);

@@ -11,6 +11,7 @@ use super::dependencies::Dependencies;
 use super::difference::Difference;
 use super::effects::Effects;
 use super::versions::{Packages, packages};
+use crate::grammar::weights::changes::rank;
 use crate::grammar::weights::changes::version::{
     FEW, FEW_AND_MAJOR, FEW_OR_MAJOR, MAJOR_WEIGHT, MANY_AND_MINOR, MINOR_WEIGHT,
 };
@@ -63,6 +64,7 @@ fn in_step(
         after.iter().any(is_new).then(|| Difference {
             subject: Some(name.clone()),
             commands: script.map(installers).unwrap_or_default(),
+            share: rank::INSTALLER,
             products: vec![Effects::of_text(name)],
             varies: (others.iter()).any(|other| other.get(key).is_some_and(|it| it != before)),
             ..Difference::between(ChangeKind::Version, &list(before), &list(after), 0.0)
@@ -83,7 +85,7 @@ fn only_in(own: &Output, other: &Output) -> Packages {
 }
 
 /// The part of a version whose change is allowed to break things: `2`, or `0.4`.
-fn major(version: &str) -> &str {
+pub fn major(version: &str) -> &str {
     let version = version.trim_start_matches('v');
     let skipped = if version.starts_with("0.") { 2 } else { 0 };
     let end = version[skipped..].find(['.', '-']);

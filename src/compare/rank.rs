@@ -1,27 +1,24 @@
 //! Orders differences by their tie to the failure. `grammar/weights/changes.toml` has the formula.
 
-use super::change::{Change, ChangeKind};
-use super::dependencies::{Dependencies, Direction};
-use super::difference::{Difference, MAX_CHANGES};
+use super::blamed::Blamed;
+use super::change::{Change, ChangeKind, FileEvent};
+use super::difference::{Difference, InFile, MAX_CHANGES};
 use super::effects::Effects;
 use super::failed::Failed;
 use super::maskable_span::{Censor, Quote};
 use super::mentions::{Mentions, holds_term, terms};
 use super::output::is_trace;
-use super::script::line_of;
-use crate::blame::{RowState, Verdict};
 use crate::grammar::lists::changes::errors::MISSING;
 use crate::grammar::weights::changes::{mention, rank};
 use crate::log::LoggedError;
-use crate::script::Script;
-use crate::shell::syntax::CommandId;
-use crate::text::sounds_like_error;
+use crate::text::{base_name, count, folder_of, sounds_like_error};
 
-const MAX_SUSPECTS: usize = 3;
-const MAX_CLOSE: usize = 30;
 const MAX_ERROR_LINES: usize = 12;
 const MAX_ERROR_LINE_BYTES: usize = 400;
 const MAX_TERMS: usize = 100;
+/// More files than this that look unrelated are one change, which names some of them.
+const MAX_LOOSE_FILES: usize = 5;
+const MAX_NAMED_FILES: usize = 20;
 
 /// The failure, as far as it bears on what could have caused it.
 pub struct FailureContext<'a> {
@@ -34,11 +31,11 @@ pub struct FailureContext<'a> {
 }
 
 impl<'a> FailureContext<'a> {
-    pub fn new(failed: &Failed, blamed: Option<Blamed<'a>>) -> Self {
-        let mut lines: Vec<&String> = Vec::new();
+    pub fn new(failed: &Failed, blamed: Option<Blamed<'a>>, quoted: &[String]) -> Self {
+        let mut lines = Vec::from_iter(quoted);
         if let Some(Blamed { verdict, .. }) = &blamed {
             let errors = (verdict.output.iter().rev()).filter(|line| sounds_like_error(line));
-            lines.extend(verdict.excerpt.iter().chain(errors.take(MAX_ERROR_LINES)));
+            lines.extend(errors.take(MAX_ERROR_LINES));
         } else if let LoggedError::Other(trouble) = &failed.failure.error {
             lines.push(&trouble.message);
         }
@@ -61,6 +58,26 @@ impl<'a> FailureContext<'a> {
     ) -> Vec<Change> {
         let mut ranked = Vec::from_iter(differences.map(|it| (it, self.weigh(it))));
         ranked.sort_by(|(_, (one, _)), (_, (other, _))| other.total_cmp(one));
+        let is_loose_file = |(it, (score, _)): &(&Difference, (f64, _))| {
+            it.file.is_some() && *score < rank::RELATED
+        };
+        let mut loose = Vec::from_iter(
+            ranked
+                .iter()
+                .filter(|it| is_loose_file(it))
+                .filter_map(|(it, _)| it.subject.as_deref()),
+        );
+        loose.sort_unstable();
+        loose.dedup();
+        let is_listed = |name: &&str| {
+            ranked
+                .iter()
+                .take_while(|(_, (score, _))| *score >= rank::RELATED)
+                .any(|(it, _)| it.subject.as_deref() == Some(name))
+        };
+        loose.retain(|name| !is_listed(name));
+        let several = (loose.len() > MAX_LOOSE_FILES).then(|| several_files(&loose));
+        ranked.retain(|it| several.is_none() || !is_loose_file(it));
         let mut show = |quote: &Option<Quote>| Some(censor.show(quote.as_ref()?));
         let ranked = ranked.into_iter().take(MAX_CHANGES);
         let changes = ranked.map(|(difference, (score, connection))| Change {
@@ -72,8 +89,11 @@ impl<'a> FailureContext<'a> {
             related: score >= rank::RELATED,
             dockerfile_line: difference.line,
             context: show(&difference.context),
+            line: difference.file.as_ref().and_then(|it| it.line),
+            event: difference.file.as_ref().and_then(|it| it.event),
+            commit: None,
         });
-        changes.collect()
+        changes.chain(several).collect()
     }
 
     /// Its score, and its tie to the failure in words.
@@ -91,6 +111,11 @@ impl<'a> FailureContext<'a> {
             true => score *= rank::VARIES_WEAK,
             false => {}
         }
+        let is_noise = difference.is_stamp
+            && !terms(difference.after()).any(|it| holds_term(&self.error, &it));
+        if is_noise {
+            score *= rank::STAMP;
+        }
         let ran = blamed.is_none_or(|blamed| blamed.came_before(difference));
         if !ran {
             score *= rank::NEVER_RAN;
@@ -101,15 +126,23 @@ impl<'a> FailureContext<'a> {
                 score = rank::INHERITED;
                 Some("in the environment of the failing command".to_owned())
             }
+            _ if is_noise && !difference.varies => {
+                Some("an id or a time, which builds seldom share".to_owned())
+            }
             _ if !ran => Some("comes after the failure".to_owned()),
             _ if difference.varies && score < rank::RELATED => {
                 Some("differs among good runs too".into())
             }
             ChangeKind::Branch if remark.is_some() => remark,
             _ if tie > rank::DIRECT_TIE && link.is_some() => link,
+            ChangeKind::File
+                if let Some(used) = blamed.and_then(|it| it.use_of_setting(difference)) =>
+            {
+                Some(used)
+            }
             _ if mention >= rank::WORDED_MENTION => Some("named in the error".to_owned()),
             _ if remark.is_some() => remark,
-            _ if tie >= rank::WORDED_TIE => link,
+            _ if tie >= rank::WORDED_TIE || difference.file.is_some() && tie >= rank::CLOSE => link,
             ChangeKind::Argument | ChangeKind::Environment => {
                 blamed.and_then(|it| it.first_use(difference))
             }
@@ -127,15 +160,40 @@ impl<'a> FailureContext<'a> {
             let mut terms = terms(own).take(MAX_TERMS);
             terms.any(|term| !others.contains(&term) && holds_term(&self.error, &term))
         };
-        let subject = difference.subject.as_deref().unwrap_or_default();
+        let subject = difference
+            .package()
+            .or(difference.subject.as_deref())
+            .unwrap_or_default();
         let is_whole =
-            difference.context.is_none() && matches!(difference.kind, Script | Instruction);
+            difference.context.is_none() && matches!(difference.kind, Script | Instruction | File);
         let affinity = |texts| Mentions::of(texts).affinity(&self.named_in_error);
-        match difference.kind {
+        let is_package = difference.package().is_some();
+        let of_file = difference
+            .file
+            .as_ref()
+            .map_or(0.0, |it| self.file_mention(it));
+        let of_words = match difference.kind {
             Output | Cache => 0.0,
+            File if difference
+                .file
+                .as_ref()
+                .is_some_and(|it| it.event.is_some()) =>
+            {
+                0.0
+            }
+            _ if is_package && holds_term(&self.error, &subject.replace('_', "-")) => {
+                mention::PACKAGE
+            }
             Version if is_named(subject, "") => mention::PACKAGE,
-            Version if is_named(after, before) => mention::VERSION,
-            Version => mention::NEAR_PACKAGE * affinity([subject, ""]),
+            _ if is_package && is_named(after, &format!("{before} {subject}")) => mention::VERSION,
+            _ if is_package => mention::NEAR_PACKAGE * affinity([subject, ""]),
+            File if is_whole
+                && !before.is_empty()
+                && !after.is_empty()
+                && (is_named(after, before) || is_named(before, after)) =>
+            {
+                mention::WORD
+            }
             Argument | Environment if is_named(subject, "") => mention::VARIABLE,
             Image if MISSING.iter().any(|it| self.error.contains(it)) => {
                 mention::MISSING_FROM_IMAGE
@@ -144,100 +202,60 @@ impl<'a> FailureContext<'a> {
             kind if is_whole || kind == Branch => mention::NEAR_COMMAND * affinity([before, after]),
             _ if is_named(after, before) || is_named(before, after) => mention::WORD,
             _ => mention::NEAR_WORD * affinity([before, after]),
+        };
+        1.0 - (1.0 - of_words) * (1.0 - of_file)
+    }
+
+    fn file_mention(&self, file: &InFile) -> f64 {
+        use FileEvent::{Excluded, Removed, Renamed};
+        let of_path = |path: &String| {
+            let path = path.to_lowercase().replace('_', "-");
+            let (name, folder) = (base_name(&path), base_name(folder_of(&path)));
+            let stem = name
+                .split('.')
+                .next()
+                .filter(|it| terms(it).next().is_some());
+            let is_gone = matches!(file.event, Some(Removed | Renamed | Excluded));
+            if !holds_term(&self.error, name) {
+                let names_module = is_gone && stem.is_some_and(|it| holds_term(&self.error, it));
+                return if names_module {
+                    mention::MISSING_MODULE
+                } else {
+                    0.0
+                };
+            }
+            // `COPY` can give the top folders other names.
+            let is_other = path.matches('/').count() > 2
+                && self.error.contains(&format!("/{name}"))
+                && !self.error.contains(&format!("{folder}/{name}"));
+            if is_other {
+                mention::NAMESAKE
+            } else {
+                mention::FILE
+            }
+        };
+        let best = file.paths.iter().map(of_path).fold(0.0, f64::max);
+        match file {
+            InFile { event: Some(_), .. } => best,
+            // A shell names its script whichever line of it fails.
+            InFile { is_read: false, .. } => 0.0,
+            _ => best * mention::INSIDE_FILE,
         }
     }
 }
 
-/// A script in which blame has found suspects.
-pub struct Blamed<'a> {
-    pub script: &'a Script,
-    pub dependencies: &'a Dependencies,
-    pub verdict: &'a Verdict,
-    /// How strongly each command is tied to the failure.
-    relevance: Vec<f64>,
-    /// The commands that are tied most strongly.
-    closest: Vec<CommandId>,
-}
-
-impl<'a> Blamed<'a> {
-    pub fn new(script: &'a Script, dependencies: &'a Dependencies, verdict: &'a Verdict) -> Self {
-        let first = verdict.suspects[0].probability.max(f64::MIN_POSITIVE);
-        let suspects = verdict.suspects.iter().take(MAX_SUSPECTS);
-        let suspects = suspects.map(|it| (it.command, (it.probability / first).min(1.0)));
-        let swallowed =
-            (verdict.execution.swallowed.iter()).map(|it| (it.command, rank::SWALLOWED));
-        let sources: Vec<_> = suspects.chain(swallowed).collect();
-        let relevance = dependencies.spread(&sources, Direction::Upstream);
-        let of = |id: &CommandId| relevance[id.0 as usize];
-        let mut closest = Vec::from_iter(dependencies.ids().filter(|id| of(id) >= rank::CLOSE));
-        closest.sort_by(|one, other| of(other).total_cmp(&of(one)));
-        closest.truncate(MAX_CLOSE);
-        Self {
-            script,
-            dependencies,
-            verdict,
-            relevance,
-            closest,
-        }
-    }
-
-    pub fn culprit(&self) -> CommandId {
-        self.verdict.suspects[0].command
-    }
-
-    fn relevance(&self, id: CommandId) -> f64 {
-        self.relevance[id.0 as usize]
-    }
-
-    fn reads_environment(&self) -> bool {
-        self.dependencies[self.culprit()].is_opaque
-    }
-
-    fn first_use(&self, variable: &Difference) -> Option<String> {
-        let lines = (variable.commands.iter()).filter_map(|&id| line_of(self.script, id));
-        Some(format!("used on line {}", lines.min()?))
-    }
-
-    fn came_before(&self, difference: &Difference) -> bool {
-        let could_matter = |id: &CommandId| match self.verdict.execution.states.get(id) {
-            _ if self.dependencies.can_precede(*id, self.culprit()) => true,
-            Some(RowState::Ran) => true,
-            Some(RowState::NeverRan) => false,
-            _ => self.relevance(*id) > rank::RIVAL,
-        };
-        match (difference.from, &difference.commands) {
-            (Some(id), _) => could_matter(&id),
-            (None, _) if !difference.products.is_empty() => true,
-            (None, commands) => commands.is_empty() || commands.iter().any(could_matter),
-        }
-    }
-
-    /// The strongest way from a difference to the failure, and how to say it.
-    fn tie(&self, difference: &Difference) -> (f64, Option<String>) {
-        use ChangeKind::{Argument, Environment, Value, Version};
-        let Difference { kind, commands, .. } = difference;
-        let is_version = *kind == Version;
-        let share = if is_version { rank::INSTALLER } else { 1.0 };
-        let direct = (commands.iter()).map(|&id| (share * self.relevance(id), id, true));
-        let feeds = |id| self.relevance(id) * difference.feeds(&self.dependencies[id]);
-        let users =
-            (self.closest.iter()).filter(|&&id| difference.can_reach(id, self.dependencies));
-        let ways = users.map(|&id| (feeds(id), id, false)).chain(direct);
-        let Some((tie, id, is_direct)) = ways.max_by(|(one, ..), (other, ..)| one.total_cmp(other))
-        else {
-            return (0.0, None);
-        };
-        let place = line_of(self.script, id).map_or("a command".into(), |it| format!("line {it}"));
-        let is_variable = matches!(kind, Argument | Environment | Value);
-        let link = match (id == self.culprit(), is_direct, is_variable) {
-            _ if is_variable && difference.remark.is_some() => return (tie, None),
-            (true, true, true) => "used by the failing command".to_owned(),
-            (true, true, false) => "in the failing command".to_owned(),
-            (true, false, _) => "feeds the failing command".to_owned(),
-            (false, true, true) => format!("used by {place}, which feeds the failing command"),
-            (false, true, false) => format!("{place}, which feeds the failing command"),
-            (false, false, _) => format!("feeds {place}, and so the failing command"),
-        };
-        (tie, Some(link))
+fn several_files(names: &[&str]) -> Change {
+    Change {
+        kind: ChangeKind::File,
+        subject: Some(count(names.len(), "file")),
+        before: None,
+        after: Some(names[..names.len().min(MAX_NAMED_FILES)].join(", ")),
+        connection: None,
+        related: false,
+        dockerfile_line: None,
+        context: None,
+        line: None,
+        event: Some(FileEvent::Several),
+        commit: None,
     }
 }

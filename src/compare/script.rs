@@ -27,7 +27,10 @@ pub fn differences(
         if let Some(id) = edit.new.filter(|_| edit.kind == EditKind::Added) {
             let span = new.syntax[id].span;
             let is_inside = |&it: &CommandId| it != id && span.holds_start_of(new.syntax[it].span);
-            let inside = dependencies.ids().filter(is_inside);
+            let inside = new
+                .commands_in(span.source)
+                .map(|(it, _)| it)
+                .filter(is_inside);
             difference.commands.extend(inside);
             difference.weight = ADDED_WEIGHT;
         }
@@ -83,8 +86,22 @@ pub fn of_edit(edit: &Edit, old: &Script, new: &Script) -> Difference {
 
 /// The Dockerfile line of a command.
 pub fn line_of(script: &Script, id: CommandId) -> Option<u32> {
+    script.origin_of(script.source_of(id))?;
     let (line, _) = script.position(script.syntax[id].span)?;
     Some(line)
+}
+
+/// `line 11` in the Dockerfile or in the file `from`, and `install.sh:11` in any other.
+pub fn place_of(script: &Script, id: CommandId, from: Option<&str>) -> Option<String> {
+    let span = script.syntax[id].span;
+    let (line, _) = script.position(span)?;
+    let name = script.file_name(span.source)?;
+    Some(
+        match from.map_or(script.origin_of(span.source).is_some(), |from| from == name) {
+            true => format!("line {line}"),
+            false => format!("{name}:{line}"),
+        },
+    )
 }
 
 fn short_name(script: &Script, id: CommandId) -> String {

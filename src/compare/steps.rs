@@ -25,6 +25,11 @@ pub fn pairs<'a>(old: &BuildView<'a>, new: &BuildView<'a>) -> Vec<(&'a Step, &'a
     pairs.chain(old.step.zip(new.step)).collect()
 }
 
+/// A stand-in for the files, where they cannot be compared.
+pub fn is_copy_miss(difference: &Difference) -> bool {
+    difference.kind == ChangeKind::Cache && difference.base_score == COPY_RAN
+}
+
 /// The first step that was cached then and ran now. Those after it only follow.
 pub fn cache_miss(pairs: &[(&Step, &Step)]) -> Option<Difference> {
     let (old, new) = pairs.iter().find(|(old, new)| {

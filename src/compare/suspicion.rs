@@ -13,17 +13,25 @@ use crate::shell::syntax::{CommandId, Kind, Word};
 /// Among more differences than this, what each one feeds says nothing.
 const MAX_FOLLOWED: usize = 30;
 
-fn is_addition(it: &Difference) -> bool {
-    it.kind == ChangeKind::Script && it.before.is_none() && it.context.is_none()
+/// It is in the text of a command, in the step or in a file that the step runs.
+fn is_edit(it: &Difference) -> bool {
+    it.kind == ChangeKind::Script
+        || it.kind == ChangeKind::Instruction && !it.commands.is_empty()
+        || it.file.as_ref().is_some_and(|file| !file.is_read)
 }
 
-pub fn suspicions(
-    inputs: &[Difference],
+fn is_addition(it: &Difference) -> bool {
+    is_edit(it) && it.before.is_none() && it.context.is_none()
+}
+
+pub fn suspicions<'a>(
+    inputs: impl Iterator<Item = &'a Difference> + Clone,
     script: &Script,
     dependencies: &Dependencies,
 ) -> Vec<Suspicion> {
-    let telling =
-        (inputs.iter()).filter(|it| it.base_score >= risks::LEAST_BASE_SCORE && !it.varies);
+    let telling = inputs.filter(|it| {
+        it.base_score * it.weight >= risks::LEAST_BASE_SCORE && !it.varies && !it.is_stamp
+    });
     let additions = telling.clone().filter(|input| is_addition(input));
     let added: Vec<&CommandId> = additions.flat_map(|input| &input.commands).collect();
     let (mut suspicions, mut sources) = (Vec::new(), Vec::new());
@@ -32,7 +40,11 @@ pub fn suspicions(
         let risk_of_added = risks::ADDED / added.len() as f64;
         let (risk, reason) = match input.kind {
             _ if is_new => (risk_of_added, "it is new since the good run"),
-            ChangeKind::Script => (risks::EDITED, "it was edited since the good run"),
+            _ if is_edit(input) => (risks::EDITED, "it was edited since the good run"),
+            ChangeKind::File => (
+                risks::READS_FILE * input.share,
+                "it reads a file that changed",
+            ),
             _ if input.is_indirect => (risks::INHERITS_VARIABLE, "its environment changed"),
             _ => (risks::USES_VARIABLE, "it uses a variable that changed"),
         };
@@ -112,7 +124,7 @@ fn only_relays(input: &Difference, script: &Script, id: CommandId) -> bool {
         _ if is_in_program(input, script, id) => false,
         _ if files.any(|file| input.after().contains(file) || file.contains('$')) => false,
         // A misspelt variable is empty, or fatal under `set -u`.
-        _ if input.kind == ChangeKind::Script && input.after().contains('$') => false,
+        _ if is_edit(input) && input.after().contains('$') => false,
         Some(builtin) => builtin.prints() || builtin == Builtin::Export,
         None if COPY_HEREDOCS.contains(&program) => command.heredoc().is_some(),
         None if command.words.is_empty() => command.kind == Kind::Simple,

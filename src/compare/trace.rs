@@ -5,6 +5,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::{Bag, Pair, align, program};
+use super::blamed::Blamed;
 use super::change::ChangeKind;
 use super::counterpart::best;
 use super::difference::Difference;
@@ -12,8 +13,7 @@ use super::effects::Effects;
 use super::maskable_span::{self, Quote, flat};
 use super::noise::fingerprint;
 use super::output::{cut_lines, is_whole};
-use super::rank::Blamed;
-use super::script::line_of;
+use super::script::{line_of, place_of};
 use crate::grammar::weights::changes::{branch, value};
 use crate::log::Output;
 use crate::shell::syntax::CommandId;
@@ -27,7 +27,7 @@ pub struct Traces<'a> {
     pub blamed: &'a Blamed<'a>,
     /// The commands that an edit or a variable has already accounted for.
     pub explained: FxHashSet<CommandId>,
-    /// Both scripts were seen, so a command that the script no longer has is accounted for too.
+    /// Both versions of every script were seen, so a command that is gone is accounted for too.
     pub knows_edits: bool,
 }
 
@@ -281,7 +281,7 @@ impl Traces<'_> {
             None => branch::COME,
         };
         let remark = |guard| {
-            let line = line_of(script, guard).map(|line| format!(" on line {line}"));
+            let line = place_of(script, guard, None).map(|place| format!(" on {place}"));
             let (text, line) = (flat(script.command_text(guard)), line.unwrap_or_default());
             format!("`{text}`{line} went the other way")
         };

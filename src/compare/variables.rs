@@ -109,11 +109,12 @@ impl Both<'_> {
             Some(Keyword::Arg) => (ChangeKind::Argument, weights::IN_ENVIRONMENT),
             _ => (ChangeKind::Environment, weights::IN_ENVIRONMENT),
         };
-        Some(Difference {
-            subject: Some(name.to_owned()),
-            line: now.source(name).map(|source| source.line),
-            ..Difference::new(kind, old, new, base_score)
-        })
+        let mut difference = Difference::new(kind, old, new, base_score);
+        let written = |it: &Declared| it.source(name).map(|it| it.written.clone());
+        difference.is_stamp = is_stamp(&difference) && written(then) == written(now);
+        difference.subject = Some(name.to_owned());
+        difference.line = now.source(name).map(|source| source.line);
+        Some(difference)
     }
 }
 

@@ -5,8 +5,11 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, de::value::StrDeserializer};
 
-use crate::grammar::lists::changes::packages::ARCHIVE_ENDINGS;
-use crate::text::{Pattern, tidy};
+use crate::grammar::lists::changes::packages::{ARCHIVE_ENDINGS, GIT_WORDS};
+use crate::text::{Pattern, base_name, tidy};
+
+/// As few as git prints.
+const COMMIT_DIGITS: usize = 7;
 
 static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| {
     toml::from_str(include_str!("../../grammar/versions.toml")).expect("a test parses the file")
@@ -52,6 +55,11 @@ enum Field {
     Rpm,
     /// `name-version-build`
     Conda,
+    /// The address of a Go module's file on a proxy.
+    Module,
+    Commit,
+    /// The folder of a clone, which names the commits on later lines.
+    Clone,
 }
 
 /// By the programs that install them, and by name. A build can hold several versions of one.
@@ -59,7 +67,8 @@ pub type Packages = BTreeMap<(&'static [String], String), BTreeSet<String>>;
 
 pub fn packages<'a>(lines: impl Iterator<Item = &'a str>) -> Packages {
     let mut packages = Packages::new();
-    for (manager, found) in lines.filter_map(read) {
+    let mut clone = String::new();
+    for (manager, found) in lines.filter_map(|line| read(line, &mut clone)) {
         for (name, version) in found {
             let key = (manager.programs.as_slice(), name);
             packages.entry(key).or_default().insert(version);
@@ -69,30 +78,37 @@ pub fn packages<'a>(lines: impl Iterator<Item = &'a str>) -> Packages {
 }
 
 pub fn names_a_version(line: &str) -> bool {
-    read(line).is_some()
+    read(line, &mut String::new()).is_some()
 }
 
-fn read(line: &str) -> Option<(&'static Manager, Vec<(String, String)>)> {
+/// `clone` is the folder that was last cloned into.
+fn read(line: &str, clone: &mut String) -> Option<(&'static Manager, Vec<(String, String)>)> {
     let has_number = |pair: &[u8]| pair[1].is_ascii_digit() && b".(-".contains(&pair[0]);
-    if !line.as_bytes().windows(2).any(has_number) {
+    let is_gits = || GIT_WORDS.iter().any(|word| line.contains(word));
+    if !line.as_bytes().windows(2).any(has_number) && !is_gits() {
         return None;
     }
     let line = tidy(line);
     GRAMMAR.manager.iter().find_map(|manager| {
         let mut forms = manager.lines.iter();
-        let found = forms.find_map(|form| form.read(&line, manager.name.as_deref()))?;
+        let found = forms.find_map(|form| form.read(&line, manager.name.as_deref(), clone))?;
         Some((manager, found))
     })
 }
 
 impl Form {
-    fn read<'a>(&self, line: &'a str, mut name: Option<&'a str>) -> Option<Vec<(String, String)>> {
+    fn read<'a>(
+        &self,
+        line: &'a str,
+        mut name: Option<&'a str>,
+        clone: &mut String,
+    ) -> Option<Vec<(String, String)>> {
         let mut texts = Vec::new();
         (self.pattern.may_match(line)
             && line.contains(&self.literal)
             && self.pattern.captures(line, |text| texts.push(text)))
         .then_some(())?;
-        let mut found = Vec::new();
+        let (mut found, mut commit) = (Vec::new(), None);
         for (field, text) in self.fields.iter().zip(texts) {
             match field {
                 Field::Any => {}
@@ -100,6 +116,12 @@ impl Form {
                 Field::Semver if text.split('.').count() != 3 => return None,
                 Field::Version | Field::Semver => found.push((name?, text)),
                 Field::List => found.extend(text.split(' ').filter_map(name_and_version)),
+                Field::Clone => {
+                    text.clone_into(clone);
+                    return Some(Vec::new());
+                }
+                Field::Commit => commit = Some(text),
+                Field::Module => found.push(from_proxy(text)?),
                 Field::Spec => found.push(text.rsplit_once('@')?),
                 Field::Archive => found.push(from_archive(text)?),
                 Field::Conda => found.push(text.rsplit_once('-')?.0.rsplit_once('-')?),
@@ -109,6 +131,19 @@ impl Form {
                     found.push((&text[..dash], &text[dash + 1..]));
                 }
             }
+        }
+        if let Some(id) = commit {
+            let id = id
+                .get(..COMMIT_DIGITS)
+                .filter(|_| id.bytes().all(|it| it.is_ascii_hexdigit()))?;
+            let name = base_name(name.unwrap_or(clone)).trim_end_matches(".git");
+            return Some(vec![(
+                format!(
+                    "commit of {}",
+                    if name.is_empty() { "the clone" } else { name }
+                ),
+                id.to_owned(),
+            )]);
         }
         let found: Vec<_> = found.into_iter().filter_map(normalised).collect();
         (!found.is_empty()).then_some(found)
@@ -126,6 +161,14 @@ fn from_archive(address: &str) -> Option<(&str, &str)> {
     let mut endings = ARCHIVE_ENDINGS.iter();
     let (name, rest) = name_and_version(endings.find_map(|ending| file.strip_suffix(ending))?)?;
     Some((name, rest.split('-').next()?))
+}
+
+/// `https://proxy/cache/example.org/router/@v/v1.9.0.zip`. A module's path starts with a host's name.
+fn from_proxy(address: &str) -> Option<(&str, &str)> {
+    let (path, file) = address.split_once("://")?.1.split_once("/@v/")?;
+    let mut starts = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+    let name = starts.find(|rest| rest.split('/').next().is_some_and(|it| it.contains('.')))?;
+    Some((name, file.strip_suffix(".zip")?))
 }
 
 fn normalised((name, version): (&str, &str)) -> Option<(String, String)> {

@@ -23,6 +23,15 @@ impl StepName {
         Keyword::starting(&self.instruction)
     }
 
+    /// The image of a `FROM`, without its digest.
+    pub fn image(&self) -> Option<&str> {
+        let mut words = self.instruction.strip_prefix("FROM ")?.split(' ');
+        words
+            .find(|word| !word.starts_with("--"))?
+            .split('@')
+            .next()
+    }
+
     /// The stages or images that it copies or mounts from, in lower case.
     pub fn sources(&self) -> impl Iterator<Item = String> {
         let sources = self.instruction.split(' ').filter_map(mounts::source);

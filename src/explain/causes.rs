@@ -3,6 +3,7 @@
 use super::diagnosis::Diagnosis;
 use crate::blame::{Certainty, Verdict};
 use crate::cause::{self, CauseInput};
+use crate::compare::Comparison;
 use crate::dockerfile::{Instruction, Keyword};
 use crate::grammar::lists::causes::INDEX_UPDATES;
 use crate::log::Exit;
@@ -17,7 +18,7 @@ pub fn explain(diagnosis: &Diagnosis, knowledge: &Knowledge, failure: &mut Failu
         return;
     }
     let (script, message) = (diagnosis.script.as_ref(), failure.message.as_deref());
-    let verdict = diagnosis.verdict.as_ref();
+    let verdict = diagnosis.deepest();
     // Short of a proof, a command that seems to have printed nothing may have had its lines mixed up.
     let verdict = verdict.filter(|it| match it.certainty {
         Certainty::Proven => true,
@@ -27,6 +28,7 @@ pub fn explain(diagnosis: &Diagnosis, knowledge: &Knowledge, failure: &mut Failu
     let (earlier, own) = split_output(diagnosis, verdict, message);
     let origin = script.and_then(Script::origin);
     let ancestry = origin.map_or(Vec::new(), |it| it.dockerfile.ancestry(it.instruction));
+    let good_lines = diagnosis.comparison.as_ref().map(Comparison::good_lines);
     let explanation = cause::find(&CauseInput {
         own: &own,
         earlier: &earlier,
@@ -37,7 +39,7 @@ pub fn explain(diagnosis: &Diagnosis, knowledge: &Knowledge, failure: &mut Failu
         unprivileged_user: unprivileged_user(&ancestry),
         script_has_crlf: script.is_some_and(|script| script.text().contains("\r\n")),
         never_updates_index: script.is_some_and(|it| never_updates_index(it, &ancestry)),
-        is_in_good_run: &|_| false,
+        is_in_good_run: &|line| good_lines.as_ref().is_some_and(|has| has(line)),
         knowledge,
     });
     // The builder's message is shown by itself.

@@ -4,11 +4,10 @@ use std::rc::Rc;
 
 use super::clues;
 use crate::blame::Verdict;
-use crate::compare::{Comparison, Failed};
+use crate::compare::Comparison;
 use crate::dockerfile::Dockerfile;
 use crate::log::{Build, Failure, Step};
 use crate::script::Script;
-use crate::tools::Knowledge;
 
 /// Nothing in it is masked.
 pub struct Diagnosis<'a> {
@@ -59,14 +58,13 @@ impl<'a> Diagnosis<'a> {
         Vec::from_iter(written.chain(logged.into_iter().map(str::to_owned)))
     }
 
-    pub(super) fn failed<'b>(&'b self, knowledge: &'b Knowledge) -> Failed<'b> {
-        Failed {
-            build: self.build,
-            failure: self.failure,
-            step: self.step(),
-            script: self.script.as_ref(),
-            dockerfile: self.dockerfile.clone(),
-            knowledge,
-        }
+    /// The step's script, with the script files that it calls.
+    pub fn linked(&self) -> Option<&Script> {
+        (self.files.as_ref().map(|files| &files.script)).or(self.script.as_ref())
+    }
+
+    /// The verdict that leads furthest into [`Self::linked`].
+    pub fn deepest(&self) -> Option<&Verdict> {
+        (self.inside().map(|(_, verdict)| verdict)).or(self.verdict.as_ref())
     }
 }

@@ -3,12 +3,17 @@
 use super::context::{Context, ProjectFiles};
 use crate::blame;
 use crate::image::{Image, ScriptFinder};
-use crate::log::{Build, Contexts, Failure};
+use crate::log::{Build, Contexts, Step};
 use crate::script::Script;
 
 impl<Files: ProjectFiles> Context<Files> {
     /// `None` when the step calls no script file that can be found.
-    pub fn with_files(&self, build: &Build, failure: &Failure, step: &Script) -> Option<Script> {
+    pub fn with_files(
+        &self,
+        build: &Build,
+        logged: Option<&Step>,
+        step: &Script,
+    ) -> Option<Script> {
         let (tree, contexts) = (self.project.tree(), self.contexts_of(build));
         let image = (step.origin()).map(|it| {
             Image::new(
@@ -19,10 +24,7 @@ impl<Files: ProjectFiles> Context<Files> {
                 it.instruction,
             )
         });
-        let mut lines = build
-            .step_of(failure)
-            .into_iter()
-            .flat_map(|it| it.output.lines());
+        let mut lines = logged.into_iter().flat_map(|it| it.output.lines());
         let shows_crlf = lines.any(|it| {
             ["\r", "\\r'", "^M"]
                 .iter()
@@ -31,7 +33,7 @@ impl<Files: ProjectFiles> Context<Files> {
         blame::with_files(step, &ScriptFinder::new(tree, image, shows_crlf))
     }
 
-    fn contexts_of(&self, build: &Build) -> Contexts {
+    pub fn contexts_of(&self, build: &Build) -> Contexts {
         let (given, own) = (&self.contexts, &build.contexts);
         Contexts {
             main: given.main.clone().or(own.main.clone()),

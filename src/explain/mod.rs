@@ -18,7 +18,7 @@ use diagnosis::Diagnosis;
 use dockerfiles::Located;
 
 use crate::blame::{self, BlameInput, Certainty};
-use crate::compare::{Baselines, Comparison};
+use crate::compare::{Baselines, Comparison, Failed};
 use crate::log::{Build, Failure, Log, Outcome};
 use crate::report::{self, Report};
 use crate::script::Script;
@@ -60,9 +60,14 @@ impl<Files: ProjectFiles> Context<Files> {
             if is_past_limit {
                 return diagnosis;
             }
+            let script = diagnosis.script.as_ref();
+            let linked = script.and_then(|it| self.with_files(build, diagnosis.step(), it));
+            diagnosis.files = linked.map(|script| diagnosis::Files {
+                script,
+                verdict: None,
+            });
             if index < MAX_COMPARED {
-                diagnosis.comparison =
-                    Comparison::new(&diagnosis.failed(&self.knowledge), baselines);
+                diagnosis.comparison = Comparison::new(&self.failed(&diagnosis), baselines);
             }
             self.blame(&mut diagnosis);
             effort += diagnosis.verdict.as_ref().map_or(0, |it| it.effort);
@@ -85,18 +90,29 @@ impl<Files: ProjectFiles> Context<Files> {
             within: None,
         };
         let outer = diagnosis.verdict.insert(blame::blame(&input)?);
-        let script = self.with_files(diagnosis.build, diagnosis.failure, script)?;
+        let diagnosis::Files { script, verdict } = diagnosis.files.as_mut()?;
         let is_proven = outer.certainty == Certainty::Proven;
-        let verdict = blame::blame(&BlameInput {
-            script: &script,
+        *verdict = blame::blame(&BlameInput {
+            script,
             within: is_proven.then_some(outer.suspects[0].command),
             ..input
         });
-        if let Some(deep) = &verdict {
-            outer.learn_from(deep, &script);
-        }
-        diagnosis.files = Some(diagnosis::Files { script, verdict });
+        outer.learn_from(verdict.as_ref()?, script);
         Some(())
+    }
+
+    fn failed<'a>(&'a self, diagnosis: &'a Diagnosis) -> Failed<'a> {
+        Failed {
+            build: diagnosis.build,
+            failure: diagnosis.failure,
+            step: diagnosis.step(),
+            script: diagnosis.script.as_ref(),
+            linked: diagnosis.linked(),
+            dockerfile: diagnosis.dockerfile.clone(),
+            knowledge: &self.knowledge,
+            tree: self.project.tree(),
+            contexts: self.contexts_of(diagnosis.build),
+        }
     }
 
     /// The report, with its secrets masked.
@@ -118,8 +134,9 @@ impl<Files: ProjectFiles> Context<Files> {
             }
             causes::explain(diagnosis, &self.knowledge, &mut failure);
             if let Some(comparison) = &diagnosis.comparison {
-                let failed = diagnosis.failed(&self.knowledge);
-                let (baseline, changes) = comparison.changes(&failed, verdict, &mut masker);
+                let (failed, verdict) = (self.failed(diagnosis), diagnosis.deepest());
+                let (baseline, changes) =
+                    comparison.changes(&failed, verdict, &failure.output, &mut masker);
                 (failure.baseline, failure.changes) = (Some(baseline), changes);
             }
             failures.push(failure);

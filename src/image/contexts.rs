@@ -1,6 +1,7 @@
 //! The folders that a build takes its files from.
 
 use super::copies::{Supply, Transfer};
+use super::file_kinds::FileKind;
 use super::ignore::IgnoreRules;
 use super::tree::Tree;
 use crate::log::Contexts;
@@ -11,7 +12,9 @@ const MAX_GLOB_MATCHES: usize = 2000;
 /// A folder as the builder gets it. Paths start at its top, with `/`.
 pub struct ContextFolder<'a> {
     tree: &'a dyn Tree,
-    folder: String,
+    pub folder: String,
+    /// The ignore files that are looked for, in order.
+    pub rules_files: Vec<String>,
     ignored: IgnoreRules,
 }
 
@@ -19,19 +22,29 @@ impl<'a> ContextFolder<'a> {
     /// `rules` is the path of the Dockerfile's own ignore file, which comes before the context's.
     fn new(tree: &'a dyn Tree, folder: &str, rules: Option<&str>) -> Self {
         let folder = folder.trim_end_matches('/').to_owned();
-        let usual = || tree.read(&format!("{folder}/.dockerignore"));
-        let rules = rules.and_then(|path| tree.read(path)).or_else(usual);
+        let usual = format!("{folder}/.dockerignore");
+        let rules_files = Vec::from_iter(rules.map(str::to_owned).into_iter().chain([usual]));
+        let rules = rules_files.iter().find_map(|path| tree.read(path));
         Self {
             tree,
             ignored: rules.map_or_else(IgnoreRules::default, |it| IgnoreRules::parse(&it.text)),
             folder,
+            rules_files,
         }
     }
 
     /// The tree's path of a file that the builder gets.
     pub fn file(&self, path: &str) -> Option<String> {
         let whole = format!("{}{path}", self.folder);
-        (self.tree.is_file(&whole) && !self.ignored.exclude(path)).then_some(whole)
+        (self.tree.is_file(&whole) && self.ignored.excluding(path).is_none()).then_some(whole)
+    }
+
+    /// It has an ignore file or a manifest, as the top of a project does.
+    pub fn looks_like_context(&self) -> bool {
+        let is_sign =
+            |name: &String| !matches!(FileKind::of(name, false), None | Some(FileKind::Script));
+        let mut names = self.names_in("/").into_iter();
+        names.any(|name| is_sign(&name) && !name.ends_with("file.dockerignore"))
     }
 
     pub fn names_in(&self, folder: &str) -> Vec<String> {

@@ -44,11 +44,25 @@ impl Filling {
         last: usize,
         with_mounts: bool,
     ) -> Self {
+        let mut indices = dockerfile.with_arguments(arguments).ancestry(last);
+        indices.push(last);
+        Self::of(dockerfile, arguments, &indices, |index| {
+            with_mounts && index == last
+        })
+    }
+
+    /// Of these instructions, with the mounts of those that `mounts` picks.
+    pub fn of(
+        dockerfile: &Dockerfile,
+        arguments: &[(String, String)],
+        indices: &[usize],
+        mounts: impl Fn(usize) -> bool,
+    ) -> Self {
         let configured = dockerfile.with_arguments(arguments);
         // The base image can have another, but then `COPY` and `RUN` agree on that one.
         let (mut folder, mut transfers) = ("/".to_owned(), Vec::new());
         let mut evaluations = 0..MAX_WITH_VARIABLES;
-        for index in configured.ancestry(last).into_iter().chain([last]) {
+        for &index in indices {
             let instruction = &dockerfile.instructions[index];
             let mut variables = None;
             let mut filled = |text: &str| match text.contains('$') {
@@ -94,7 +108,7 @@ impl Filling {
                         });
                     }
                 }
-                Keyword::Run if with_mounts && index == last => {
+                Keyword::Run if mounts(index) => {
                     for mount in instruction.mounts().filter(|it| it.kind == MountKind::Bind) {
                         let from = supply(mount.from.map(|name| filled(&name)));
                         let [source, target] = [mount.source, mount.target]
@@ -123,6 +137,6 @@ fn unquoted(word: &str) -> String {
     word.replace(['"', '\''], "")
 }
 
-fn is_remote(source: &str) -> bool {
+pub fn is_remote(source: &str) -> bool {
     source.contains("://") || source.starts_with("git@")
 }

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use super::assumed::{Fetches, namesake};
 use super::calls::{CalledFile, Reader};
+use super::file_kinds::may_hold_secrets;
 use super::layout::{Found, Image};
-use super::tree::{Tree, may_hold_secrets};
+use super::tree::Tree;
 use crate::dockerfile::{Keyword, substitute};
 use crate::grammar::lists::project::USUAL_SEARCH_PATH;
 use crate::script::{Call, Entry, Origin, Provenance, Runner, Script, ScriptFile};

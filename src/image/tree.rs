@@ -1,8 +1,7 @@
 //! The project's files, on a disk or at a commit.
 
+use super::snapshot::Snapshot;
 use crate::dockerfile::Source;
-use crate::grammar::lists::project::SECRET_FILES;
-use crate::text::{base_name, fits_glob};
 
 /// Paths are the tree's own, with `/` between their parts. None leads out of the project.
 pub trait Tree {
@@ -13,6 +12,22 @@ pub trait Tree {
     fn read(&self, path: &str) -> Option<Source>;
     /// Every file with this name, wherever it is.
     fn paths_named(&self, name: &str) -> Vec<String>;
+
+    /// The path of the project's top folder, and the files below it as they are now.
+    fn snapshot(&self) -> Option<(&str, &dyn Snapshot)> {
+        None
+    }
+
+    /// What a report calls a file.
+    fn name_of(&self, path: &str) -> String {
+        path.to_owned()
+    }
+
+    /// The id and the subject of the commit since `revision` that put this text into the named file,
+    /// or took it out. With no text, of the only commit that changed the file.
+    fn commit_since(&self, _revision: &str, _name: &str, _text: Option<&str>) -> Option<String> {
+        None
+    }
 }
 
 pub struct NoFiles;
@@ -37,10 +52,4 @@ impl Tree for NoFiles {
     fn paths_named(&self, _: &str) -> Vec<String> {
         Vec::new()
     }
-}
-
-/// Such a file is named, but never read.
-pub fn may_hold_secrets(path: &str) -> bool {
-    let name = base_name(path).to_ascii_lowercase();
-    SECRET_FILES.iter().any(|pattern| fits_glob(pattern, &name))
 }

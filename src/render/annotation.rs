@@ -28,6 +28,8 @@ pub struct Annotation {
     pub quotations: Vec<String>,
     /// Defused lines of explanation.
     pub remarks: Vec<String>,
+    /// The first of the changes among the remarks.
+    pub top_change: Option<String>,
     /// What stays the same while the failure does, even if its line moves.
     pub identity: String,
 }
@@ -66,12 +68,16 @@ fn of_failure(failure: &Failure) -> Annotation {
         remarks.push(format!("{label}: {remark}"));
     }
     let comparison = ChangeList::new(failure, &brief);
+    let mut top_change = None;
     if let Some(comparison) = comparison.filter(|found| !found.differences.is_empty()) {
         remarks.push(comparison.heading);
-        for change in comparison.differences {
-            let values = change.values.join(" → ");
-            remarks.push(format!("  {}{}: {values}", change.subject, change.fate));
-        }
+        remarks.extend(
+            comparison
+                .differences
+                .iter()
+                .map(|it| format!("  {}", it.sentence())),
+        );
+        top_change = Some(comparison.differences[0].sentence());
     }
     let verdict = wording::verdict(failure).map(|verdict| format!(" ({verdict})"));
     Annotation {
@@ -85,6 +91,7 @@ fn of_failure(failure: &Failure) -> Annotation {
         title: wording::headline(failure) + &verdict.unwrap_or_default(),
         quotations,
         remarks,
+        top_change,
         identity,
     }
 }
@@ -99,6 +106,7 @@ fn of_warning(warning: &Warning) -> Annotation {
         title: wording::warning(warning),
         quotations: lines.map(quotation).collect(),
         remarks: vec![wording::sentence(&failure.reason)],
+        top_change: None,
         identity: wording::step(&warning.step).concat() + &quotation(&failure.command),
     }
 }
@@ -112,6 +120,7 @@ fn of_finding(finding: &Finding) -> Annotation {
         title: wording::finding_label(finding),
         quotations: Vec::new(),
         remarks: lines.map(|line| wording::sentence(line)).collect(),
+        top_change: None,
         identity: wording::sentence(&finding.message),
     }
 }

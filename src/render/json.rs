@@ -46,8 +46,9 @@ pub fn code_quality(report: &Report) -> String {
         let details: Vec<_> = quotations.map(|line| markup::code(line)).collect();
         let colon = if details.is_empty() { "" } else { ": " };
         let title = markup::prose(&annotation.title);
+        let changed = (annotation.top_change.as_deref()).map(|it| format!(". Changed: {}", markup::code(it)));
         json!({
-            "description": format!("{title}{colon}{}", details.join(" ")),
+            "description": format!("{title}{colon}{}{}", details.join(" "), changed.unwrap_or_default()),
             "check_name": format!("runblame/{}", annotation.rule),
             "fingerprint": fingerprint,
             "severity": if annotation.level == Level::Error { "blocker" } else { "minor" },

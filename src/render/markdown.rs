@@ -125,9 +125,10 @@ fn comparison_blocks(blocks: &mut Vec<String>, comparison: &ChangeList) {
         let (fate, values) = (difference.fate, values.join(" → "));
         let subject = difference.is_name.then(|| code(&difference.subject));
         let subject = subject.as_ref().unwrap_or(&difference.subject);
+        let colon = if values.is_empty() { "" } else { ": " };
         match prose(&difference.connection).as_str() {
-            "" => format!("{subject}{fate}: {values}"),
-            connection => format!("{subject}{fate}: {values} ({connection})"),
+            "" => format!("{subject}{fate}{colon}{values}"),
+            connection => format!("{subject}{fate}{colon}{values} ({connection})"),
         }
     })));
     let closing = comparison.closing.iter();

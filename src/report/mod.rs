@@ -7,7 +7,9 @@ use serde::Serialize;
 
 pub use crate::blame::{Basis, Certainty, RowState};
 pub use crate::cause::Cause;
-pub use crate::compare::{Baseline, BaselineSource, Change, ChangeKind, NotCompared, OwnSide};
+pub use crate::compare::{
+    Baseline, BaselineSource, Change, ChangeKind, FileEvent, NotCompared, OwnSide,
+};
 pub use crate::log::{FailureKind, Finding, FindingKind, Outcome};
 
 /// The version of the JSON report. Adding a field does not change it.

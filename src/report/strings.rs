@@ -64,8 +64,8 @@ strings! {
     EarlierFailure { text: command, file, reason, output; other: line, dockerfile_line }
     Baseline { text: label, script_diff; other: source, known_good, own_side }
     Change {
-        text: subject, before, after, connection, context;
-        other: kind, related, dockerfile_line
+        text: subject, before, after, connection, context, commit;
+        other: kind, related, dockerfile_line, line, event
     }
     Cause { text: subject, summary, line; other: kind, place }
     Warning { text: step, location, failure; other: }

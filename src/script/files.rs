@@ -5,7 +5,7 @@ use super::model::{Origin, Script, SourceText};
 use crate::shell::SourceId;
 use crate::shell::message::{self, ShellLine};
 use crate::shell::parse::{self, Condition};
-use crate::shell::syntax::{CommandId, Node};
+use crate::shell::syntax::{Command, CommandId, Node};
 use crate::text::base_name;
 
 impl Script {
@@ -58,6 +58,10 @@ impl Script {
     pub fn root(&self, source: SourceId) -> &Node {
         let file = self.source(source).file.as_ref();
         file.map_or(&self.syntax.root, |(_, root)| root)
+    }
+
+    pub fn commands_in(&self, source: SourceId) -> impl Iterator<Item = (CommandId, &Command)> {
+        (self.syntax.iter()).filter(move |(_, command)| command.span.source == source)
     }
 
     pub fn source_of(&self, command: CommandId) -> SourceId {

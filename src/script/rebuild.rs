@@ -43,6 +43,12 @@ impl Script {
         Self::from_instruction(&file, 0, &[]).map(Self::without_origin)
     }
 
+    /// A script file by itself, read as `sh` would.
+    pub fn of_text(text: &str) -> Self {
+        let shell = invocation::from_shebang("#!/bin/sh");
+        Self::parse(shell, Mapped::new(text, 0), Extent::Whole, None)
+    }
+
     /// For a step that several Dockerfiles hold: its script from the log, with whatever all of
     /// the scripts from those files agree on.
     pub fn agreed(logged: Option<Self>, mut written: impl Iterator<Item = Self>) -> Option<Self> {

@@ -67,6 +67,7 @@ impl Masker {
     /// Learns from a step that passed: its output, its variables, and what its trace shows of its
     /// variables and secret mounts.
     pub fn learn_step(&mut self, step: &Step, script: Option<&Script>, knowledge: &Knowledge) {
+        self.learn_script_files(script);
         let mut lines = step.output.lines();
         let is_traced = lines.any(|line| TraceLine::parse(line.text).is_some());
         let execution = script.filter(|_| is_traced).map(|script| {
@@ -91,17 +92,11 @@ impl Masker {
         script: Option<&Script>,
         verdict: Option<&Verdict>,
     ) {
+        self.learn_script_files(script);
         let execution = verdict.map(|verdict| &verdict.execution);
         let mut trace = script.map(|script| TracedScript::new(script, execution));
         if let Some(trace) = &mut trace {
-            for text in trace.script.texts() {
-                self.learn_dummies(text);
-            }
-            trace
-                .script
-                .texts()
-                .skip(1)
-                .for_each(|file| self.learn(file));
+            self.learn_dummies(trace.script.text());
             // A report quotes the suspects' records, which the likeliest run need not hold.
             let suspects = verdict.iter().flat_map(|verdict| &verdict.suspects);
             let quoted = suspects.filter_map(|it| Some((it.command, it.record.as_deref()?)));
@@ -110,9 +105,19 @@ impl Masker {
         self.learn_execution(step, trace.as_ref());
     }
 
+    /// Learns from one of the project's files, as its author wrote it.
+    pub fn learn_file(&mut self, text: &str) {
+        self.learn(text);
+        self.learn_dummies(text);
+    }
+
+    fn learn_script_files(&mut self, script: Option<&Script>) {
+        let files = script.into_iter().flat_map(Script::texts).skip(1);
+        files.for_each(|text| self.learn_file(text));
+    }
+
     fn learn_dockerfile(&mut self, dockerfile: &Dockerfile) {
-        self.learn(&dockerfile.source.text);
-        self.learn_dummies(&dockerfile.source.text);
+        self.learn_file(&dockerfile.source.text);
         let instructions = dockerfile.instructions.iter();
         for (name, value) in instructions.flat_map(|instruction| instruction.declarations()) {
             self.learn_variable(&name, &value.unwrap_or_default());

@@ -2,6 +2,7 @@
 //! the earlier layers as values.
 
 pub mod baselines;
+mod disk_files;
 pub mod docker;
 pub mod git;
 pub mod github;

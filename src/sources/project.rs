@@ -8,21 +8,24 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::{fs, rc::Rc};
 
 use anyhow::Context as _;
+use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
+use super::{disk_files, git};
 use crate::dockerfile::{Dockerfile, Source};
 use crate::explain::ProjectFiles;
 use crate::grammar::lists::project::{
     DOCKERFILE_WORDS, OTHER_ENDINGS, SEARCHED_HIDDEN_FOLDERS, SKIPPED_FOLDERS,
 };
-use crate::image::Tree;
-use crate::text::base_name;
+use crate::image::{Intake, Listing, Snapshot, Tree};
+use crate::text::{base_name, path_within};
 
 const MAX_FOLDERS: usize = 3000;
 /// Outside a repository the working directory is often a home folder, which is not worth searching.
 const MAX_FOLDERS_OUTSIDE_REPOSITORY: usize = 60;
 const MAX_DOCKERFILES: usize = 5000;
 const MAX_FILE_BYTES: usize = 1 << 20;
+const MAX_LOCK_FILE_BYTES: usize = 32 << 20;
 const MAX_SEARCHED_BYTES: usize = 16 << 20;
 
 pub type Context = crate::explain::Context<Project>;
@@ -30,6 +33,10 @@ pub type Context = crate::explain::Context<Project>;
 pub struct Project {
     /// The top of the repository, or the working directory when there is none.
     pub root: PathBuf,
+    /// The root's real path, as the tree gives it.
+    pub top: String,
+    /// When the build began, if that is known. A file that was edited since is not the one that it used.
+    pub built_at: Option<Timestamp>,
     working_directory: PathBuf,
     /// Dockerfiles are named relative to this.
     names_from: PathBuf,
@@ -108,6 +115,44 @@ impl Tree for Project {
             .cloned()
             .collect()
     }
+
+    fn snapshot(&self) -> Option<(&str, &dyn Snapshot)> {
+        Some((&self.top, self))
+    }
+
+    fn name_of(&self, path: &str) -> String {
+        let rest = path_within(&self.top, path);
+        self.relative_name(&rest.map_or(path.into(), |rest| self.root.join(rest)))
+    }
+
+    fn commit_since(&self, revision: &str, name: &str, text: Option<&str>) -> Option<String> {
+        git::commit_since(&self.root, revision, &self.path_named(name), text)
+    }
+}
+
+impl Snapshot for Project {
+    fn listing(&self, intake: &Intake) -> Option<Listing> {
+        Some(disk_files::listing(&self.root, intake, self.built_at))
+    }
+
+    fn text(&self, path: &str) -> Option<String> {
+        let path = self.root.join(&path[1..]);
+        // The name of a link says nothing of whether its target holds secrets.
+        let real = self.own_file(&path).filter(|_| !path.is_symlink())?;
+        read_text(&real, MAX_LOCK_FILE_BYTES).ok()
+    }
+}
+
+/// In UTF-8, or as its byte order mark says.
+fn read_text(path: &Path, max_bytes: usize) -> io::Result<String> {
+    let (mut bytes, mut file) = (Vec::new(), fs::File::open(path)?.take(max_bytes as u64 + 1));
+    if file.read_to_end(&mut bytes)? > max_bytes {
+        return Err(io::Error::other(format!(
+            "it can be {} MiB at most",
+            max_bytes >> 20
+        )));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 impl Project {
@@ -121,6 +166,8 @@ impl Project {
         Ok(Self {
             names_from: from_root.unwrap_or_else(|| working_directory.clone()),
             readable: RefCell::new(Vec::from_iter(root.canonicalize())),
+            top: with_slashes(&root.canonicalize().unwrap_or_else(|_| root.clone())),
+            built_at: None,
             root,
             working_directory,
             texts: OnceCell::new(),
@@ -150,22 +197,17 @@ impl Project {
         Ok(path)
     }
 
-    /// Reads any file or pipe, in UTF-8 or as its byte order mark says.
+    /// Reads any file or pipe.
     pub fn read_source(&self, path: &Path) -> io::Result<Source> {
         let path = std::path::absolute(self.working_directory.join(path))?;
-        let mut bytes = Vec::new();
-        let mut file = fs::File::open(&path)?.take(MAX_FILE_BYTES as u64 + 1);
-        if file.read_to_end(&mut bytes)? > MAX_FILE_BYTES {
-            return Err(io::Error::other("it can be 1 MiB at most"));
-        }
         Ok(Source::whole(
-            self.name_of(&path),
-            encoding_rs::UTF_8.decode(&bytes).0,
+            self.relative_name(&path),
+            read_text(&path, MAX_FILE_BYTES)?,
         ))
     }
 
     /// Relative to where files are named from, unless it lies outside the project.
-    fn name_of(&self, path: &Path) -> String {
+    fn relative_name(&self, path: &Path) -> String {
         let starts = self
             .names_from
             .ancestors()
@@ -187,7 +229,18 @@ impl Project {
 
     /// Where a Dockerfile that this project named is on disk.
     pub fn path_of(&self, dockerfile: &Dockerfile) -> PathBuf {
-        self.names_from.join(&dockerfile.source.name)
+        self.path_named(&dockerfile.source.name)
+    }
+
+    /// Where a file is that a report calls by this name.
+    pub fn path_named(&self, name: &str) -> PathBuf {
+        self.names_from.join(name)
+    }
+
+    /// The same, as a [`Snapshot`] has it.
+    pub fn path_from_top(&self, name: &str) -> Option<String> {
+        let real = with_slashes(&self.own_file(&self.path_named(name))?);
+        path_within(&self.top, &real).map(|rest| format!("/{rest}"))
     }
 
     /// Nearest first, and links last. A link to a folder is not entered.

@@ -45,10 +45,34 @@ pub fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '['])
 }
 
-/// Whether a name fits a pattern of the shell's, or of Docker's.
+/// A pattern of the shell's, or of Docker's, for one name.
+#[derive(Clone)]
+pub enum Glob {
+    Name(String),
+    /// `*.log`, which is common enough to be worth a fast way.
+    Ending(String),
+    Other(glob::Pattern),
+}
+
+impl Glob {
+    pub fn new(pattern: &str) -> Self {
+        let compiled = || glob::Pattern::new(&pattern.replace("[^", "[!").replace("**", "*"));
+        match pattern.trim_start_matches('*') {
+            _ if !is_glob(pattern) => Self::Name(pattern.to_owned()),
+            ending if !is_glob(ending) => Self::Ending(ending.to_owned()),
+            _ => compiled().map_or_else(|_| Self::Name(pattern.to_owned()), Self::Other),
+        }
+    }
+
+    pub fn fits(&self, name: &str) -> bool {
+        match self {
+            Self::Name(own) => own == name,
+            Self::Ending(ending) => name.ends_with(ending),
+            Self::Other(pattern) => pattern.as_str() == name || pattern.matches(name),
+        }
+    }
+}
+
 pub fn fits_glob(pattern: &str, name: &str) -> bool {
-    pattern == name
-        || is_glob(pattern)
-            && glob::Pattern::new(&pattern.replace("[^", "[!").replace("**", "*"))
-                .is_ok_and(|pattern| pattern.matches(name))
+    pattern == name || is_glob(pattern) && Glob::new(pattern).fits(name)
 }

@@ -122,6 +122,9 @@ pub fn change(kind: ChangeKind, [subject, before, after, connection]: [&str; 4])
         related: !connection.is_empty(),
         dockerfile_line: None,
         context: None,
+        line: None,
+        event: None,
+        commit: None,
     }
 }
 

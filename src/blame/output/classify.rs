@@ -57,6 +57,8 @@ pub struct LineClass {
     /// It looks like a record of `set -x`, though the step did not write it.
     pub is_trace: bool,
     pub names: Vec<NameId>,
+    /// The command models in whose words it is, but about an argument that they do not have.
+    pub disowned: Vec<usize>,
 }
 
 /// The command models that a clue points at.
@@ -66,9 +68,12 @@ struct Clue<'a> {
     pattern: &'a Pattern,
     kind: LineKind,
     owners: Owners,
+    /// The pattern's first `*` is one of the call's arguments.
+    names_argument: bool,
 }
 
 pub struct LineClassifier<'a> {
+    models: &'a [CommandModel],
     /// Clues that start with fixed text, by its first byte.
     anchored: Vec<Vec<Clue<'a>>>,
     unanchored: Vec<(Finder<'a>, Clue<'a>)>,
@@ -80,6 +85,7 @@ pub struct LineClassifier<'a> {
 impl<'a> LineClassifier<'a> {
     pub fn new(models: &'a [CommandModel]) -> Self {
         let mut classifier = Self {
+            models,
             anchored: (0..256).map(|_| Vec::new()).collect(),
             unanchored: Vec::new(),
             speakers: FxHashMap::default(),
@@ -102,7 +108,7 @@ impl<'a> LineClassifier<'a> {
                 owners.push((index, attribution));
             }
             let owners: Owners = Rc::new([(index, Attribution::Printed)]);
-            classifier.add(&model.prints, LineKind::Done, &owners);
+            classifier.add(&model.prints, LineKind::Done, false, &owners);
         }
         for tool in tools {
             classifier.add_tool(tool, models);
@@ -113,7 +119,13 @@ impl<'a> LineClassifier<'a> {
     fn add_tool(&mut self, tool: &'a Rc<Tool>, models: &[CommandModel]) {
         for block in [None].into_iter().chain((0..tool.when.len()).map(Some)) {
             let entry = block.map_or(&**tool, |index| &tool.when[index]);
-            if entry.progress.is_empty() && entry.done.is_empty() && entry.errors.is_empty() {
+            let lists = [
+                (&entry.progress, LineKind::Progress, false),
+                (&entry.done, LineKind::Done, false),
+                (&entry.errors, LineKind::Fatal, false),
+                (&entry.argument_errors, LineKind::Fatal, true),
+            ];
+            if lists.iter().all(|(patterns, ..)| patterns.is_empty()) {
                 continue;
             }
             let patterns = OutputPatterns {
@@ -131,18 +143,25 @@ impl<'a> LineClassifier<'a> {
             let owners = models.iter().enumerate();
             let owners = owners.filter_map(|(index, model)| Some((index, attribution(model)?)));
             let owners: Owners = owners.collect();
-            self.add(&entry.progress, LineKind::Progress, &owners);
-            self.add(&entry.done, LineKind::Done, &owners);
-            self.add(&entry.errors, LineKind::Fatal, &owners);
+            for (patterns, kind, names_argument) in lists {
+                self.add(patterns, kind, names_argument, &owners);
+            }
         }
     }
 
-    fn add(&mut self, patterns: &'a [Pattern], kind: LineKind, owners: &Owners) {
+    fn add(
+        &mut self,
+        patterns: &'a [Pattern],
+        kind: LineKind,
+        names_argument: bool,
+        owners: &Owners,
+    ) {
         for pattern in patterns {
             let clue = Clue {
                 pattern,
                 kind,
                 owners: Rc::clone(owners),
+                names_argument,
             };
             match pattern.head().bytes().next() {
                 Some(first) => self.anchored[usize::from(first)].push(clue),
@@ -180,7 +199,17 @@ impl<'a> LineClassifier<'a> {
         for clue in self.clues(&line) {
             class.is_known = true;
             class.is_error |= clue.kind == LineKind::Fatal;
+            let mut named = None;
+            if clue.names_argument {
+                clue.pattern
+                    .captures(&line, |text| _ = named.get_or_insert(text));
+            }
             for &(model, attribution) in clue.owners.iter() {
+                let is_anothers = named.is_some_and(|name| !self.models[model].may_be_given(name));
+                if is_anothers && attribution != Attribution::Child {
+                    class.disowned.push(model);
+                    continue;
+                }
                 // A child's end, good or bad, is not yet its parent's.
                 let kind = match (attribution, clue.kind) {
                     (Attribution::Child, LineKind::Fatal) => LineKind::Complaint,

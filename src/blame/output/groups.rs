@@ -225,6 +225,7 @@ fn wording_fit(class: &LineClass, index: usize, model: &CommandModel) -> (f64, L
     let is_wrapped_shell =
         || model.purpose == Purpose::Launch && !profile.programs.iter().all(|name| is_shell(name));
     match class.of(index).map(|to| (to.attribution, to.kind)) {
+        _ if class.disowned.contains(&index) => (wording::OTHER_ARGUMENT, LineKind::Fatal),
         Some((Attribution::Printed, kind)) => (wording::PRINTED, kind),
         Some((Attribution::Own, _)) if is_wrapped_shell() => (wording::OWN, LineKind::Fatal),
         _ if is_mute || !model.prints.is_empty() => (order::STRAY, LineKind::Plain),

@@ -10,7 +10,9 @@ use super::plugin;
 use crate::cli::explain;
 use crate::cli::streams::nothing;
 use crate::log::{Build, Log, Outcome};
-use crate::sources::docker::{BuildCommand, BuildRecord, Builder, RecordStatus, is_probed};
+use crate::sources::docker::{
+    BuildCommand, BuildRecord, Builder, RecordStatus, add_image_ids, is_probed,
+};
 use crate::sources::project::Project;
 
 #[derive(clap::Args)]
@@ -44,18 +46,23 @@ fn time(text: &str) -> Result<Timestamp, jiff::Error> {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let context = self.options.context()?;
+        let mut context = self.options.context()?;
         let builder = self.open(&context.project)?;
-        let Some((records, log)) = self.choose(&builder)? else {
+        let Some((records, mut log)) = self.choose(&builder)? else {
             return Ok(nothing(match self.started_after {
                 Some(time) => format!("the builder has no finished build started after {time}"),
                 None if self.record => "the builder remembers no finished build".to_owned(),
                 None => "the builder remembers no failed build".to_owned(),
             }));
         };
+        if self.record && self.reference.is_none() {
+            add_image_ids(&mut log, &builder.client);
+        }
+        let started = records.iter().map(|record| record.created_at).max();
         let stopped = |record: &&BuildRecord| record.status == RecordStatus::Stopped;
         let failed: Vec<&BuildRecord> = records.into_iter().filter(stopped).collect();
         let good_runs = builder.good_runs(&failed);
+        context.project.built_at = started;
         let report = self.options.report(&context, &log, good_runs)?;
         self.options.output.print(&report)?;
         if self.record && (log.builds.iter()).any(|build| build.outcome == Outcome::Passed) {

@@ -63,16 +63,22 @@ fn follow_up(
 ) -> Result<()> {
     let mut log = watched.log.context("cannot read the build's output")?;
     let has_history = command.has_history();
+    let context = || {
+        let mut context = options.context()?;
+        context.project.built_at = Some(watched.started);
+        anyhow::Ok(context)
+    };
     if !watched.status.success() {
         // Docker has said all there is to say of a build that was interrupted or never began.
         if log.failures().all(|(_, failure)| never_began(failure)) {
             return Ok(());
         }
-        let context = options.context()?;
+        let context = context()?;
         if has_history && log.failures().any(lacks_output) {
             log = remembered(command, &context.project, watched.started, &log).unwrap_or(log);
         }
         inputs.add_to_failed(&mut log);
+        docker::add_image_ids(&mut log, &command.client);
         let report = options.report(&context, &log, Vec::new())?;
         writeln!(io::stderr())?;
         return options.output.print_to_stderr(&report);
@@ -98,7 +104,8 @@ fn follow_up(
     log.builds.retain(is_good);
     let lacks_output = watched.was_drawn || log.builds.is_empty();
     if !log.builds.is_empty() {
-        options.baselines.record(&options.context()?, &log)?;
+        docker::add_image_ids(&mut log, &command.client);
+        options.baselines.record(&context()?, &log)?;
     }
     if lacks_output && has_history {
         record_output_later(command);

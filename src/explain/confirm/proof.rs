@@ -19,6 +19,7 @@ pub fn take_in(probe_log: &ProbeLog, exit: Exit, diagnosis: &mut Diagnosis) -> O
     // A file can have been edited while the build ran.
     let files = diagnosis.files.take();
     let files = files.filter(|it| it.script.texts().eq(script.texts()));
+    diagnosis.comparison.take_if(|_| files.is_none());
     let mut deep = files.and_then(|it| it.verdict);
     let proof = blame::blame_by_probes(probe_log, exit, deep.as_ref());
     if let Some((proof, outer)) = proof.as_ref().zip(outer.as_mut()) {

@@ -9,7 +9,7 @@ use crate::render::{clip, style::Style};
 const INDENT: &str = "  ";
 const ARROW: &str = " → ";
 /// A longer subject does not push the other rows' values aside.
-const MAX_SUBJECT_WIDTH: usize = 22;
+const MAX_SUBJECT_WIDTH: usize = 24;
 
 pub fn draw(page: &mut Page, comparison: &ChangeList, style: &Style) {
     page.gap();

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result};
 use rustc_hash::FxHashMap;
 
-use super::git::Commit;
+use super::git::{Commit, CommitFiles};
 use super::history::{Entry, History};
 use super::project::Project;
 use crate::compare::{BaselineSource, Baselines, GoodRun, GoodRuns};
@@ -46,6 +46,9 @@ pub fn load(request: Request<'_>, found: Vec<GoodRun>) -> Result<Baselines<'_>> 
     let Request { project, warn, .. } = request;
     let mut given = files::good_runs(project, request.files, request.read_log, warn)?;
     given.extend(found);
+    given
+        .iter_mut()
+        .for_each(|run| add_commit_files(run, project));
     let since = request.since.map(|name| Commit::named(&project.root, name));
     let on_disk = OnDisk {
         request,
@@ -54,6 +57,15 @@ pub fn load(request: Request<'_>, found: Vec<GoodRun>) -> Result<Baselines<'_>> 
         versions: RefCell::default(),
     };
     Ok(Baselines::new(given, Some(Box::new(on_disk))))
+}
+
+/// A run that has no record of its files is taken to have had those of its commit.
+fn add_commit_files(run: &mut GoodRun, project: &Project) {
+    let commit = run.revision.as_deref().and_then(Commit::from_id);
+    if let Some(commit) = commit.filter(|_| run.files.is_none()) {
+        let root = project.root.clone();
+        run.files = Some(Rc::new(CommitFiles { root, commit }));
+    }
 }
 
 impl GoodRuns for OnDisk<'_> {
@@ -72,7 +84,12 @@ impl GoodRuns for OnDisk<'_> {
         self.once_for(dockerfile, || find().map_err(warn).ok())
     }
 
-    fn previous_version(&self, dockerfile: &Dockerfile) -> Option<Rc<GoodRun>> {
+    fn previous_version(
+        &self,
+        dockerfile: &Dockerfile,
+        scripts: &[&str],
+        has_edits: &dyn Fn() -> bool,
+    ) -> Option<Rc<GoodRun>> {
         let Request { project, files, .. } = self.request;
         if self.since.is_some() || !files.is_empty() || !project.root.join(".git").exists() {
             return None;
@@ -82,7 +99,9 @@ impl GoodRuns for OnDisk<'_> {
             let (path, text) = (project.path_of(dockerfile), &dockerfile.source.text);
             let on_disk = path.is_file().then(|| project.read_dockerfile(&path))?;
             on_disk.ok().filter(|file| file.source.text == *text)?;
-            self.version(dockerfile, &Commit::before(&path, text)?).ok()
+            let scripts = Vec::from_iter(scripts.iter().map(|name| project.path_named(name)));
+            let commit = Commit::before(&path, text, &scripts, has_edits())?;
+            self.version(dockerfile, &commit).ok()
         })
     }
 
@@ -101,7 +120,11 @@ impl GoodRuns for OnDisk<'_> {
     fn recorded(&self, number: usize) -> Option<Rc<GoodRun>> {
         let history = self.request.history.as_ref()?;
         let (entry, loaded) = self.recorded.get()?.get(number)?;
-        let read = || history.readable(entry, entry.read()).map(Rc::new);
+        let read = || {
+            let mut run = history.readable(entry, entry.read())?;
+            add_commit_files(&mut run, self.request.project);
+            Some(Rc::new(run))
+        };
         loaded.whole.get_or_init(read).clone()
     }
 }
@@ -123,7 +146,7 @@ impl OnDisk<'_> {
             current.source.name.clone(),
             commit.text_of(&self.request.project.path_of(current))?,
         );
-        Ok(GoodRun {
+        let mut run = GoodRun {
             source: BaselineSource::Git,
             label: format!("commit {:.7}", commit.id),
             known_good: self.since.is_some(),
@@ -131,6 +154,9 @@ impl OnDisk<'_> {
             steps: Vec::new(),
             dockerfiles: vec![Rc::new(Dockerfile::parse(source))],
             arguments: None,
-        })
+            files: None,
+        };
+        add_commit_files(&mut run, self.request.project);
+        Ok(run)
     }
 }

@@ -60,7 +60,7 @@ impl BuildRecord {
 
 pub struct Builder<'p> {
     project: &'p Project,
-    client: Client,
+    pub client: Client,
     /// Newest first.
     pub records: Vec<BuildRecord>,
 }

@@ -115,7 +115,7 @@ impl Rebuilder {
         context.dockerfile = build.dockerfile.clone().map(Dockerfile::parse).map(Rc::new);
         failing.script = context.script(build, &build.failures[0]);
         let linked = failing.script.as_ref().and_then(|step| {
-            let script = context.with_files(build, &build.failures[0], step);
+            let script = context.with_files(build, build.step_of(&build.failures[0]), step);
             script.filter(|it| Probes::new(it, 0).is_ok_and(|probes| probes.reach_into_files()))
         });
         // A probed copy is not the file in every way: its owner and mode can be others.

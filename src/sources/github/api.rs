@@ -1,19 +1,20 @@
 //! The parts of GitHub's REST API that runblame reads.
 
 use std::fmt;
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::address::RunAddress;
-use super::client::{Api, JSON};
+use super::client::{Api, GitTree, JSON};
 use super::error::Error;
 use crate::log::{Log, input};
 use crate::secrets::percent_encoded;
 
 /// A matrix has 256 jobs at most, and a page holds 100.
 const MAX_PAGES_OF_JOBS: usize = 20;
-const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 const RAW: &str = "application/vnd.github.raw+json";
 
 #[derive(Deserialize)]
@@ -24,7 +25,7 @@ pub struct Run {
     workflow_id: u64,
     pub(super) created_at: Timestamp,
     pub(super) head_branch: Option<String>,
-    pub(super) head_sha: String,
+    pub head_sha: String,
     pub(super) conclusion: Option<Conclusion>,
     pub(super) repository: Named,
     /// Absent when the fork has been deleted.
@@ -167,30 +168,32 @@ impl Api {
         Ok(self.json::<Settings>("")?.default_branch)
     }
 
-    pub(super) fn file_names(&self, commit: &str) -> Result<Vec<String>, Error> {
-        #[derive(Deserialize)]
-        struct Tree {
-            tree: Vec<TreeEntry>,
-        }
-        #[derive(Deserialize)]
-        struct TreeEntry {
-            path: String,
-            r#type: String,
-        }
-        let path = format!("/git/trees/{}?recursive=1", escaped(commit));
-        let entries = self.json::<Tree>(&path)?.tree.into_iter();
-        let files = entries.filter(|entry| entry.r#type == "blob");
-        Ok(files.map(|entry| entry.path).collect())
+    /// Asks once for each commit.
+    pub(super) fn tree(&self, commit: &str) -> Result<Rc<GitTree>, Error> {
+        let ask = || {
+            self.json(&format!("/git/trees/{}?recursive=1", escaped(commit)))
+                .map(Rc::new)
+        };
+        let mut trees = self.trees.borrow_mut();
+        trees.entry(commit.to_owned()).or_insert_with(ask).clone()
     }
 
+    /// Asks once for each file of each commit.
     pub(super) fn file(&self, commit: &str, name: &str) -> Result<Option<String>, Error> {
         let path = format!("/contents/{}?ref={}", escaped(name), escaped(commit));
-        let body = match self.download(&path, RAW) {
-            Err(Error::NotFound) => return Ok(None),
-            body => body?.into_with_config().limit(MAX_FILE_BYTES),
+        let ask = |path: &String| {
+            let body = match self.download(path, RAW) {
+                Err(Error::NotFound) => return Ok(None),
+                body => body?.into_with_config().limit(MAX_FILE_BYTES),
+            };
+            let bytes = body.read_to_vec().map_err(Error::bad_answer)?;
+            Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
         };
-        let bytes = body.read_to_vec().map_err(Error::bad_answer)?;
-        Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+        self.files
+            .borrow_mut()
+            .entry(path)
+            .or_insert_with_key(ask)
+            .clone()
     }
 }
 

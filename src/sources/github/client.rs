@@ -1,11 +1,13 @@
 //! HTTP with a token that only the API's own origin ever sees.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::io::BufReader;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use ureq::http::{Response, Uri};
@@ -30,6 +32,34 @@ pub struct Api {
     repository: Repository,
     /// GitHub may ban a client that goes on asking past a rate limit.
     stopped_by: OnceCell<Error>,
+    /// By commit.
+    pub(super) trees: Answers<Rc<GitTree>>,
+    /// By request.
+    pub(super) files: Answers<Option<String>>,
+}
+
+type Answers<T> = RefCell<FxHashMap<String, Result<T, Error>>>;
+
+#[derive(Deserialize)]
+pub(super) struct GitTree {
+    tree: Vec<TreeEntry>,
+    #[serde(default)]
+    pub truncated: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct TreeEntry {
+    pub path: String,
+    pub mode: String,
+    pub sha: String,
+    r#type: String,
+}
+
+impl GitTree {
+    pub fn files(&self) -> impl Iterator<Item = &TreeEntry> {
+        self.tree.iter().filter(|entry| entry.r#type != "tree")
+    }
 }
 
 #[derive(Deserialize)]
@@ -61,6 +91,8 @@ impl Api {
             server,
             repository,
             stopped_by: OnceCell::new(),
+            trees: Answers::default(),
+            files: Answers::default(),
         })
     }
 

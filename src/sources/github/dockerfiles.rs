@@ -5,8 +5,6 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::client::Api;
 use super::error::Error;
 use crate::dockerfile::{Dockerfile, Source};
@@ -23,9 +21,6 @@ pub struct Dockerfiles<'a> {
     context: &'a Context,
     /// The failed run's commit.
     commit: &'a str,
-    paths: Option<Result<Vec<String>, Error>>,
-    /// By commit and path.
-    texts: FxHashMap<(String, String), Result<Option<String>, Error>>,
 }
 
 impl<'a> Dockerfiles<'a> {
@@ -34,13 +29,11 @@ impl<'a> Dockerfiles<'a> {
             api,
             context,
             commit,
-            paths: None,
-            texts: FxHashMap::default(),
         }
     }
 
     /// The file that holds the build's first failure, unless several hold it equally well.
-    pub fn of_failed(&mut self, build: &Build, job: &str) -> Result<Option<Source>, Error> {
+    pub fn of_failed(&self, build: &Build, job: &str) -> Result<Option<Source>, Error> {
         let Some(failure) = build.failures.first() else {
             return Ok(None);
         };
@@ -59,7 +52,7 @@ impl<'a> Dockerfiles<'a> {
     /// The commit's version of a failed build's file, if the steps of one of `build`'s stages are all
     /// in it. A pull request's run builds a merge, which can differ from the commit that the run names.
     pub fn of_good(
-        &mut self,
+        &self,
         build: &Build,
         commit: &str,
         failed: &Log,
@@ -74,7 +67,7 @@ impl<'a> Dockerfiles<'a> {
     }
 
     /// First the file that fits in the working directory, then those that the job's name hints at.
-    fn likely_paths(&mut self, clues: &Clues, job: &str) -> Result<Vec<String>, Error> {
+    fn likely_paths(&self, clues: &Clues, job: &str) -> Result<Vec<String>, Error> {
         let (project, job) = (&self.context.project, job.to_lowercase());
         let located = self.context.locate(clues).dockerfile;
         let nearby = located.map(|file| project.path_of(&file));
@@ -87,20 +80,15 @@ impl<'a> Dockerfiles<'a> {
         };
         let mut names = clues.logged_names();
         names.extend(names.is_empty().then_some("Dockerfile"));
-        let all = self
-            .paths
-            .get_or_insert_with(|| self.api.file_names(self.commit));
-        let all = all.as_ref().map_err(Error::clone)?.iter();
+        let tree = self.api.tree(self.commit)?;
+        let all = tree.files().map(|entry| &entry.path);
         let mut paths = Vec::from_iter(all.filter(|path| names.contains(&base_name(path))));
         paths.sort_by_cached_key(rank);
         Ok(paths.into_iter().take(MAX_TRIED).cloned().collect())
     }
 
-    fn read(&mut self, commit: &str, path: &str) -> Result<Option<Rc<Dockerfile>>, Error> {
-        let entry = self.texts.entry((commit.to_owned(), path.to_owned()));
-        let text = entry
-            .or_insert_with(|| self.api.file(commit, path))
-            .clone()?;
+    fn read(&self, commit: &str, path: &str) -> Result<Option<Rc<Dockerfile>>, Error> {
+        let text = self.api.file(commit, path)?;
         let source = text.map(|text| Source::whole(path.to_owned(), text));
         Ok(source.map(Dockerfile::parse).map(Rc::new))
     }

@@ -1,8 +1,11 @@
 //! Gathers what is needed to explain a run's failed jobs.
 
+use std::rc::Rc;
+
 use super::address::RunAddress;
 use super::api::{Conclusion, Job, Run};
 use super::client::Api;
+use super::commit_files::CommitFiles;
 use super::dockerfiles::Dockerfiles;
 use super::error::Error;
 use super::gaps::Gaps;
@@ -45,7 +48,7 @@ pub fn failed_jobs(api: &Api, address: &RunAddress) -> Result<Vec<Job>, Error> {
 /// Every failed log comes before any extra, so that a rate limit costs only the comparison.
 /// `warn` is told what could not be had, a masked line each.
 pub fn fetch(
-    api: &Api,
+    api: &Rc<Api>,
     context: &Context,
     run: &Run,
     jobs: &[Job],
@@ -53,6 +56,7 @@ pub fn fetch(
 ) -> Vec<FailedJob> {
     let mut fetcher = Fetcher {
         api,
+        top: &context.project.top,
         good_runs: EarlierRuns::before(api, run),
         dockerfiles: Dockerfiles::new(api, context, &run.head_sha),
         gaps: Gaps::default(),
@@ -93,7 +97,8 @@ pub fn fetch(
 }
 
 struct Fetcher<'a> {
-    api: &'a Api,
+    api: &'a Rc<Api>,
+    top: &'a str,
     good_runs: EarlierRuns<'a>,
     dockerfiles: Dockerfiles<'a>,
     gaps: Gaps,
@@ -133,7 +138,12 @@ impl Fetcher<'_> {
                     Err(error) => self.gaps.add(NO_DOCKERFILE, job, error),
                 }
                 build.revision = Some(run.head_sha.clone());
-                let good_run = GoodRun::of_build(build, BaselineSource::Github, run.label());
+                let mut good_run = GoodRun::of_build(build, BaselineSource::Github, run.label());
+                good_run.files = Some(Rc::new(CommitFiles {
+                    api: Rc::clone(self.api),
+                    commit: run.head_sha.clone(),
+                    top: self.top.to_owned(),
+                }));
                 good_runs.push(good_run);
             }
             if is_enough {

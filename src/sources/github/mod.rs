@@ -7,6 +7,7 @@
 mod address;
 mod api;
 mod client;
+mod commit_files;
 mod dockerfiles;
 mod environment;
 mod error;
@@ -18,6 +19,7 @@ mod server;
 
 pub use address::{Repository, RunAddress};
 pub use client::Api;
+pub use commit_files::CommitFiles;
 pub use environment::{choose_run, current_repository};
 pub use error::Error;
 pub use fetch::{failed_jobs, fetch};

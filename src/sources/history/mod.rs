@@ -4,6 +4,7 @@
 //! so jobs can record at the same time, die at any moment, and have their folders merged.
 
 mod entry;
+mod files;
 mod recording;
 mod stored;
 
@@ -21,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use stored::StoredValue;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::git::Remote;
+use super::git::{Commit, Remote};
 use super::project::Context;
 use super::variables::path_in;
 use crate::compare::GoodRun;
@@ -157,7 +158,12 @@ impl History {
                 "recording only the last {MAX_RUNS} of {count} builds"
             ));
         }
-        let (inherited, nearby) = (self.inherited()?, nearby_dockerfiles(context, builds));
+        let lacks_commit = builds.iter().any(|build| build.revision.is_none());
+        let root =
+            Some(&context.project.root).filter(|it| lacks_commit && it.join(".git").exists());
+        let head = root.and_then(|root| Commit::named(root, "HEAD").ok());
+        let inherited = self.inherited(head.map(|head| head.id))?;
+        let nearby = nearby_dockerfiles(context, builds);
         for build in &builds[builds.len().saturating_sub(MAX_RUNS)..] {
             let recording = Recording::new(context, build, &nearby, &inherited);
             // A temporary file is private to its owner, and stays so when it is renamed.
@@ -170,7 +176,7 @@ impl History {
         self.prune()
     }
 
-    fn inherited(&self) -> io::Result<Inherited> {
+    fn inherited(&self, head: Option<String>) -> io::Result<Inherited> {
         let newest = self.contents()?.entries.into_iter().take(MAX_SEARCHED);
         let mut outlines = newest.filter_map(|entry| entry.open().ok());
         let found = outlines.find_map(|(outline, _)| Some((outline.salt?, outline.arguments)));
@@ -186,6 +192,7 @@ impl History {
         Ok(Inherited {
             salt,
             shown: shown.collect(),
+            head,
         })
     }
 
@@ -242,7 +249,6 @@ impl Contents {
     }
 }
 
-/// "1 run", "2 runs".
 /// Another job may have removed it first.
 fn remove(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {

@@ -6,10 +6,12 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::files::StoredFiles;
 use super::stored::{Details, Outline, StoredDockerfile, StoredStep, StoredValue, VERSION};
 use crate::compare::{ValueDigest, names_a_version};
 use crate::dockerfile::{Dockerfile, Keyword};
 use crate::explain::{ProjectFiles, holds_a_stage};
+use crate::image;
 use crate::log::{Build, Coverage, Line, Output, Step, StepStatus};
 use crate::script::Script;
 use crate::secrets::{Disclosed, Masker};
@@ -23,10 +25,11 @@ const MAX_LINE_BYTES: usize = 4096;
 /// The quotes and the comma around a stored line.
 const BYTES_PER_LINE: usize = 3;
 const MAX_DOCKERFILES: usize = 16;
+const MAX_DOCKERFILES_WITH_FILES: usize = 3;
 /// A parsed Dockerfile takes up to 25 times the memory of its text.
 const MAX_NEARBY_BYTES: usize = 4 << 20;
 
-/// What a run takes over from the one before.
+/// What a run takes over from the one before, and from the project.
 pub struct Inherited {
     /// With a fresh salt, each run would give away 16 more bits of a value that stays the same, and
     /// a few runs would confirm any guess.
@@ -34,6 +37,8 @@ pub struct Inherited {
     /// The values that it keeps in clear. A build on a terminal is recorded from the screen, and
     /// then again from the builder, which cannot say what the screen showed.
     pub shown: Vec<String>,
+    /// The commit that is checked out, for a build that does not say.
+    pub head: Option<String>,
 }
 
 pub struct Recording {
@@ -57,8 +62,22 @@ impl Recording {
         let mut masker = Masker::default();
         (inherited.shown.iter()).for_each(|value| masker.allow(value));
         masker.learn_build_parts(&public_steps, &build.arguments, &dockerfiles);
-        teach(&mut masker, context, build, &dockerfiles, nearby);
+        let scripts = teach(&mut masker, context, build, &dockerfiles, nearby);
+        let mut files = taken_files(context, build, &dockerfiles, &scripts);
+        (files.iter().flat_map(|it| it.texts.values())).for_each(|text| masker.learn_file(text));
         let hide = |text: &str| hidden(text, &masker.mask_value(text));
+        if let Some(StoredFiles {
+            texts, packages, ..
+        }) = &mut files
+        {
+            // A version that is no plain number can be an address, with a password in it.
+            let versions = packages.values_mut().flat_map(|it| it.values_mut());
+            let others = versions.filter(|it| it.contains([':', '/']));
+            texts
+                .values_mut()
+                .chain(others)
+                .for_each(|text| *text = hide(text));
+        }
 
         let stored_argument = |(name, value): &(String, String)| {
             let written = format!("{name}='{value}'");
@@ -94,7 +113,11 @@ impl Recording {
         Self {
             outline: Outline {
                 version: VERSION,
-                revision: build.revision.as_deref().map(hide),
+                revision: build
+                    .revision
+                    .as_deref()
+                    .or(inherited.head.as_deref())
+                    .map(hide),
                 salt: Some(salt.to_owned()),
                 arguments: arguments.map(|known| known.iter().map(stored_argument).collect()),
                 dockerfile_names: names.collect(),
@@ -103,6 +126,7 @@ impl Recording {
             details: Details {
                 dockerfiles: dockerfiles.iter().map(stored_dockerfile).collect(),
                 outputs: steps.iter().map(stored_output).collect(),
+                files,
             },
         }
     }
@@ -180,13 +204,37 @@ fn public_steps(build: &Build) -> Cow<'_, [Step]> {
     steps
 }
 
+/// `scripts` are the paths of those that the steps run.
+fn taken_files(
+    context: &Context,
+    build: &Build,
+    dockerfiles: &[Rc<Dockerfile>],
+    scripts: &[String],
+) -> Option<StoredFiles> {
+    let (tree, contexts) = (context.project.tree(), context.contexts_of(build));
+    let mut files = None;
+    for dockerfile in dockerfiles.iter().take(MAX_DOCKERFILES_WITH_FILES) {
+        let all = Vec::from_iter(0..dockerfile.instructions.len());
+        let intake = image::intake(tree, &contexts, dockerfile, &build.arguments, &all)?;
+        if !intake.is_empty() {
+            (files.get_or_insert_with(StoredFiles::default)).add(
+                tree.snapshot()?.1,
+                &intake,
+                scripts,
+            );
+        }
+    }
+    files
+}
+
+/// Returns the paths of the script files that the steps run, from the project's top.
 fn teach(
     masker: &mut Masker,
     context: &Context,
     build: &Build,
     kept: &[Rc<Dockerfile>],
     nearby: &[Rc<Dockerfile>],
-) {
+) -> Vec<String> {
     let written = |step: &Step| {
         let mut files = kept.iter();
         files.find_map(|dockerfile| Script::of_step(dockerfile, &step.name, &build.arguments))
@@ -197,10 +245,20 @@ fn teach(
         .any(|(step, script)| script.is_none() && step.name.keyword() == Keyword::Run);
     let unkept = nearby.iter().take(MAX_DOCKERFILES).filter(|_| lacks_one);
     masker.learn_build(build, &Vec::from_iter(kept.iter().chain(unkept).cloned()));
+    let mut paths = Vec::new();
     for (step, script) in scripts {
-        let script = script.or_else(|| Script::from_step_name(&step.name));
+        let linked = script
+            .as_ref()
+            .and_then(|it| context.with_files(build, Some(step), it));
+        let script = linked
+            .or(script)
+            .or_else(|| Script::from_step_name(&step.name));
         masker.learn_step(step, script.as_ref(), &context.knowledge);
+        let files = script.iter().flat_map(Script::files);
+        let names = files.filter_map(|(_, file)| file.provenance.project_file());
+        paths.extend(names.filter_map(|name| context.project.path_from_top(name)));
     }
+    paths
 }
 
 /// Writes each masked stretch as `***`, which hides its length and is never taken for a change.

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::files::StoredFiles;
 use crate::compare::{ArgumentValue, BaselineSource, GoodRun, ValueDigest};
 use crate::dockerfile::{Dockerfile, Source, StepName};
 use crate::log::{Coverage, Line, Output, Step, StepStatus};
@@ -65,6 +66,9 @@ pub struct Details {
     pub dockerfiles: Vec<StoredDockerfile>,
     /// One for each step, or `None` where the log had none. A `None` line stands for missing lines.
     pub outputs: Vec<Option<Vec<Option<String>>>>,
+    /// Not in format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<StoredFiles>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,6 +115,7 @@ impl Outline {
             arguments: (self.arguments).map(|all| all.into_iter().map(restore_value).collect()),
             steps,
             dockerfiles,
+            files: details.files.map(|files| Rc::new(files) as _),
         }
     }
 }

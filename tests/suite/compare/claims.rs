@@ -117,7 +117,7 @@ fn the_text_says_how_far_the_comparison_went() {
     assert_eq!(
         same[1..],
         [
-            "the instructions and build arguments behind this step are the same; other flags were not compared"
+            "the instructions, arguments and files behind this step are the same; other flags were not compared"
         ]
     );
 
