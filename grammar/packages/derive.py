@@ -25,7 +25,7 @@ PATHS = {
     "shared": rf"{LIB}([^/]+\.so[.\d]*)",
     "module": rf"(?:{LIB}|usr/share/)pkgconfig/([^/]+)\.pc",
     "cmake": r"usr/(?:lib|share)/.*/([^/]+?)(?:Config|-config)\.cmake",
-    "python": r"usr/lib/python3[.\d]*/(?:dist-packages/|lib-dynload/)?(\w+)(?:/__init__\.py|\.[^/]+)",
+    "python": r"usr/lib/python3[.\d]*/(?:dist-packages/|lib-dynload/)?(\w+)(?:/__init__)?\.[^/]+",
 }
 
 
@@ -52,7 +52,7 @@ class Release:
         )
         settings = [
             f"Dir::Etc::SourceList={folder}/sources.list",
-            "Dir::Etc::SourceParts=-",
+            "Dir::Etc::SourceParts=/dev/null",
             f"Dir::State::Lists={folder}",
             f"Dir::Cache={folder}",
             "APT::Sandbox::User=root",
@@ -141,7 +141,8 @@ def check_provides(releases: list[Release], fill: bool) -> Iterator[str]:
             if len(first) == 1 and all(it == first for it in others):
                 (name,) = first
                 if not any(it.fault(name) for it in releases):
-                    lines[index] = line.replace("{", f'{{ apt = "{name}"' + ("," if row else ""), 1)
+                    start = f'{{ apt = "{name}"' + ("," if row else " ")
+                    lines[index] = line.replace("{", start, 1)
     if fill:
         path.write_text("\n".join(lines) + "\n")
 
