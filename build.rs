@@ -23,6 +23,7 @@ fn main() -> Result<()> {
     fs::write(generated.join("grammar.rs"), code)?;
     fs::write(generated.join("causes.rs"), causes(&rules))?;
     fs::write(generated.join("manifests.rs"), manifests()?)?;
+    fs::write(generated.join("packages.rs"), packages()?)?;
     fs::write(generated.join("releases.rs"), releases()?)?;
     Ok(fs::write(
         generated.join("builder_errors.rs"),
@@ -44,7 +45,10 @@ fn causes(rules: &[&Value]) -> String {
             "kind" => variant("CauseKind", value),
             "rank" => variant("Rank", value),
             "when" => format!("Some({})", variant("Fact", value)),
-            "exit" => format!("Some({value})"),
+            "remedy" => format!("Some({})", variant("Remedy", value)),
+            "failure" => format!("Some({})", variant("FailureKind", value)),
+            "exit" => format!("Some({value}_i64 as i32)"),
+            "values" => format!("&{:?}", pairs(value)),
             "after" => {
                 let kinds = value.as_array().into_iter().flatten();
                 let kinds = kinds.map(|kind| variant("CauseKind", kind) + ",");
@@ -62,6 +66,14 @@ fn causes(rules: &[&Value]) -> String {
     format!("&[{}]", String::from_iter(rules))
 }
 
+/// The keys and texts of a table, in order.
+fn pairs(table: &Value) -> Vec<(&String, &str)> {
+    let entries = table.as_object().into_iter().flatten();
+    entries
+        .filter_map(|(key, value)| Some((key, value.as_str()?)))
+        .collect()
+}
+
 /// `Fact::NotRoot` for `not_root`.
 fn variant(of: &str, name: &Value) -> String {
     let words = name.as_str().unwrap_or_default().split('_');
@@ -75,8 +87,9 @@ fn releases() -> Result<String> {
     let releases = file["releases"].as_array().into_iter().flatten().map(|it| {
         let [name, codename, images, gone] =
             ["name", "codename", "images", "gone"].map(|key| &it[key]);
+        let archive = it["archive"].as_str().and_then(|it| file["archives"][it].as_str());
         format!(
-            "Release {{ name: {name}, codename: {codename}, images: &{images}, is_gone: {gone} }},"
+            "Release {{ name: {name}, codename: {codename}, images: &{images}, is_gone: {gone}, archive: {archive:?} }},"
         )
     });
     Ok(format!("&[{}]", String::from_iter(releases)))
@@ -87,9 +100,41 @@ fn builder_errors() -> Result<String> {
     let file = read_file("builder_errors")?;
     let rules = file["rule"].as_array().into_iter().flatten().map(|rule| {
         let kind = rule["kind"].as_str().unwrap_or_default();
-        format!("(&{}, {kind}, {}),", rule["phrases"], rule["hint"])
+        format!("(&{}, {kind}),", rule["phrases"])
     });
     Ok(format!("&[{}]", String::from_iter(rules)))
+}
+
+/// Sorted by table and key, with a column for each family of distributions.
+fn packages() -> Result<String> {
+    const FAMILIES: [&str; 3] = ["apt", "apk", "rpm"];
+    let files = read("packages")?;
+    let mut provided = Vec::new();
+    for (table, rows) in files["provides"].as_object().into_iter().flatten() {
+        for (key, row) in rows.as_object().into_iter().flatten() {
+            provided.push((
+                table,
+                key,
+                FAMILIES.map(|it| row[it].as_str().unwrap_or_default()),
+            ));
+        }
+    }
+    provided.sort_unstable();
+    let renamed = FAMILIES
+        .map(|it| format!("&{:?}", pairs(&files["renamed"][it])))
+        .join(",");
+    let runtimes = files["runtimes"]["runtime"].as_array().into_iter().flatten().map(|it| {
+        let [subject, images, versions] = ["subject", "images", "versions"].map(|key| &it[key]);
+        let release_first = it["release_first"] == true;
+        let (oldest, added) = (it["oldest_supported"].as_str(), pairs(&it["added"]));
+        format!("Runtime {{ subject: {subject}, images: &{images}, versions: &{versions}, oldest_supported: {oldest:?}, release_first: {release_first}, added: &{added:?} }},")
+    });
+    let runtimes = String::from_iter(runtimes);
+    Ok(format!(
+        "static PROVIDED: &[(&str, &str, [&str; 3])] = &{provided:?};
+        static RENAMED: [&[(&str, &str)]; 3] = [{renamed}];
+        pub static RUNTIMES: &[Runtime] = &[{runtimes}];"
+    ))
 }
 
 fn manifests() -> Result<String> {

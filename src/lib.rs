@@ -50,6 +50,8 @@ mod secrets;
 
 mod compare;
 
+mod advice;
+
 pub mod report;
 
 pub mod render;

@@ -9,7 +9,7 @@ use super::ranking::{self, Ranked};
 use super::suspects::{MAX_SUSPECTS, Suspects};
 use super::verdict::{Basis, Certainty, Descent, Execution, Verdict};
 use super::viterbi::Visit;
-use super::{certainty, excerpt, execution, hints, prior, syntax_error};
+use super::{certainty, execution, own_output, prior, syntax_error};
 use crate::grammar::weights::blame::ranking as weight;
 use crate::log::Coverage;
 use crate::script::Extent;
@@ -127,7 +127,7 @@ fn verdict(inference: &Inference, input: &BlameInput) -> Option<Verdict> {
         probability => probability >= weight::WORTH_LISTING,
     };
     let listed = (0..ranking.commands.len().min(MAX_SUSPECTS)).take_while(is_listed);
-    let output = excerpt::output_of(inference, best.site, &run);
+    let output = own_output::output_of(inference, best.site, &run);
     let text = |&line: &usize| evidence.lines[line].text.to_owned();
     Some(Verdict {
         certainty,
@@ -146,11 +146,7 @@ fn verdict(inference: &Inference, input: &BlameInput) -> Option<Verdict> {
         suspects: listed.map(|place| suspects.describe(place)).collect(),
         execution: execution::of(inference, best.ending, certainty),
         shell: shell_at(evidence, best.site),
-        excerpt: excerpt::pick(inference, best.site, &output),
-        hints: match best.probability >= weight::LIKELY {
-            true => hints::for_command(inference, best.site, &output),
-            false => hints::for_script(evidence),
-        },
+        script_was_eaten: certainty::script_was_eaten(evidence),
         output: output.iter().map(text).collect(),
         effort: evidence.effort(),
     })

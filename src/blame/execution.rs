@@ -104,8 +104,11 @@ impl Course<'_> {
             let is_seen = visit.record().is_some()
                 || visit.spoke()
                 || self.is_fully_traced && around.pipeline.is_some();
-            // How a background job ended is not known.
-            (site.is_command() && !around.in_background && (is_seen || is_on_the_way))
+            // How a background job ended is not known, and a tick on a false condition would mislead.
+            let is_false = visit.failed()
+                && around.exemption == Some(Exemption::Tested)
+                && visit.error().is_none();
+            (site.is_command() && !is_false && !around.in_background && (is_seen || is_on_the_way))
                 .then_some((site.command, RowState::Ran))
         });
         visits.collect()

@@ -65,10 +65,7 @@ impl Verdict {
             self.descent = Descent::of(&self.suspects);
         }
         if self.suspects[0].command == top.command && !deep.descent.is_lost {
-            (self.output, self.excerpt) = (deep.output.clone(), deep.excerpt.clone());
-            if !deep.hints.is_empty() || !agrees {
-                self.hints.clone_from(&deep.hints);
-            }
+            self.output.clone_from(&deep.output);
         }
         self.effort += deep.effort;
     }

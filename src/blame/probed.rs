@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::certainty::may_stand_for_earlier_failure;
 use super::conclusion::shell_at;
 use super::evidence::Evidence;
-use super::excerpt;
 use super::graph::{self, Ending, Purpose, SiteId, StatusCode, Way};
 use super::models::probes::Probed;
 use super::reason::{Reason, Tolerance};
@@ -172,7 +171,6 @@ impl FittingRun<'_> {
             .output_of(inside.unwrap_or(run))
             .map(str::to_owned)
             .collect();
-        let agreeing = inferred.filter(|verdict| verdict.suspects[0].command == site.command);
         let unheeded = self.failures(visits.len()).into_iter();
         let unheeded = unheeded.filter(|failure| {
             failure.tolerance != Tolerance::Caught && failure.command != self.command()
@@ -189,11 +187,7 @@ impl FittingRun<'_> {
                     .map(|verdict| verdict.execution.clone())
                     .unwrap_or_default()
             },
-            excerpt: match agreeing {
-                Some(verdict) => verdict.excerpt.clone(),
-                None => output[output.len().saturating_sub(excerpt::MAX_LINES)..].to_vec(),
-            },
-            hints: agreeing.map_or_else(Vec::new, |verdict| verdict.hints.clone()),
+            script_was_eaten: false,
             output,
             effort: self.visits.len(),
             shell: shell_at(self.evidence, self.culprit),

@@ -26,7 +26,6 @@ pub enum Reason {
     NotFoundCode,
     NotRunnableCode,
     ToolsCode(String, i32),
-    CanEndScript,
     NeedsServer,
     NeedsPackages,
     RunsOwnCode,
@@ -96,7 +95,6 @@ impl Display for Reason {
             Self::ToolsCode(name, code) => {
                 return write!(out, "{code} is one of `{name}`'s exit codes");
             }
-            Self::CanEndScript => "it can end the script",
             Self::NeedsServer => "it depends on a server, which can move or be down",
             Self::NeedsPackages => "it depends on packages, which can change or disappear",
             Self::RunsOwnCode => "it runs code of its own, which can fail in many ways",

@@ -91,7 +91,7 @@ impl Suspects<'_> {
             reasons.extend(script.map(Reason::ScriptCouldTraceIt));
             reasons.extend(self.ranking.is_misfit.then_some(Reason::TraceDoesNotFit));
         }
-        if reasons.iter().all(Reason::is_objection) {
+        if reasons.iter().all(Reason::is_objection) && model.risk() >= risk::NOTABLE {
             reasons.push(usual_risk(model));
         }
         reasons.sort_by_key(Reason::is_objection);
@@ -302,7 +302,7 @@ fn code_reason(evidence: &Evidence, ranked: &Ranked, model: &CommandModel) -> Op
     match code {
         127 if share > risk::NOTABLE_START_FAILURE => Some(Reason::NotFoundCode),
         126 if share > risk::NOTABLE_START_FAILURE => Some(Reason::NotRunnableCode),
-        2.. if is_listed => Some(Reason::ToolsCode(name(), code)),
+        2.. if is_listed && !model.profile.runs_anything => Some(Reason::ToolsCode(name(), code)),
         ..=128 if share < risk::RARE_CODE && !codes.is_empty() => {
             Some(Reason::RareCode(name(), code))
         }
@@ -313,7 +313,6 @@ fn code_reason(evidence: &Evidence, ranked: &Ranked, model: &CommandModel) -> Op
 /// Why a command is a suspect when nothing in the log says so.
 fn usual_risk(model: &CommandModel) -> Reason {
     match model.profile.role {
-        _ if model.risk() < risk::NOTABLE => Reason::CanEndScript,
         Some(Role::Download | Role::UncheckedDownload | Role::UpdateIndex) => Reason::NeedsServer,
         Some(Role::Install) => Reason::NeedsPackages,
         _ if model.profile.runs_anything => Reason::RunsOwnCode,

@@ -1,7 +1,6 @@
 //! A syntax error stops the shell before it runs the line, so the graph of runs does not apply.
 
 use super::evidence::Evidence;
-use super::hints;
 use super::reason::Reason;
 use super::suspects::MAX_SUSPECTS;
 use super::verdict::{Basis, Certainty, Descent, Execution, Suspect, Verdict};
@@ -71,9 +70,8 @@ pub fn verdict(evidence: &Evidence) -> Option<Verdict> {
             .iter()
             .find(|site| site.source == source && source != SourceId::STEP)
             .and_then(|site| site.around.shell(script).cloned()),
-        excerpt: output.clone(),
         output,
-        hints: hints::for_script(evidence),
+        script_was_eaten: false,
         effort: evidence.effort(),
     })
 }

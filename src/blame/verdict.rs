@@ -59,9 +59,8 @@ pub struct Verdict {
     pub shell: Option<Shell>,
     /// What the first suspect printed, as far as the log shows it.
     pub output: Vec<String>,
-    /// The few lines that explain the failure.
-    pub excerpt: Vec<String>,
-    pub hints: Vec<String>,
+    /// The shell read its script from standard input, and a command took some of it.
+    pub script_was_eaten: bool,
     /// The work that this took: roughly, one for each command at each line of output.
     pub effort: usize,
 }

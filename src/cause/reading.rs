@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
 use super::lines::{Line, Role, around};
-use super::model::{CauseInput, CauseKind};
+use super::model::{CauseInput, CauseKind, Fact};
 use super::place;
-use super::releases::{self, Release};
-use super::rule::{BUILT_IN, DEFAULT, Fact, Rank, Rule};
+use super::releases::Release;
+use super::rule::{BUILT_IN, DEFAULT, Rank, Rule};
 use crate::log::Exit;
 use crate::text::template::{Template, Values};
 
@@ -48,13 +48,13 @@ impl<'a> Rules<'a> {
                 rank: Rank::Project,
                 subject: entry.subject.as_deref().unwrap_or(DEFAULT.subject),
                 summary: &entry.summary,
+                advice: &entry.advice,
                 in_warnings: true,
                 ..DEFAULT
             });
         }
         templates.sort_by_cached_key(|&(template, index)| {
             let rule = &rules[index];
-
             std::cmp::Reverse((rule.rank, rule.has_condition(), template.fixed_bytes))
         });
         Self {
@@ -101,6 +101,9 @@ impl<'a> Rules<'a> {
         {
             return None;
         }
+        rule.failure
+            .is_none_or(|kind| kind == self.input.failure)
+            .then_some(())?;
         if let Some(fact) = rule.when {
             values.extend(self.establish(fact, lines, at)?);
         }
@@ -120,6 +123,13 @@ impl<'a> Rules<'a> {
         if !rule.not_under.is_empty() && first_match(rule.not_under, lines, above).is_some() {
             return None;
         }
+        values.extend(rule.values);
+        values.extend(
+            self.input
+                .base_images
+                .first()
+                .map(|name| ("image", name.as_str())),
+        );
         values.extend(self.input.command.map(|name| ("command", name)));
         Some(Reading {
             rule,
@@ -134,14 +144,12 @@ impl<'a> Rules<'a> {
         let names = |it: &Release| vec![("release", it.name), ("codename", it.codename)];
         let gone = |release: &Release| release.is_gone.then(|| names(release));
         match fact {
-            Fact::NamedReleaseGone => gone(releases::named_in(&lines[at].text)?),
+            Fact::NamedReleaseGone => gone(Release::named_in(&lines[at].text)?),
             Fact::BaseReleaseGone => {
                 let mut images = input.base_images.iter();
-                gone(images.find_map(|it| releases::of_image(it))?)
+                gone(images.find_map(|it| Release::of_image(it))?)
             }
             Fact::NotRoot => Some(vec![("user", input.unprivileged_user?)]),
-            Fact::Crlf => input.script_has_crlf.then(Vec::new),
-            Fact::NeverUpdated => input.never_updates_index.then(Vec::new),
             Fact::OutOfMemory => (input.exit == Exit::OutOfMemory).then(Vec::new),
             Fact::OwnFile => {
                 let (_, place) = place::of(lines, at)?;
@@ -151,6 +159,7 @@ impl<'a> Rules<'a> {
                 let places = place::all(lines, at);
                 place::is_library(&places.first()?.1).then(Vec::new)
             }
+            of_script => (input.is_so)(of_script).then(Vec::new),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The rules in `grammar/causes`, as `build.rs` compiled them. Its README describes their keys.
 
-use super::model::CauseKind;
+use super::model::{CauseKind, Fact, Remedy};
+use crate::log::FailureKind;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rule<'a> {
@@ -8,6 +9,10 @@ pub struct Rule<'a> {
     pub rank: Rank,
     pub subject: &'a str,
     pub summary: &'a str,
+    pub advice: &'a str,
+    pub remedy: Option<Remedy>,
+    pub values: &'a [(&'a str, &'a str)],
+    pub failure: Option<FailureKind>,
     /// A failure of one of these kinds just above it is the real cause.
     pub after: &'a [CauseKind],
     pub also: &'a [&'a str],
@@ -21,7 +26,9 @@ pub struct Rule<'a> {
 
 impl Rule<'_> {
     pub fn has_condition(&self) -> bool {
-        self.when.is_some() || self.also.len() + self.near.len() + self.under.len() > 0
+        self.when.is_some()
+            || self.failure.is_some()
+            || self.also.len() + self.near.len() + self.under.len() > 0
     }
 }
 
@@ -36,24 +43,16 @@ pub enum Rank {
     Project,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub enum Fact {
-    NamedReleaseGone,
-    BaseReleaseGone,
-    NotRoot,
-    Crlf,
-    NeverUpdated,
-    OutOfMemory,
-    OwnFile,
-    LibraryFile,
-}
-
 /// What a rule has for each key that it leaves out.
 pub const DEFAULT: Rule = Rule {
     kind: CauseKind::Unknown,
     rank: Rank::Stated,
     subject: "{subject}",
     summary: "",
+    advice: "",
+    remedy: None,
+    values: &[],
+    failure: None,
     after: &[],
     also: &[],
     near: &[],

@@ -61,10 +61,10 @@ impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let context = self.options.context()?;
         let log = read::logs(&self.files)?;
-        if log.builds.is_empty() && log.findings.is_empty() {
+        let report = self.options.report(&context, &log, Vec::new())?;
+        if report.outcome.is_none() && report.findings.is_empty() {
             return Ok(nothing(NO_LOG));
         }
-        let report = self.options.report(&context, &log, Vec::new())?;
         self.options.output.print(&report)?;
         if self.record {
             self.options.baselines.record(&context, &log)?;

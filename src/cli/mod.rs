@@ -49,6 +49,8 @@ enum Command {
     Confirm(Wrapped),
     /// Open a shell at the moment before the failing command
     Shell(Wrapped),
+    /// Try the suggested edits on a real build, and print the patch
+    Fix(docker::fix::Arguments),
     /// Explain a finished GitHub Actions run against its last good one
     Github(github::Arguments),
     /// List, show or clear the recorded good runs
@@ -72,6 +74,7 @@ pub fn main() -> ExitCode {
         Some(Command::Last(arguments)) => arguments.run(),
         Some(Command::Confirm(wrapped)) => docker::rebuild::confirm(&wrapped),
         Some(Command::Shell(wrapped)) => docker::rebuild::shell(&wrapped),
+        Some(Command::Fix(arguments)) => arguments.run(),
         Some(Command::Github(arguments)) => arguments.run(),
         Some(Command::History(action)) => action.run(),
         Some(Command::Completions { shell }) => print_manual(Some(shell)),

@@ -42,7 +42,7 @@ pub struct Comparison {
 impl Comparison {
     /// `None` when no good run has anything to compare with.
     pub fn new(failed: &Failed, baselines: &Baselines) -> Option<Self> {
-        let place = failed.place();
+        let place = failed.place.clone();
         let wanted = Wanted::new(failed, place.as_ref())?;
         let own = failed.side(place.as_ref());
         let today = Today::new(failed, own);

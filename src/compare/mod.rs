@@ -37,6 +37,7 @@ mod variables;
 mod versions;
 
 pub use baselines::{ArgumentValue, Baselines, GoodRun, GoodRuns, ValueDigest};
+pub use build_view::InstructionRef;
 pub use change::{Baseline, BaselineSource, Change, ChangeKind, FileEvent, NotCompared, OwnSide};
 pub use comparison::Comparison;
 pub use failed::Failed;

@@ -162,6 +162,11 @@ impl Dockerfile {
     }
 
     /// The `FROM` that opens a stage.
+    /// It is more than the lines that a log shows of one instruction.
+    pub fn is_whole(&self) -> bool {
+        self.instructions.len() > 1 && self.stage_start(0).is_some()
+    }
+
     pub fn stage_start(&self, stage: usize) -> Option<&Instruction> {
         Some(&self.instructions[self.stages.get(stage)?.start])
     }

@@ -42,6 +42,14 @@ impl Dockerfile {
         ancestry.into_iter().filter_map(image).collect()
     }
 
+    /// The `USER` that an instruction runs under and the user's name, unless that is root.
+    pub fn unprivileged_user(&self, index: usize) -> Option<(&Instruction, &str)> {
+        let mut ancestry = self.ancestry(index).into_iter();
+        let last = ancestry.rfind(|it| it.keyword == Keyword::User)?;
+        let user = last.arguments.text.trim();
+        (!["root", "0"].contains(&user.split(':').next()?)).then_some((last, user))
+    }
+
     /// The variable is an `ARG` before the first `FROM` or in another stage, but not in this one.
     pub fn is_out_of_scope(&self, name: &str, index: usize) -> bool {
         let declares = |it: &Instruction| it.declarations().iter().any(|(own, _)| own == name);

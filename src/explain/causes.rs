@@ -1,51 +1,143 @@
-//! Gathers what the cause stage is given.
+//! Gathers what the cause and the advice are worked out from.
 
+use super::context::{Context, ProjectFiles};
 use super::diagnosis::Diagnosis;
+use crate::advice::{self, Situation, Unnoticed};
 use crate::blame::{Certainty, Verdict};
-use crate::cause::{self, CauseInput};
+use crate::cause::{self, CauseInput, Explanation, Fact};
 use crate::compare::Comparison;
-use crate::dockerfile::{Instruction, Keyword};
 use crate::grammar::lists::causes::INDEX_UPDATES;
 use crate::log::Exit;
-use crate::report::Failure;
+use crate::report::{Failure, Warning};
 use crate::script::Script;
+use crate::shell::Dialect;
+use crate::shell::syntax::{Node, Word};
 use crate::shell::xtrace::TraceLine;
-use crate::tools::Knowledge;
 
-/// Fills in the failure's cause and the lines that it quotes.
-pub fn explain(diagnosis: &Diagnosis, knowledge: &Knowledge, failure: &mut Failure) {
-    if diagnosis.is_past_limit {
-        return;
+impl<Files: ProjectFiles> Context<Files> {
+    pub(super) fn cause(&self, diagnosis: &Diagnosis, failure: &Failure) -> Explanation {
+        // Short of a proof, a command that seems to have printed nothing may have had its lines mixed up.
+        let verdict = diagnosis.deepest().filter(|it| match it.certainty {
+            Certainty::Proven => true,
+            Certainty::Likely => !it.output.is_empty(),
+            Certainty::Guess => false,
+        });
+        let message = failure.message.as_deref();
+        let (earlier, own) = split_output(diagnosis, verdict, message);
+        let good_lines = diagnosis.comparison.as_ref().map(Comparison::good_lines);
+        let place = diagnosis.instruction();
+        cause::find(&CauseInput {
+            own: &own,
+            earlier: &earlier,
+            message,
+            failure: failure.kind,
+            exit: (diagnosis.failure.process()).map_or(Exit::Unknown, |process| process.exit),
+            command: verdict.map(|verdict| &*verdict.suspects[0].name),
+            base_images: &diagnosis.base_images(),
+            unprivileged_user: (place.as_ref())
+                .and_then(|it| it.dockerfile.unprivileged_user(it.index))
+                .map(|(_, user)| user),
+            is_so: &|fact| {
+                diagnosis
+                    .linked()
+                    .is_some_and(|script| is_so(fact, script, diagnosis.deepest()))
+            },
+            is_in_good_run: &|line| good_lines.as_ref().is_some_and(|has| has(line)),
+            knowledge: &self.knowledge,
+        })
     }
-    let (script, message) = (diagnosis.script.as_ref(), failure.message.as_deref());
-    let verdict = diagnosis.deepest();
-    // Short of a proof, a command that seems to have printed nothing may have had its lines mixed up.
-    let verdict = verdict.filter(|it| match it.certainty {
-        Certainty::Proven => true,
-        Certainty::Likely => !it.output.is_empty(),
-        Certainty::Guess => false,
-    });
-    let (earlier, own) = split_output(diagnosis, verdict, message);
-    let origin = script.and_then(Script::origin);
-    let ancestry = origin.map_or(Vec::new(), |it| it.dockerfile.ancestry(it.instruction));
-    let good_lines = diagnosis.comparison.as_ref().map(Comparison::good_lines);
-    let explanation = cause::find(&CauseInput {
-        own: &own,
-        earlier: &earlier,
-        message,
-        exit: (diagnosis.failure.process()).map_or(Exit::Unknown, |process| process.exit),
-        command: verdict.map(|verdict| &*verdict.suspects[0].name),
-        base_images: &diagnosis.base_images(),
-        unprivileged_user: unprivileged_user(&ancestry),
-        script_has_crlf: script.is_some_and(|script| script.text().contains("\r\n")),
-        never_updates_index: script.is_some_and(|it| never_updates_index(it, &ancestry)),
-        is_in_good_run: &|line| good_lines.as_ref().is_some_and(|has| has(line)),
-        knowledge,
-    });
-    // The builder's message is shown by itself.
-    let is_output = |line: &String| message.is_none_or(|it| !it.lines().any(|own| own == line));
-    failure.output = explanation.quoted.into_iter().filter(is_output).collect();
-    failure.cause = explanation.cause;
+
+    /// Fills in the cause, the hints and the edits. `unnoticed` are the failures in steps that passed.
+    pub(super) fn advise(
+        &self,
+        diagnosis: &Diagnosis,
+        explanation: Explanation,
+        unnoticed: &[Warning],
+        failure: &mut Failure,
+    ) {
+        let (place, contexts) = (diagnosis.instruction(), self.contexts_of(diagnosis.build));
+        let lineage = (place.iter()).flat_map(|it| it.dockerfile.ancestry(it.index));
+        let lines = Vec::from_iter(lineage.map(|it| it.lines.clone()));
+        let is_below = |it: &&Warning| match &it.location {
+            Some(at) if lines.len() > 1 => lines.iter().any(|lines| lines.contains(&at.line)),
+            _ => failure
+                .step
+                .as_ref()
+                .is_some_and(|own| stage_of(&own.label) == stage_of(&it.step.label)),
+        };
+        let unnoticed = unnoticed.iter().rfind(is_below).map(|it| Unnoticed {
+            command: &it.failure.command,
+            line: it.location.as_ref().map(|it| it.line),
+        });
+        let lines = diagnosis
+            .step()
+            .into_iter()
+            .flat_map(|it| it.output.lines());
+        let advice = advice::give(&Situation {
+            explanation,
+            output: &Vec::from_iter(lines.map(|line| line.text)),
+            instruction: place.as_ref().map(|it| (&it.dockerfile, it.index)),
+            arguments: &diagnosis.build.arguments,
+            script: diagnosis.linked(),
+            verdict: diagnosis.deepest(),
+            base_images: &diagnosis.base_images(),
+            tree: self.project.tree(),
+            contexts: &contexts,
+            knowledge: &self.knowledge,
+            changes: &failure.changes,
+            shown: &failure
+                .instruction
+                .iter()
+                .map(|it| it.text.as_str())
+                .collect::<Vec<_>>(),
+            unnoticed,
+        });
+        (failure.cause, failure.hints, failure.edits) = (advice.cause, advice.hints, advice.edits);
+    }
+}
+
+/// `build`, in `build 3/5`.
+fn stage_of(label: &str) -> &str {
+    label.rsplit_once(' ').map_or("", |(stage, _)| stage)
+}
+
+fn is_so(fact: Fact, script: &Script, verdict: Option<&Verdict>) -> bool {
+    let mut words = script
+        .syntax
+        .commands
+        .iter()
+        .flat_map(|it| &it.words)
+        .filter_map(Word::literal);
+    match fact {
+        Fact::Crlf => script.texts().any(|text| text.contains("\r\n")),
+        Fact::NeverUpdated => never_updates_index(script),
+        Fact::BashSyntax => {
+            let shell = verdict.and_then(|it| it.shell.as_ref()).or(script.shell());
+            shell.is_some_and(|it| it.dialect == Dialect::Posix) && script.has_bash_syntax()
+        }
+        Fact::ScriptEaten => verdict.is_some_and(|it| it.script_was_eaten),
+        Fact::RunsTimeout => words.any(|word| word == "timeout"),
+        Fact::HasPipeline => {
+            has_pipeline(&script.syntax.root)
+                || script.files().any(|(it, _)| has_pipeline(script.root(it)))
+        }
+        _ => false,
+    }
+}
+
+fn has_pipeline(node: &Node) -> bool {
+    matches!(node, Node::Pipeline(_)) || node.children().any(has_pipeline)
+}
+
+/// The whole stage is known, and nothing in it fetches package lists.
+fn never_updates_index(script: &Script) -> bool {
+    let ancestry = script
+        .origin()
+        .map_or(Vec::new(), |it| it.dockerfile.ancestry(it.instruction));
+    let updates = |text: &str| INDEX_UPDATES.iter().any(|word| text.contains(word));
+    ancestry.iter().any(|it| it.base_image().is_some())
+        && !script.texts().any(updates)
+        && !ancestry.iter().any(|it| updates(&it.whole_text()))
 }
 
 /// What the step printed before the failing command, and what that command printed.
@@ -69,17 +161,4 @@ fn split_output<'a>(
     let own = Vec::from_iter(verdict.output.iter().map(String::as_str).filter(is_said));
     all.truncate(all.len().saturating_sub(own.len()));
     (all, own)
-}
-
-fn unprivileged_user<'a>(ancestry: &[&'a Instruction]) -> Option<&'a str> {
-    let last = ancestry.iter().rfind(|it| it.keyword == Keyword::User)?;
-    let user = last.arguments.text.trim().split(':').next()?;
-    (!["root", "0"].contains(&user) && !user.contains('$')).then_some(user)
-}
-
-fn never_updates_index(script: &Script, ancestry: &[&Instruction]) -> bool {
-    let updates = |text: &str| INDEX_UPDATES.iter().any(|word| text.contains(word));
-    ancestry.iter().any(|it| it.keyword == Keyword::From)
-        && !updates(script.text())
-        && !ancestry.iter().any(|it| updates(&it.whole_text()))
 }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::clues;
 use crate::blame::Verdict;
-use crate::compare::Comparison;
+use crate::compare::{Comparison, InstructionRef};
 use crate::dockerfile::Dockerfile;
-use crate::log::{Build, Failure, Step};
+use crate::log::{Build, Failure, LoggedError, Step};
 use crate::script::Script;
 
 /// Nothing in it is masked.
@@ -56,6 +56,27 @@ impl<'a> Diagnosis<'a> {
             origin.flat_map(|it| it.dockerfile.base_images(it.instruction, &build.arguments));
         let logged = clues::logged_bases(build, self.step().map(|step| &step.name));
         Vec::from_iter(written.chain(logged.into_iter().map(str::to_owned)))
+    }
+
+    /// Where the failed instruction is written. The Dockerfile can be just the lines that the log shows.
+    pub fn instruction(&self) -> Option<InstructionRef> {
+        if let Some(script) = &self.script {
+            let (dockerfile, index) = script
+                .origin()
+                .map(|it| (Rc::clone(&it.dockerfile), it.instruction))?;
+            return Some(InstructionRef { dockerfile, index });
+        }
+        let dockerfile = self.dockerfile.clone()?;
+        let by_line = || {
+            let marked = self.failure.snippet.as_ref().map(|it| *it.marked.start());
+            let line = match &self.failure.error {
+                LoggedError::Other(trouble) => marked.or(trouble.line)?,
+                LoggedError::Process(_) => marked?,
+            };
+            (dockerfile.instructions.iter()).position(|it| it.lines.contains(&line))
+        };
+        let index = by_line().or_else(|| dockerfile.instruction_of(&self.step()?.name))?;
+        Some(InstructionRef { dockerfile, index })
     }
 
     /// The step's script, with the script files that it calls.

@@ -12,7 +12,6 @@ use crate::script::{Extent, Script};
 use crate::shell::{Interpreter, SourceId, Span, syntax::Command};
 use crate::text::tidy;
 
-const MAX_OUTPUT_LINES: usize = 5;
 const MAX_LISTED_FILES: usize = 5;
 
 const MISSING: &str = "the log does not hold this heredoc's text: pass --dockerfile, or run this beside the Dockerfile";
@@ -21,6 +20,7 @@ const CUT: &str = "the error is cut short, so the end of the script is missing: 
 const FOREIGN: &str =
     "only POSIX shells and bash are taken apart, so this script is shown as one command";
 const TIED: &str = "several files hold this step, so name the built one with --dockerfile";
+const BARE: &str = "the input has output but not the builder's error, so no command can be named: give the log from the `RUN` line to its end";
 const PAST_LIMIT: &str =
     "the input holds too many failures to blame a command in each: pass this one by itself";
 
@@ -32,16 +32,19 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
     let (kind, exit_code, trouble) = match &logged.error {
         LoggedError::Process(process) => match process.exit {
             Exit::OutOfMemory => (FailureKind::OutOfMemory, None, None),
-            Exit::Code(code) => (FailureKind::Run, Some(code), None),
+            // Windows gives its codes unsigned, and that is how people search for them.
+            Exit::Code(code @ ..-255) => {
+                (FailureKind::Run, Some(code.cast_unsigned().into()), None)
+            }
+            Exit::Code(code) => (FailureKind::Run, Some(code.into()), None),
             Exit::Unknown => (FailureKind::Run, None, None),
         },
         LoggedError::Other(trouble) => (trouble.kind, None, Some(trouble)),
     };
     let snippet = logged.snippet.as_ref().filter(|_| script.is_none());
-    let excerpt = verdict.map(|verdict| verdict.excerpt.clone());
     let mut failure = Failure {
         kind,
-        message: trouble.map(|trouble| trouble.message.clone()),
+        message: (trouble.map(|trouble| trouble.message.clone())).filter(|it| !it.is_empty()),
         exit_code,
         occurrences: logged.occurrences,
         passed_later: logged.passed_later,
@@ -54,10 +57,11 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         script: script.map(|script| shown_script(script, SourceId::STEP, verdict)),
         candidates: Vec::new(),
         inside: Vec::new(),
-        output: excerpt.unwrap_or_else(|| last_output(diagnosis, trouble)),
+        output: Vec::new(),
         cause: None,
         earlier_failures: Vec::new(),
-        hints: Vec::from_iter(trouble.and_then(|trouble| trouble.hint.clone())),
+        hints: Vec::new(),
+        edits: Vec::new(),
         notes: notes(diagnosis, named),
         baseline: None,
         changes: Vec::new(),
@@ -73,7 +77,6 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
             .collect();
         failure.earlier_failures =
             Vec::from_iter(swallowed.map(|it| earlier_failure(script, it, text(it.command))));
-        failure.hints.clone_from(&verdict.hints);
     }
     failure
 }
@@ -112,16 +115,6 @@ fn instruction_location(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -
     Some(Location { file, line, column })
 }
 
-/// A runtime's error is both the message and a line of output, and is shown once.
-fn last_output(diagnosis: &Diagnosis, trouble: Option<&BuilderError>) -> Vec<String> {
-    let message = trouble.map_or("", |trouble| &trouble.message);
-    let output = diagnosis.step().map(|step| step.output.lines());
-    let texts = output.into_iter().flatten().map(|line| line.text);
-    let texts = Vec::from_iter(texts.filter(|text| !["", message].contains(&text.trim())));
-    let last = &texts[texts.len().saturating_sub(MAX_OUTPUT_LINES)..];
-    last.iter().map(|&text| text.to_owned()).collect()
-}
-
 fn dockerfile_line(script: &Script, span: Span) -> Option<u32> {
     script.origin_of(span.source)?;
     script.position(span).map(|(line, _)| line)
@@ -145,6 +138,7 @@ pub fn shown_script(
 ) -> report::Script {
     let blamed = verdict.and_then(|verdict| verdict.shell.clone());
     report::Script {
+        traces: (blamed.as_ref().or(script.shell())).is_some_and(|shell| shell.options.xtrace),
         text: script.text_of(source).to_owned(),
         interpreter: match blamed.map_or(script.interpreter.clone(), Interpreter::Shell) {
             Interpreter::Shell(shell) => Some(shell.to_string()),
@@ -254,6 +248,9 @@ fn notes(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Vec<String> {
         {
             notes.push(format!("{} does not hold this script", named.source.name));
         }
+    }
+    if matches!(&diagnosis.failure.error, LoggedError::Other(it) if it.kind == FailureKind::Run) {
+        notes.push(BARE.to_owned());
     }
     if !diagnosis.tied.is_empty() {
         let mut listed = diagnosis.tied.clone();

@@ -12,7 +12,8 @@ use crate::shell::syntax::CommandId;
 pub fn describe(diagnosis: &Diagnosis, masker: &Masker, failure: &mut Failure) -> Option<()> {
     let files = diagnosis.files.as_ref()?;
     if let Some(changed) = files.verdict.as_ref()?.descent.changed_file {
-        let name = files.script.file_name(changed)?;
+        let file = files.script.file(changed)?;
+        let name = file.provenance.project_file().unwrap_or(&file.path);
         failure.notes.push(format!(
             "`{name}` does not fit the log, so it may have changed since this build"
         ));

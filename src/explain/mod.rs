@@ -1,5 +1,6 @@
-//! Takes a log through the stages: script, blame, comparison, report.
+//! Takes a log through the stages: script, blame, cause, comparison, advice, report.
 
+mod bare;
 mod causes;
 mod clues;
 mod confirm;
@@ -20,7 +21,7 @@ use dockerfiles::Located;
 use crate::blame::{self, BlameInput, Certainty};
 use crate::compare::{Baselines, Comparison, Failed};
 use crate::log::{Build, Failure, Log, Outcome};
-use crate::report::{self, Report};
+use crate::report::{self, Report, Warning};
 use crate::script::Script;
 use crate::secrets::Masker;
 
@@ -108,7 +109,9 @@ impl<Files: ProjectFiles> Context<Files> {
             step: diagnosis.step(),
             script: diagnosis.script.as_ref(),
             linked: diagnosis.linked(),
-            dockerfile: diagnosis.dockerfile.clone(),
+            place: diagnosis
+                .instruction()
+                .filter(|it| it.dockerfile.is_whole()),
             knowledge: &self.knowledge,
             tree: self.project.tree(),
             contexts: self.contexts_of(diagnosis.build),
@@ -117,40 +120,68 @@ impl<Files: ProjectFiles> Context<Files> {
 
     /// The report, with its secrets masked.
     pub fn report(&self, log: &Log, diagnoses: &[Diagnosis]) -> Report {
-        let mut masker = Masker::default();
-        let mut failures = Vec::new();
-        for diagnosis in diagnoses {
-            let verdict = diagnosis.verdict.as_ref();
-            masker.learn_build(diagnosis.build, diagnosis.dockerfile.as_slice());
-            masker.learn_failed_step(diagnosis.step(), diagnosis.script.as_ref(), verdict);
-            let mut failure = failure::describe(diagnosis, self.dockerfile.as_ref());
-            if let Some(files) = &diagnosis.files {
-                masker.learn_failed_step(
-                    diagnosis.step(),
-                    Some(&files.script),
-                    files.verdict.as_ref(),
-                );
-                inside::describe(diagnosis, &masker, &mut failure);
-            }
-            causes::explain(diagnosis, &self.knowledge, &mut failure);
-            if let Some(comparison) = &diagnosis.comparison {
-                let (failed, verdict) = (self.failed(diagnosis), diagnosis.deepest());
-                let (baseline, changes) =
-                    comparison.changes(&failed, verdict, &failure.output, &mut masker);
-                (failure.baseline, failure.changes) = (Some(baseline), changes);
-            }
-            failures.push(failure);
+        let bare = diagnoses.is_empty().then(|| bare::as_failed(log)).flatten();
+        if let Some(report) = bare.and_then(|log| self.report_if_clear(&log)) {
+            return report;
         }
+        let mut masker = Masker::default();
+        let warnings = self.warnings(log, &mut masker);
+        let failures = Vec::from_iter(diagnoses.iter().map(|diagnosis| {
+            let own = warnings
+                .iter()
+                .filter(|(build, _)| std::ptr::eq(*build, diagnosis.build));
+            let own = Vec::from_iter(own.map(|(_, warning)| warning.clone()));
+            self.describe(diagnosis, &own, &mut masker)
+        }));
         let has_failed = failures.iter().any(|failure| !failure.passed_later);
         let last = log.builds.last().map(|build| build.outcome);
         let mut report = Report {
             version: report::VERSION,
             outcome: has_failed.then_some(Outcome::Failed).or(last),
             failures,
-            warnings: self.warnings(log, &mut masker),
+            warnings: warnings.into_iter().map(|(_, warning)| warning).collect(),
             findings: log.findings.clone(),
         };
         masker.mask_report(&mut report);
         report
+    }
+
+    fn report_if_clear(&self, log: &Log) -> Option<Report> {
+        let diagnoses = self.diagnose(log, &Baselines::default());
+        let failure = failure::describe(diagnoses.first()?, None);
+        let is_clear = self.cause(&diagnoses[0], &failure).is_clear;
+        is_clear.then(|| self.report(log, &diagnoses))
+    }
+
+    fn describe(
+        &self,
+        diagnosis: &Diagnosis,
+        unnoticed: &[Warning],
+        masker: &mut Masker,
+    ) -> report::Failure {
+        let verdict = diagnosis.verdict.as_ref();
+        masker.learn_build(diagnosis.build, diagnosis.dockerfile.as_slice());
+        masker.learn_failed_step(diagnosis.step(), diagnosis.script.as_ref(), verdict);
+        let mut failure = failure::describe(diagnosis, self.dockerfile.as_ref());
+        if diagnosis.is_past_limit {
+            return failure;
+        }
+        if let Some(files) = &diagnosis.files {
+            masker.learn_failed_step(
+                diagnosis.step(),
+                Some(&files.script),
+                files.verdict.as_ref(),
+            );
+            inside::describe(diagnosis, masker, &mut failure);
+        }
+        let explanation = self.cause(diagnosis, &failure);
+        failure.output.clone_from(&explanation.quoted);
+        if let Some(comparison) = &diagnosis.comparison {
+            let (failed, verdict) = (self.failed(diagnosis), diagnosis.deepest());
+            let (baseline, changes) = comparison.changes(&failed, verdict, &failure.output, masker);
+            (failure.baseline, failure.changes) = (Some(baseline), changes);
+        }
+        self.advise(diagnosis, explanation, unnoticed, &mut failure);
+        failure
     }
 }

@@ -1,21 +1,25 @@
-//! Finds commands that failed unnoticed in a build that passed.
+//! Finds commands that failed unnoticed in steps that passed.
 
 use super::clues::Clues;
 use super::context::{Context, ProjectFiles};
 use super::failure;
 use crate::blame::{self, BlameInput};
-use crate::log::{Log, Outcome, Step, StepStatus};
+use crate::log::{Build, Log, Outcome, Step, StepStatus};
 use crate::report::Warning;
 use crate::secrets::Masker;
 use crate::text::sounds_like_error;
 
-/// Bounds on the work done for a build that needs no explaining.
+/// Bounds on the work done for steps that need no explaining.
 const MAX_STEPS: usize = 30;
 const MAX_LINES: usize = 100_000;
 
 impl<Files: ProjectFiles> Context<Files> {
-    pub(super) fn warnings(&self, log: &Log, masker: &mut Masker) -> Vec<Warning> {
-        let passed = (log.builds.iter()).filter(|build| build.outcome == Outcome::Passed);
+    pub(super) fn warnings<'a>(
+        &self,
+        log: &'a Log,
+        masker: &mut Masker,
+    ) -> Vec<(&'a Build, Warning)> {
+        let passed = (log.builds.iter()).filter(|build| build.outcome != Outcome::Unfinished);
         let steps = passed.flat_map(|build| build.steps.iter().map(move |step| (build, step)));
         let mut lines_left = MAX_LINES;
         let mut complains = |step: &Step| {
@@ -44,7 +48,7 @@ impl<Files: ProjectFiles> Context<Files> {
                 masker.learn_step(step, Some(script), &self.knowledge);
             }
             warnings.extend(execution.swallowed.iter().filter_map(|swallowed| {
-                Some(Warning {
+                let warning = Warning {
                     step: failure::step(step)?,
                     location: failure::location(script, script.syntax[swallowed.command].span),
                     failure: failure::earlier_failure(
@@ -52,7 +56,8 @@ impl<Files: ProjectFiles> Context<Files> {
                         swallowed,
                         script.command_text(swallowed.command).to_owned(),
                     ),
-                })
+                };
+                Some((build, warning))
             }));
         }
         warnings

@@ -2,12 +2,20 @@
 
 use super::copies::{Supply, Transfer};
 use super::file_kinds::FileKind;
-use super::ignore::IgnoreRules;
+use super::ignore::{IgnoreRules, Rule};
 use super::tree::Tree;
 use crate::log::Contexts;
 use crate::text::{base_name, fits_glob, is_glob};
 
 const MAX_GLOB_MATCHES: usize = 2000;
+
+pub struct Ignored {
+    /// From the top of its context.
+    pub path: String,
+    /// The tree's path of the ignore file, and its line that decides.
+    pub rules_file: String,
+    pub line: u32,
+}
 
 /// A folder as the builder gets it. Paths start at its top, with `/`.
 pub struct ContextFolder<'a> {
@@ -15,7 +23,8 @@ pub struct ContextFolder<'a> {
     pub folder: String,
     /// The ignore files that are looked for, in order.
     pub rules_files: Vec<String>,
-    ignored: IgnoreRules,
+    /// With the path of the file that has them.
+    ignored: Option<(String, IgnoreRules)>,
 }
 
 impl<'a> ContextFolder<'a> {
@@ -24,10 +33,12 @@ impl<'a> ContextFolder<'a> {
         let folder = folder.trim_end_matches('/').to_owned();
         let usual = format!("{folder}/.dockerignore");
         let rules_files = Vec::from_iter(rules.map(str::to_owned).into_iter().chain([usual]));
-        let rules = rules_files.iter().find_map(|path| tree.read(path));
+        let rules = rules_files
+            .iter()
+            .find_map(|path| Some((path.clone(), tree.read(path)?)));
         Self {
             tree,
-            ignored: rules.map_or_else(IgnoreRules::default, |it| IgnoreRules::parse(&it.text)),
+            ignored: rules.map(|(path, it)| (path, IgnoreRules::parse(&it.text))),
             folder,
             rules_files,
         }
@@ -36,7 +47,24 @@ impl<'a> ContextFolder<'a> {
     /// The tree's path of a file that the builder gets.
     pub fn file(&self, path: &str) -> Option<String> {
         let whole = format!("{}{path}", self.folder);
-        (self.tree.is_file(&whole) && self.ignored.excluding(path).is_none()).then_some(whole)
+        (self.tree.is_file(&whole) && self.rule_against(path).is_none()).then_some(whole)
+    }
+
+    /// A file or a folder that is there, and that the builder does not get.
+    pub fn ignored(&self, path: &str) -> Option<Ignored> {
+        let (rules_file, rule) = self.rule_against(path)?;
+        let is_there =
+            self.tree.is_file(&format!("{}{path}", self.folder)) || !self.names_in(path).is_empty();
+        is_there.then(|| Ignored {
+            path: path[1..].to_owned(),
+            rules_file: rules_file.to_owned(),
+            line: rule.line,
+        })
+    }
+
+    fn rule_against(&self, path: &str) -> Option<(&str, &Rule)> {
+        let (file, rules) = self.ignored.as_ref()?;
+        Some((file, rules.excluding(path)?))
     }
 
     /// It has an ignore file or a manifest, as the top of a project does.

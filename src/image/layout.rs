@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::contexts::{ContextFolders, expand};
+use super::contexts::{ContextFolders, Ignored, expand};
 use super::copies::{Filling, Supply, Transfer};
 use super::tree::Tree;
 use crate::dockerfile::Dockerfile;
@@ -85,6 +85,30 @@ impl<'a> Image<'a> {
     pub fn find(&self, path: &str) -> Option<(Found, usize)> {
         self.visits.set(0);
         self.find_in(&self.own, path)
+    }
+
+    /// What would be at an absolute path, but for an ignore file.
+    pub fn ignored(&self, path: &str) -> Option<Ignored> {
+        self.own.transfers.iter().rev().find_map(|transfer| {
+            let rest = path_within(&transfer.target, path)?;
+            let mut ways = (self.sources(transfer).into_iter())
+                .flat_map(|source| supplied_paths(transfer, source, rest));
+            ways.find_map(|path| self.contexts.of(&transfer.supply).first()?.ignored(&path))
+        })
+    }
+
+    /// The same, for a path from the top of the main context.
+    pub fn ignored_in_context(&self, path: &str) -> Option<Ignored> {
+        let mut folders = self.contexts.of(&Supply::Context).iter();
+        folders.find_map(|folder| folder.ignored(path))
+    }
+
+    /// The folder of the main context in the tree, where only one can be it.
+    pub fn context_folder(&self) -> Option<&str> {
+        match self.contexts.of(&Supply::Context) {
+            [only] => Some(&only.folder),
+            _ => None,
+        }
     }
 
     /// The absolute paths that a pattern can stand for.

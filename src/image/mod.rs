@@ -13,8 +13,10 @@ mod snapshot;
 mod taking;
 mod tree;
 
-pub use file_kinds::{FileKind, is_document};
+pub use contexts::Ignored;
+pub use file_kinds::{FileKind, is_document, may_hold_secrets};
 pub use finder::{Reached, ScriptFinder};
+pub use ignore::IgnoreRules;
 pub use intake::{Exclusion, Intake};
 pub use layout::{Found, Image};
 pub use snapshot::{Digest, FileState, Listing, Snapshot, Standing};

@@ -1,4 +1,4 @@
-//! Names the failures that no command can be blamed for, and says what usually fixes them.
+//! Names the failures that no command can be blamed for.
 
 use super::syntax::{leading_digits, starts_with_any};
 use super::{BuilderError, FailureKind, Output};
@@ -6,33 +6,25 @@ use crate::dockerfile::Keyword;
 use crate::grammar::lists::log::{EXEC_ERROR_ENDS, RUNTIME_ERROR_STARTS, UNMISTAKABLE_FAILURES};
 use FailureKind::*;
 
-/// The phrases, the kind and the hint of each rule in `grammar/builder_errors.toml`.
-const RULES: &[(&[&str], FailureKind, &str)] =
-    include!(concat!(env!("OUT_DIR"), "/builder_errors.rs"));
+/// The phrases and the kind of each rule in `grammar/builder_errors.toml`.
+const RULES: &[(&[&str], FailureKind)] = include!(concat!(env!("OUT_DIR"), "/builder_errors.rs"));
 
-// For the kinds that no phrase alone can tell.
-const SECRET_HINT: &str =
-    "Pass the secret with `--secret id=NAME,src=FILE` or `--secret id=NAME,env=VARIABLE`.";
-const COPY_HINT: &str = "Check the source and the destination of this instruction.";
-const MOUNT_HINT: &str =
-    "Check that the mount's source exists in the build context or source stage.";
-
-fn rule(message: &str) -> Option<(FailureKind, &'static str)> {
+fn rule(message: &str) -> Option<FailureKind> {
     let message = message[..message.floor_char_boundary(4096)].to_ascii_lowercase();
     if message.contains("secret ")
         && (message.contains(": not found") || message.contains("required"))
         && !message.contains("checksum")
     {
-        return Some((Secret, SECRET_HINT));
+        return Some(Secret);
     }
     RULES
         .iter()
         .find(|(phrases, ..)| phrases.iter().any(|phrase| message.contains(phrase)))
-        .map(|&(_, kind, hint)| (kind, hint))
+        .map(|&(_, kind)| kind)
 }
 
 pub fn kind(message: &str) -> FailureKind {
-    rule(message).map_or(Other, |(kind, _)| kind)
+    rule(message).unwrap_or(Other)
 }
 
 /// Whether words with no builder's prefix are still surely Docker's. `before` precedes them.
@@ -57,29 +49,26 @@ pub fn describe(message: &str, instruction: &str, fallback: FailureKind) -> Buil
         || starts_with_any(instruction, &["load metadata", "resolve image"]);
     let exports_cache =
         instruction.starts_with("exporting") && instruction.to_lowercase().contains("cache");
-    let says = |words| message.contains(words);
-    let found = match rule(message) {
-        Some(found) => Some(found),
-        None if copies && (says("not found") || says("no such file")) => rule("copy failed"),
-        None if copies => Some((Copy, COPY_HINT)),
-        None if exports_cache => rule("cache exporter"),
-        None if pulls || says(": not found") && says("docker.io/") => rule("load metadata for"),
-        None => None,
-    };
-    let found = match found {
-        Some((Copy, _)) if instruction.contains("--mount") => Some((Mount, MOUNT_HINT)),
-        found => found,
+    let is_pull = pulls || message.contains(": not found") && message.contains("docker.io/");
+    let kind = match rule(message).or(copies.then_some(Copy)) {
+        Some(Copy) if instruction.contains("--mount") => Mount,
+        Some(kind) => kind,
+        None if exports_cache => Cache,
+        None if is_pull => Image,
+        None => fallback,
     };
     BuilderError {
-        kind: found.map_or(fallback, |(kind, _)| kind),
+        kind,
         message: message.to_owned(),
         line: named_line(message),
-        hint: found.map(|(_, hint)| hint.to_owned()),
     }
 }
 
 fn named_line(message: &str) -> Option<u32> {
-    let (_, rest) = message[message.find("parse error")?..].split_once("line ")?;
+    let start = message
+        .find("parse error")
+        .or_else(|| message.find("(line "));
+    let (_, rest) = message[start?..].split_once("line ")?;
     leading_digits(rest).parse().ok()
 }
 

@@ -11,6 +11,8 @@ pub struct Log {
     pub builds: Vec<Build>,
     /// Grouped and counted, root causes before their echoes.
     pub findings: Vec<Finding>,
+    /// The last lines of an input that holds no build. They may be the output of one.
+    pub loose_lines: Vec<String>,
 }
 
 impl Log {
@@ -164,8 +166,6 @@ pub struct BuilderError {
     pub message: String,
     /// The Dockerfile line that the message itself names.
     pub line: Option<u32>,
-    /// The likely fix, in one line.
-    pub hint: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -36,7 +36,7 @@ fn inner_failure(outer: &Failure, step: &Step) -> Option<(Failure, Step)> {
     }
     let mut reader = LogReader::default();
     step.output.lines().for_each(|line| reader.line(line.text));
-    let (mut builds, _) = reader.finish();
+    let (mut builds, ..) = reader.finish();
     let mut build = builds.pop()?;
     let mut failures = build.failures.into_iter();
     let inner = failures.find(|failure| failure.process().is_some())?;

@@ -4,10 +4,9 @@ use serde::Serialize;
 
 use super::wording::{self, ChangeList, json_name};
 use super::{clip, focus, style::Style};
-use crate::report::{Failure, Finding, Location, Report, Warning};
+use crate::report::{Edit, Failure, Finding, Location, Report, Warning};
 
 const MAX_LINE_COLUMNS: usize = 300;
-const MAX_OUTPUT_LINES: usize = 5;
 
 /// Named as SARIF and GitHub name them.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -30,6 +29,8 @@ pub struct Annotation {
     pub remarks: Vec<String>,
     /// The first of the changes among the remarks.
     pub top_change: Option<String>,
+    /// A hint, and its edits.
+    pub fix: Option<(String, Vec<Edit>)>,
     /// What stays the same while the failure does, even if its line moves.
     pub identity: String,
 }
@@ -43,15 +44,23 @@ impl Annotation {
 pub fn annotations(report: &Report) -> impl Iterator<Item = Annotation> {
     let failures = report.failures.iter().map(of_failure);
     failures
+        .chain(report.failures.iter().filter_map(of_cause))
         .chain(report.warnings.iter().map(of_warning))
         .chain(report.findings.iter().map(of_finding))
 }
 
 fn of_failure(failure: &Failure) -> Annotation {
     let (culprit, brief) = (failure.candidates.first(), Style::default());
-    let output = failure.output.iter().take(MAX_OUTPUT_LINES);
-    let command = culprit.iter().map(|culprit| &culprit.command);
-    let quotations = Vec::from_iter(command.chain(&failure.message).chain(output).map(quotation));
+    let command = culprit.map(|culprit| culprit.command.as_str());
+    let mut output = wording::output(failure);
+    // Code Quality has room for one line.
+    let cause = failure
+        .cause
+        .as_ref()
+        .and_then(|cause| cause.line.as_deref());
+    let first = output.iter().position(|line| Some(*line) == cause);
+    output.drain(..first.unwrap_or(0));
+    let quotations = Vec::from_iter(command.into_iter().chain(output).map(quotation));
     let step = failure.step.iter().flat_map(wording::step);
     let identity = step.chain(quotations.first().cloned()).collect();
 
@@ -79,6 +88,14 @@ fn of_failure(failure: &Failure) -> Annotation {
         );
         top_change = Some(comparison.differences[0].sentence());
     }
+    remarks.extend(
+        failure
+            .hints
+            .iter()
+            .map(|it| format!("hint: {}", wording::sentence(it))),
+    );
+    let edits = wording::edit_lines(failure).into_iter();
+    remarks.extend(edits.map(|(_, sign, text)| quotation(format!("{sign} {text}"))));
     let verdict = wording::verdict(failure).map(|verdict| format!(" ({verdict})"));
     Annotation {
         level: if failure.passed_later {
@@ -92,8 +109,30 @@ fn of_failure(failure: &Failure) -> Annotation {
         quotations,
         remarks,
         top_change,
+        fix: (failure.hints.first().filter(|_| !failure.edits.is_empty()))
+            .map(|it| (wording::sentence(it), failure.edits.clone())),
         identity,
     }
+}
+
+/// On the line of the project's own file that the error points at.
+fn of_cause(failure: &Failure) -> Option<Annotation> {
+    let cause = failure.cause.as_ref().filter(|_| !failure.passed_later)?;
+    let location = cause.location.clone().filter(|it| {
+        focus::location(failure).is_none_or(|own| (&own.file, own.line) != (&it.file, it.line))
+    })?;
+    let quotations = Vec::from_iter(cause.line.iter().map(quotation));
+    Some(Annotation {
+        level: Level::Error,
+        rule: json_name(cause.kind),
+        location: Some(location),
+        title: wording::headline(failure),
+        identity: quotations.concat(),
+        quotations,
+        remarks: Vec::new(),
+        top_change: None,
+        fix: None,
+    })
 }
 
 fn of_warning(warning: &Warning) -> Annotation {
@@ -107,6 +146,7 @@ fn of_warning(warning: &Warning) -> Annotation {
         quotations: lines.map(quotation).collect(),
         remarks: vec![wording::sentence(&failure.reason)],
         top_change: None,
+        fix: None,
         identity: wording::step(&warning.step).concat() + &quotation(&failure.command),
     }
 }
@@ -121,6 +161,7 @@ fn of_finding(finding: &Finding) -> Annotation {
         quotations: Vec::new(),
         remarks: lines.map(|line| wording::sentence(line)).collect(),
         top_change: None,
+        fix: None,
         identity: wording::sentence(&finding.message),
     }
 }
@@ -130,7 +171,6 @@ fn quotation(text: impl AsRef<str>) -> String {
 }
 
 /// With forward slashes and no leading `./`, as every CI system wants it.
-pub fn repository_path(location: &Location) -> String {
-    let path = location.file.replace('\\', "/");
-    path.trim_start_matches("./").to_owned()
+pub fn repository_path(file: &str) -> String {
+    file.replace('\\', "/").trim_start_matches("./").to_owned()
 }

@@ -40,7 +40,7 @@ fn command(annotation: &Annotation) -> String {
         .location
         .as_ref()
         .map_or(String::new(), |location| {
-            let file = property(&clip::shown(&repository_path(location)));
+            let file = property(&clip::shown(&repository_path(&location.file)));
             let Location { line, column, .. } = location;
             format!("file={file},line={line},col={column},")
         });
@@ -72,7 +72,7 @@ pub fn step_outputs(report: &Report) -> String {
     let certainty = failure.and_then(|failure| failure.certainty);
     let outputs = [
         ("command", culprit.map(|culprit| culprit.command.clone())),
-        ("file", location.map(repository_path)),
+        ("file", location.map(|it| repository_path(&it.file))),
         ("line", location.map(|location| location.line.to_string())),
         ("certainty", certainty.map(json_name)),
     ];

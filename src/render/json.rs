@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::annotation::{Annotation, Level, annotations, repository_path};
 use super::defuse::is_hazard;
 use super::markup;
-use crate::report::Report;
+use crate::report::{Edit, Report};
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -39,7 +39,7 @@ pub fn code_quality(report: &Report) -> String {
     let located = fingerprinted(report).filter(|(annotation, _)| annotation.level != Level::Note);
     let entries = located.map(|(annotation, fingerprint)| {
         let (path, line) = match &annotation.location {
-            Some(location) => (repository_path(location), location.line),
+            Some(location) => (repository_path(&location.file), location.line),
             None => ("Dockerfile".to_owned(), 1),
         };
         let quotations = annotation.quotations.iter().take(2);
@@ -80,29 +80,63 @@ pub fn sarif(report: &Report) -> String {
 
 fn sarif_result((annotation, fingerprint): &(Annotation, String)) -> Value {
     let details = annotation.body();
-    // In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder.
-    let text = format!("{}\n{details}", annotation.title)
-        .replace('\\', r"\\")
-        .replace('[', r"\[")
-        .replace(']', r"\]");
+    let text = sarif_text(&format!("{}\n{details}", annotation.title));
     let title = markup::prose(&annotation.title);
-    let markdown = format!("{title}\n\n{}", markup::block("text", &details));
-    let [text, markdown] =
-        [text, markdown].map(|message| message.replace('{', "{{").replace('}', "}}"));
+    let markdown = without_placeholders(&format!("{title}\n\n{}", markup::block("text", &details)));
     let locations = annotation.location.as_ref().map(|location| {
-        let uri = utf8_percent_encode(&repository_path(location), ESCAPED_IN_PATH).to_string();
         json!({ "physicalLocation": {
-            "artifactLocation": { "uri": uri },
+            "artifactLocation": { "uri": uri(&location.file) },
             "region": { "startLine": location.line.max(1), "startColumn": location.column.max(1) },
         } })
     });
-    json!({
+    let mut result = json!({
         "ruleId": annotation.rule,
         "level": annotation.level,
         "message": { "text": text, "markdown": markdown },
         "locations": Vec::from_iter(locations),
         "partialFingerprints": { "runblame/v1": fingerprint },
-    })
+    });
+    if let Some((hint, edits)) = &annotation.fix {
+        let changes = Vec::from_iter(
+            edits
+                .chunk_by(|one, other| one.file == other.file)
+                .map(sarif_change),
+        );
+        result["fixes"] =
+            json!([{ "description": { "text": sarif_text(hint) }, "artifactChanges": changes }]);
+    }
+    result
+}
+
+/// The edits of one file.
+fn sarif_change(edits: &[Edit]) -> Value {
+    let replacements = edits.iter().map(|edit| {
+        let end = edit.line as usize + edit.old_lines().count();
+        let text = String::from_iter(edit.new_lines().flat_map(|line| [line, "\n"]));
+        json!({
+            "deletedRegion": { "startLine": edit.line, "startColumn": 1, "endLine": end, "endColumn": 1 },
+            "insertedContent": { "text": text },
+        })
+    });
+    json!({ "artifactLocation": { "uri": uri(&edits[0].file) }, "replacements": Vec::from_iter(replacements) })
+}
+
+fn uri(file: &str) -> String {
+    utf8_percent_encode(&repository_path(file), ESCAPED_IN_PATH).to_string()
+}
+
+/// In SARIF's plain text, `[text](target)` is a link.
+fn sarif_text(text: &str) -> String {
+    without_placeholders(
+        &text
+            .replace('\\', r"\\")
+            .replace('[', r"\[")
+            .replace(']', r"\]"),
+    )
+}
+
+fn without_placeholders(message: &str) -> String {
+    message.replace('{', "{{").replace('}', "}}")
 }
 
 /// Entries with equal fingerprints collapse into one, so repeats are numbered.
@@ -112,7 +146,7 @@ fn fingerprinted(report: &Report) -> impl Iterator<Item = (Annotation, String)> 
         let file = annotation
             .location
             .as_ref()
-            .map(repository_path)
+            .map(|it| repository_path(&it.file))
             .unwrap_or_default();
         let hash =
             xxh3_128(format!("{}\n{file}\n{}", annotation.rule, annotation.identity).as_bytes());

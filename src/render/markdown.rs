@@ -82,8 +82,7 @@ fn failure_blocks(blocks: &mut Vec<String>, failure: &Failure, style: &Style) {
     facts.extend(wording::setting(failure).iter().map(|part| code(part)));
     blocks.push(facts.join(" · "));
     blocks.extend(fenced("text", &text::source(failure, style)));
-    let output = failure.message.iter().chain(&failure.output);
-    let output = shown_lines(output.flat_map(|text| text.lines()));
+    let output = shown_lines(wording::output(failure).into_iter());
     blocks.extend(fenced("text", &output));
     blocks.extend(suspects(failure, style));
     let mut remarks = wording::remarks(failure, style);
@@ -92,6 +91,17 @@ fn failure_blocks(blocks: &mut Vec<String>, failure: &Failure, style: &Style) {
     if let Some(comparison) = ChangeList::new(failure, style) {
         comparison_blocks(blocks, &comparison);
     }
+    blocks.extend(
+        failure
+            .hints
+            .iter()
+            .map(|hint| labelled("hint", &wording::sentence(hint))),
+    );
+    let edits = wording::edit_lines(failure).into_iter();
+    blocks.extend(fenced(
+        "diff",
+        &String::from_iter(edits.map(|(_, sign, text)| format!("{sign} {text}\n"))),
+    ));
 }
 
 fn suspects(failure: &Failure, style: &Style) -> Vec<String> {

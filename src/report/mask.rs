@@ -16,7 +16,16 @@ impl Masker {
         for failure in &mut report.failures {
             let instruction = failure.instruction.iter_mut();
             self.mask_lines(instruction.map(|line| &mut line.text).collect());
-            self.mask_lines(failure.output.iter_mut().collect());
+            self.mask_output(failure);
+            // With a secret starred out, the edit would write stars into the file.
+            let is_secret = |text: &str| matches!(self.mask(text), Cow::Owned(_));
+            if failure
+                .edits
+                .iter()
+                .any(|it| is_secret(&it.old) || is_secret(&it.new))
+            {
+                failure.edits.clear();
+            }
             self.mask_quotations(failure);
             for change in &mut failure.changes {
                 self.mask_change(change);
@@ -27,6 +36,28 @@ impl Masker {
                 *text = masked;
             }
         });
+    }
+
+    /// The cause and the advice repeat pieces of the output, without the words that mark a secret.
+    fn mask_output(&mut self, failure: &mut Failure) {
+        let plain = failure.output.join("\n");
+        self.mask_lines(failure.output.iter_mut().collect());
+        let masked = failure.output.join("\n");
+        let words = plain
+            .split_ascii_whitespace()
+            .zip(masked.split_ascii_whitespace());
+        let hidden = Vec::from_iter(words.flat_map(|(plain, masked)| starred_parts(plain, masked)));
+        let mut mask = |text: &mut String| {
+            for part in &hidden {
+                *text = text.replace(part, &"*".repeat(part.len()));
+            }
+        };
+        if let Some(cause) = &mut failure.cause {
+            (cause.line.iter_mut()).for_each(|line| copy_mask(line, &plain, &masked));
+            (cause.subject.iter_mut()).for_each(|subject| copy_mask(subject, &plain, &masked));
+            cause.summary.each_string(&mut mask);
+        }
+        failure.hints.each_string(&mut mask);
     }
 
     /// Masks lines as one text, since a command may go on over several.
@@ -117,6 +148,23 @@ fn old_context(change: &Change) -> Option<String> {
     let after = change.after.as_deref().filter(|after| !after.is_empty())?;
     let (context, before) = (change.context.as_ref()?, change.before.as_ref()?);
     Some(context.replace(after, before))
+}
+
+/// The pieces of a word that its masked form hides.
+fn starred_parts<'a>(plain: &'a str, masked: &str) -> Vec<&'a str> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for run in masked
+        .as_bytes()
+        .chunk_by(|one, other| (*one == b'*') == (*other == b'*'))
+    {
+        parts.extend(
+            plain
+                .get(start..start + run.len())
+                .filter(|it| it.as_bytes() != run && run[0] == b'*'),
+        );
+        start += run.len();
+    }
+    parts
 }
 
 /// Masks `part` as it is masked inside `whole`.

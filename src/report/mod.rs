@@ -5,8 +5,9 @@ mod strings;
 
 use serde::Serialize;
 
+pub use crate::advice::Edit;
 pub use crate::blame::{Basis, Certainty, RowState};
-pub use crate::cause::Cause;
+pub use crate::cause::{Cause, CauseKind, Location};
 pub use crate::compare::{
     Baseline, BaselineSource, Change, ChangeKind, FileEvent, NotCompared, OwnSide,
 };
@@ -35,7 +36,7 @@ pub struct Failure {
     pub kind: FailureKind,
     /// The builder's error, when no command can be blamed.
     pub message: Option<String>,
-    pub exit_code: Option<i32>,
+    pub exit_code: Option<i64>,
     pub occurrences: u32,
     /// A later build in the same log passed this step.
     pub passed_later: bool,
@@ -62,8 +63,10 @@ pub struct Failure {
     pub output: Vec<String>,
     /// Commands that failed before the culprit without stopping the script.
     pub earlier_failures: Vec<EarlierFailure>,
-    /// Well-known fixes, one line each.
+    /// What to do, one line each.
     pub hints: Vec<String>,
+    /// The first hint as a change to the project's files, where that is mechanical.
+    pub edits: Vec<Edit>,
     /// What is missing from the input or was inferred, one line each.
     pub notes: Vec<String>,
     /// The run that `changes` are measured against.
@@ -102,16 +105,6 @@ pub struct Step {
     pub platform: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
-pub struct Location {
-    /// A path where the Dockerfile was found on disk, else the name that the log gives it.
-    pub file: String,
-    pub line: u32,
-    /// In characters, from 1.
-    pub column: u32,
-}
-
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct SourceLine {
@@ -126,6 +119,8 @@ pub struct Script {
     pub text: String,
     /// `bash -ex`, `/bin/sh`, `python3`. Absent when the program ran without a shell.
     pub interpreter: Option<String>,
+    /// It has `set -x` on where it failed.
+    pub traces: bool,
     /// False when the end of the script is missing.
     pub complete: bool,
     /// The text cut for display: its lines, and a joined `a && b` one command to a row.

@@ -1,8 +1,8 @@
 //! Visits every string in a report.
 
 use super::{
-    Baseline, Call, Candidate, Cause, Change, EarlierFailure, Failure, Finding, Frame, InnerLine,
-    Location, Report, Script, SourceLine, Step, Warning,
+    Baseline, Call, Candidate, Cause, Change, EarlierFailure, Edit, Failure, Finding, Frame,
+    InnerLine, Location, Report, Script, SourceLine, Step, Warning,
 };
 
 pub trait Strings {
@@ -42,7 +42,7 @@ macro_rules! strings {
 strings! {
     Report { text: failures, warnings, findings; other: version, outcome }
     Failure {
-        text: step, location, instruction, script, candidates, inside, output, message, hints, notes,
+        text: step, location, instruction, script, candidates, inside, output, message, hints, edits, notes,
             earlier_failures, cause, baseline, changes;
         other: kind, exit_code, occurrences, passed_later, probed, certainty, basis
     }
@@ -53,7 +53,7 @@ strings! {
     Step { text: label, platform; other: }
     Location { text: file; other: line, column }
     SourceLine { text: text; other: line }
-    Script { text: text, interpreter; other: complete, rows }
+    Script { text: text, interpreter; other: traces, complete, rows }
     Candidate {
         text: command, file, name, expanded, evidence, call_chain, inner_line, last_traced;
         other: offset, line, dockerfile_line, dockerfile_column, probability, seconds, loop_turn,
@@ -67,7 +67,8 @@ strings! {
         text: subject, before, after, connection, context, commit;
         other: kind, related, dockerfile_line, line, event
     }
-    Cause { text: subject, summary, line; other: kind, place }
+    Cause { text: subject, summary, line, location; other: kind }
+    Edit { text: file, old, new; other: line }
     Warning { text: step, location, failure; other: }
     Finding { text: message, hint; other: kind, count }
 }

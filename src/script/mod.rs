@@ -1,6 +1,7 @@
 //! Rebuilds the script that a step ran, parses it, and maps it to its Dockerfile.
 
 mod calls;
+mod dialect;
 mod files;
 mod model;
 mod process;

@@ -7,5 +7,6 @@ pub mod docker;
 pub mod git;
 pub mod github;
 pub mod history;
+mod patch;
 pub mod project;
 pub mod variables;

@@ -1,7 +1,7 @@
 //! The files around the working directory: its repository, its Dockerfiles and its scripts.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::env;
 use std::io::{self, Read};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
@@ -45,6 +45,8 @@ pub struct Project {
     texts: OnceCell<Vec<Source>>,
     /// Of every file under the root, as far as it is searched.
     paths: OnceCell<Vec<String>>,
+    /// By real path: texts that stand in for those on disk, while edits are tried.
+    pub edited: BTreeMap<PathBuf, String>,
     /// Stands in for the disk, for a build of another commit.
     pub commit_tree: Option<Box<dyn Tree>>,
 }
@@ -172,6 +174,7 @@ impl Project {
             working_directory,
             texts: OnceCell::new(),
             paths: OnceCell::new(),
+            edited: BTreeMap::new(),
             commit_tree: None,
         })
     }
@@ -200,10 +203,12 @@ impl Project {
     /// Reads any file or pipe.
     pub fn read_source(&self, path: &Path) -> io::Result<Source> {
         let path = std::path::absolute(self.working_directory.join(path))?;
-        Ok(Source::whole(
-            self.relative_name(&path),
-            read_text(&path, MAX_FILE_BYTES)?,
-        ))
+        let real = (!self.edited.is_empty())
+            .then(|| path.canonicalize().ok())
+            .flatten();
+        let edited = real.and_then(|real| self.edited.get(&real).cloned());
+        let text = edited.map_or_else(|| read_text(&path, MAX_FILE_BYTES), Ok)?;
+        Ok(Source::whole(self.relative_name(&path), text))
     }
 
     /// Relative to where files are named from, unless it lies outside the project.

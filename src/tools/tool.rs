@@ -23,6 +23,8 @@ pub struct CauseEntry {
     pub lines: Vec<String>,
     pub summary: String,
     pub subject: Option<String>,
+    #[serde(default)]
+    pub advice: String,
 }
 
 /// A tool, or one of its `when` blocks: they share most keys.

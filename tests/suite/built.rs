@@ -62,6 +62,7 @@ pub fn failure(script: &str, command: &str) -> Failure {
         script: Some(Script {
             text: script.into(),
             interpreter: Some("bash -ex".into()),
+            traces: false,
             complete: true,
             rows: rows.collect(),
         }),
@@ -71,6 +72,7 @@ pub fn failure(script: &str, command: &str) -> Failure {
         output: Vec::new(),
         earlier_failures: Vec::new(),
         hints: Vec::new(),
+        edits: Vec::new(),
         notes: Vec::new(),
         baseline: None,
         changes: Vec::new(),

@@ -1,5 +1,6 @@
 //! The commands that drive the user's `docker` client.
 
+pub mod fix;
 pub mod last;
 pub mod plugin;
 pub mod rebuild;

@@ -19,7 +19,12 @@ pub fn logs(paths: &[PathBuf]) -> Result<Log> {
     }
     let mut all = Log::default();
     for path in paths {
-        let Log { builds, findings } = log(path)?;
+        let Log {
+            builds,
+            findings,
+            loose_lines,
+        } = log(path)?;
+        all.loose_lines = loose_lines;
         all.builds.extend(builds);
         all.findings.extend(findings);
     }

@@ -30,11 +30,15 @@ pub fn read(source: impl Read) -> Result<Log, Error> {
         depth: 0,
     };
     unpacker.read(&mut meter.packed(source))?;
-    let (mut builds, findings) = unpacker.reader.finish();
+    let (mut builds, findings, loose_lines) = unpacker.reader.finish();
     builds.iter_mut().for_each(nested::unwrap_failures);
     repeats::fold(&mut builds);
     let findings = findings.finish(&builds);
-    Ok(Log { builds, findings })
+    Ok(Log {
+        builds,
+        findings,
+        loose_lines,
+    })
 }
 
 /// Opens an input layer by layer.

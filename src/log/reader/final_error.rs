@@ -21,7 +21,21 @@ pub struct Lead {
     pub above: Author,
 }
 
-pub fn add(mention: Mention, lead: Lead, gathered: &mut Gathered) {
+pub fn add(mut mention: Mention, lead: Lead, gathered: &mut Gathered) {
+    if let BuildError::Message(message) = &mut mention.error
+        && message.contains("lint violation found")
+    {
+        // The error names only the rules. Their lines are in the list of warnings above it.
+        let above = gathered.unclaimed.take(&gathered.prefix);
+        let listed = above
+            .iter()
+            .filter_map(|line| line.trim().strip_prefix("- "));
+        message.extend(
+            listed
+                .filter(|it| it.contains("(line "))
+                .flat_map(|it| ["\n", it]),
+        );
+    }
     gathered.findings.interrupted |= mention.error == BuildError::Cancelled;
     let drafts = &mut gathered.drafts;
     let mut known = drafts.build.final_errors.iter_mut();

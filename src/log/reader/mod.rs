@@ -42,6 +42,8 @@ pub struct LogReader {
     plain: Plain,
     error: Option<OpenError>,
     block: Option<Block>,
+    /// What belonged to nothing at the end of the last file.
+    loose_lines: Vec<String>,
 }
 
 /// A run of lines that mean something only together.
@@ -236,14 +238,22 @@ impl LogReader {
         self.close_error();
         self.close_block();
         self.gathered.drafts.next_build();
-        self.gathered.unclaimed.clear();
+        let loose = self.gathered.unclaimed.take(&self.gathered.prefix);
+        if !loose.is_empty() {
+            self.loose_lines = loose;
+        }
         (self.gathered.prefix, self.plain) = Default::default();
     }
 
-    pub fn finish(mut self) -> (Vec<Build>, Findings) {
+    pub fn finish(mut self) -> (Vec<Build>, Findings, Vec<String>) {
         self.end_file();
         let builds = assemble_all(self.gathered.drafts.closed);
-        (builds, self.gathered.findings)
+        let loose = if builds.is_empty() {
+            self.loose_lines
+        } else {
+            Vec::new()
+        };
+        (builds, self.gathered.findings, loose)
     }
 
     pub fn end_record(&mut self, history: HistoryRecord, provenance: &serde_json::Value) {

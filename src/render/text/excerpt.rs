@@ -8,6 +8,7 @@ use crate::report::Failure;
 
 const MAX_INSTRUCTION_LINES: usize = 6;
 const MAX_OUTPUT_LINES: usize = 8;
+const MAX_EDIT_COLUMNS: usize = 400;
 
 /// Draws the script, or else the instruction.
 pub fn source(page: &mut Page, failure: &Failure, style: &Style) {
@@ -28,11 +29,32 @@ pub fn source(page: &mut Page, failure: &Failure, style: &Style) {
 
 /// The builder's message and the lines of output that explain the failure.
 pub fn output(page: &mut Page, failure: &Failure, lead: &str, style: &Style) {
-    let (kept, _) = style.fold(&failure.output, MAX_OUTPUT_LINES);
-    let message = failure.message.iter().flat_map(|message| message.lines());
-    let kept = kept.iter().map(String::as_str);
-    for line in message.take(MAX_OUTPUT_LINES).chain(kept) {
+    let lines = wording::output(failure);
+    for line in style.fold(&lines, MAX_OUTPUT_LINES).0 {
         let text = bounded(&clip::shown(line), page.width - lead.len(), style);
         page.wrapped(&[(Tone::Frame, lead)], (Tone::Plain, &text));
+    }
+}
+
+/// The edits, as a diff.
+pub fn edits(page: &mut Page, failure: &Failure, style: &Style) {
+    let lines = wording::edit_lines(failure);
+    let numbers = lines.iter().filter_map(|(number, ..)| *number);
+    let width = numbers.max().unwrap_or(0).to_string().len().max(2);
+    for (number, sign, text) in lines {
+        let Some(number) = number else {
+            page.wrapped(
+                &[(Tone::Frame, &format!("{:width$}--> ", ""))],
+                (Tone::Plain, &text),
+            );
+            continue;
+        };
+        // Not wrapped, so that it can be copied.
+        let tone = if sign == '-' { Tone::Bad } else { Tone::Good };
+        let text = clip::tail(&text, style.limit(MAX_EDIT_COLUMNS));
+        page.line(&[
+            (Tone::Frame, &format!("{number:>width$} ")),
+            (tone, &format!("{sign} {text}")),
+        ]);
     }
 }

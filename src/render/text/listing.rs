@@ -24,6 +24,7 @@ pub struct Listing<'a> {
     culprit_rows: Range<usize>,
     mark: Piece<'static>,
     label: String,
+    has_carets: bool,
     /// The bytes of indent that all shown rows share.
     indent: usize,
     /// The columns that the culprit has covered so far.
@@ -51,7 +52,9 @@ impl<'a> Listing<'a> {
                 Some(Certainty::Guess) => (Tone::Doubt, "? "),
                 _ => (Tone::Bad, "✗ "),
             },
-            label: first.map(wording::circumstances).unwrap_or_default(),
+            label: label(failure),
+            has_carets: !wording::is_lone(failure)
+                || first.is_some_and(|it| it.inner_line.is_some()),
             indent: 0,
             covered: None,
             said_never_ran: false,
@@ -198,6 +201,11 @@ impl<'a> Listing<'a> {
     }
 
     fn draw_carets(&self, frame: &mut Frame, columns: Range<usize>, label: &str) {
+        if !self.has_carets {
+            return (!label.is_empty())
+                .then(|| frame.aside(label))
+                .unwrap_or_default();
+        }
         let length = columns.end.min(frame.room()).saturating_sub(columns.start);
         let carets = " ".repeat(columns.start) + &"^".repeat(length.max(1)) + " ";
         let fits = carets.len() + label.width() <= frame.room();
@@ -207,4 +215,17 @@ impl<'a> Listing<'a> {
             frame.wrapped(None, NO_MARK, (Tone::Plain, label), "");
         }
     }
+}
+
+/// What goes beside the carets: "exit code 2, ran as `make -j2`".
+fn label(failure: &Failure) -> String {
+    let exit_code = wording::exit_code(failure).filter(|_| !wording::is_lone(failure));
+    let circumstances = failure.candidates.first().map(wording::circumstances);
+    Vec::from_iter(
+        exit_code
+            .into_iter()
+            .chain(circumstances)
+            .filter(|it| !it.is_empty()),
+    )
+    .join(", ")
 }

@@ -74,6 +74,11 @@ fn draw_failure(page: &mut Page, failure: &Failure, style: &Style) {
     if let Some(comparison) = ChangeList::new(failure, style) {
         changes::draw(page, &comparison, style);
     }
+    for hint in &failure.hints {
+        page.gap();
+        draw_remark(page, "hint", &wording::sentence(hint));
+    }
+    excerpt::edits(page, failure, style);
 }
 
 fn draw_headline(page: &mut Page, failure: &Failure) {

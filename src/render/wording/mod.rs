@@ -46,11 +46,38 @@ pub fn outcome(report: &Report) -> Option<String> {
     Some(text.to_owned())
 }
 
+/// What failed, and why if that is known.
 pub fn headline(failure: &Failure) -> String {
+    match summary(failure) {
+        Some(summary) if failure.kind == FailureKind::Run => {
+            format!("{}: {}", what_failed(failure, None), sentence(summary))
+        }
+        Some(_) if !failure.candidates.is_empty() => what_failed(failure, None),
+        Some(summary) => sentence(summary),
+        None => what_failed(failure, failure.exit_code),
+    }
+}
+
+fn summary(failure: &Failure) -> Option<&str> {
+    failure.cause.as_ref()?.summary.as_deref()
+}
+
+/// "exit code 2", unless the headline has it.
+pub fn exit_code(failure: &Failure) -> Option<String> {
+    let code = summary(failure).and(failure.exit_code)?;
+    Some(format!("exit code {code}"))
+}
+
+/// There is one command, so there is nothing to prove.
+pub fn is_lone(failure: &Failure) -> bool {
+    failure.basis == Some(Basis::OnlyCommand)
+}
+
+fn what_failed(failure: &Failure, exit_code: Option<i64>) -> String {
     let culprit = failure.candidates.first();
     let is_guess = failure.certainty == Some(Certainty::Guess);
     let is_handled = !is_guess && culprit.is_some_and(|culprit| culprit.handled);
-    let exit = match (failure.exit_code, failure.kind) {
+    let exit = match (exit_code, failure.kind) {
         (Some(code), _) if is_handled => format!("failed, so the script exited with {code}"),
         (Some(code), _) => format!("failed with exit code {code}"),
         (None, FailureKind::OutOfMemory) => "ran out of memory".to_owned(),
@@ -104,7 +131,7 @@ pub fn verdict(failure: &Failure) -> Option<String> {
         (Certainty::Proven, Some(Basis::Trace)) => "proven by the trace",
         (Certainty::Proven, Some(Basis::ShellMessage)) => "proven by the shell's message",
         (Certainty::Proven, Some(Basis::Probe)) => "proven by a probed rebuild",
-        (Certainty::Proven, Some(Basis::OnlyCommand)) => "proven by elimination",
+        (Certainty::Proven, Some(Basis::OnlyCommand)) => return None,
         (Certainty::Proven, _) => "proven",
         (Certainty::Likely, _) => &format!("likely, {odds}"),
         (Certainty::Guess, _) if probability >= STRONG => &format!("a strong guess, {odds}"),
@@ -125,13 +152,21 @@ pub fn is_proven(failure: &Failure) -> bool {
     failure.certainty == Some(Certainty::Proven)
 }
 
-/// The candidates worth listing, the culprit first. None when it is proven or stands alone.
+/// The candidates worth listing, the culprit first. None when it is proven or has no real rival.
 pub fn suspects<'a>(failure: &'a Failure, style: &Style) -> &'a [Candidate] {
     let rivals = failure.candidates.iter().skip(1).take(3);
     let rivals = rivals.take_while(|rival| rival.probability >= NEGLIGIBLE);
-    let (listed, _) = match is_proven(failure) {
-        true => style.fold(&failure.candidates, 0),
-        false => style.fold(&failure.candidates, 1 + rivals.count()),
+    let (listed, _) = match rivals.count() {
+        // Low odds with no rival have a reason of their own.
+        0 if failure
+            .candidates
+            .first()
+            .is_some_and(|it| it.probability < STRONG) =>
+        {
+            style.fold(&failure.candidates, 1)
+        }
+        count if count == 0 || is_proven(failure) => style.fold(&failure.candidates, 0),
+        count => style.fold(&failure.candidates, 1 + count),
     };
     listed
 }
@@ -157,10 +192,13 @@ pub fn reasons(candidate: &Candidate, style: &Style) -> String {
 /// What would turn the answer into proof, in two parts so that the command need not be wrapped.
 pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
     let is_sure = is_proven(failure) || failure.candidates.first()?.probability >= NEARLY_SURE;
+    let traces = failure.script.as_ref().is_some_and(|script| script.traces);
     let first = match failure.basis {
         _ if is_sure || failure.probed => return None,
         Some(Basis::Syntax) => return None,
         Some(Basis::Trace) => "the trace fits more than one command, so",
+        _ if traces && failure.step.is_none() => "paste the whole log, or",
+        _ if traces => "give the step's whole output, or",
         _ if failure.step.is_none() => "paste the whole log, add `set -x` to the script, or",
         _ => "add `set -x` to the script, or",
     };
@@ -236,6 +274,7 @@ pub fn setting(failure: &Failure) -> Vec<String> {
     let mut parts = Vec::from_iter(callers(failure));
     parts.extend(failure.step.iter().flat_map(step));
     parts.extend(interpreter.map(|interpreter| clip::one_line(interpreter, 40)));
+    parts.extend(exit_code(failure).filter(|_| is_lone(failure) || failure.candidates.is_empty()));
     parts
 }
 
@@ -278,7 +317,11 @@ pub fn remarks(failure: &Failure, style: &Style) -> Vec<(&'static str, String)> 
         let commands = count(folded, "more command");
         remarks.push(("earlier", format!("{commands} failed too (`--verbose`)")));
     }
-    remarks.extend(failure.hints.iter().map(|hint| ("hint", sentence(hint))));
+    let location = failure
+        .cause
+        .as_ref()
+        .and_then(|cause| cause.location.as_ref());
+    remarks.extend(location.map(|it| ("see", file_and_line(&it.file, it.line))));
     remarks.extend(failure.notes.iter().map(|note| ("note", sentence(note))));
     if let times @ 2.. = failure.occurrences {
         remarks.push(("note", format!("the log holds this failure {times} times")));
@@ -288,6 +331,44 @@ pub fn remarks(failure: &Failure, style: &Style) -> Vec<(&'static str, String)> 
         remarks.push(("note", note.to_owned()));
     }
     remarks
+}
+
+/// The builder's message and the quoted output, each line once.
+pub fn output(failure: &Failure) -> Vec<&str> {
+    let message = Vec::from_iter(failure.message.iter().flat_map(|it| it.lines()));
+    let quoted = failure.output.iter().map(String::as_str);
+    let quoted =
+        Vec::from_iter(quoted.filter(|line| !message.iter().any(|it| it.trim() == line.trim())));
+    [message, quoted].concat()
+}
+
+/// The lines of the edits: each with its number, its sign and its text. A file's name comes before
+/// its lines, unless it is the Dockerfile.
+pub fn edit_lines(failure: &Failure) -> Vec<(Option<u32>, char, String)> {
+    let (mut lines, mut file) = (
+        Vec::new(),
+        failure
+            .location
+            .as_ref()
+            .filter(|_| failure.inside.is_empty())
+            .map(|it| &it.file),
+    );
+    for edit in failure.edits.iter().filter(|it| !it.is_invisible()) {
+        if file.replace(&edit.file) != Some(&edit.file) {
+            lines.push((None, ' ', clip::one_line(&edit.file, 200)));
+        }
+        let old = (edit.line..)
+            .zip(edit.old_lines())
+            .map(|(at, text)| (at, '-', text));
+        let new = (edit.line..)
+            .zip(edit.new_lines())
+            .map(|(at, text)| (at, '+', text));
+        lines.extend(
+            old.chain(new)
+                .map(|(at, sign, text)| (Some(at), sign, clip::shown(text))),
+        );
+    }
+    lines
 }
 
 fn swallowed(earlier: &EarlierFailure) -> String {

@@ -42,6 +42,16 @@ pub(super) struct Rebuild<'a> {
     pub platforms: &'a [String],
     /// Load the result under this name, which is runblame's own.
     pub image: Option<&'a str>,
+    pub substitutes: Substitutes,
+}
+
+/// What a build gets in place of the project's own.
+#[derive(Default)]
+pub(super) struct Substitutes {
+    /// The text of the ignore file.
+    pub rules: Option<String>,
+    /// A folder for a named context, or for the main one.
+    pub contexts: Vec<(Option<String>, PathBuf)>,
 }
 
 impl Rebuilder {
@@ -105,8 +115,18 @@ impl Rebuilder {
         };
         let lent = write_lent_files(rebuild, dockerfile)?;
         command.args(lent.map(|folder| format!("--build-context={LENDING_CONTEXT}={folder}")));
+        let mut main = None;
+        for (name, folder) in &rebuild.substitutes.contexts {
+            match name {
+                Some(name) => {
+                    _ = command.arg(format!("--build-context={name}={}", folder.display()))
+                }
+                None => main = Some(folder),
+            }
+        }
         command.arg("--file").arg(dockerfile).arg("--");
         match (target.context.as_str(), &target.file) {
+            _ if let Some(folder) = main => command.arg(folder),
             ("-", DockerfileLocation::Inline(_)) => {
                 let empty = dockerfile.with_file_name("empty");
                 fs::create_dir_all(&empty)?;
@@ -131,6 +151,12 @@ impl Rebuilder {
         if let Some(folder) = write_lent_files(rebuild, dockerfile)? {
             settings["contexts"][LENDING_CONTEXT] = json!(folder);
         }
+        for (name, folder) in &rebuild.substitutes.contexts {
+            match name {
+                Some(name) => settings["contexts"][name] = json!(folder),
+                None => settings["context"] = json!(folder),
+            }
+        }
         if let Some(image) = rebuild.image {
             settings["output"] = json!(["type=docker"]);
             settings["tags"] = json!([image]);
@@ -150,7 +176,16 @@ impl Rebuilder {
         let help = ask(&mut client.buildx(&["bake", "--help"]), "buildx bake")?;
         if memchr::memmem::find(&help, b"--allow").is_some() {
             let folder = dockerfile.parent().unwrap_or(dockerfile);
-            command.arg(format!("--allow=fs.read={}", folder.display()));
+            let copies = rebuild
+                .substitutes
+                .contexts
+                .iter()
+                .map(|(_, copy)| copy.as_path());
+            command.args(
+                copies
+                    .chain([folder])
+                    .map(|it| format!("--allow=fs.read={}", it.display())),
+            );
             // Compose asks for no consent to what its file says.
             if self.command.tool == BuildTool::Compose {
                 command.args(["--allow=fs.read=*", "--allow=ssh"]);
@@ -173,7 +208,9 @@ fn write_dockerfile(rebuild: &Rebuild, folder: &Path) -> io::Result<PathBuf> {
     fs::write(&path, &rebuild.recipe.dockerfile)?;
     // BuildKit looks for this beside the Dockerfile, under the Dockerfile's name.
     let rules = |dockerfile: &Path| dockerfile.with_added_extension("dockerignore");
-    if let DockerfileLocation::Local(original) = &rebuild.target.file
+    if let Some(text) = &rebuild.substitutes.rules {
+        fs::write(rules(&path), text)?;
+    } else if let DockerfileLocation::Local(original) = &rebuild.target.file
         && rules(original).is_file()
     {
         fs::write(rules(&path), fs::read(rules(original))?)?;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::builder::Builder;
 use super::error::Error;
-use super::rebuild::{Rebuild, Rebuilder};
+use super::rebuild::{Rebuild, Rebuilder, Substitutes};
 use super::target::BuildTarget;
 use crate::dockerfile::Dockerfile;
 use crate::explain::ProbedBuild;
@@ -51,20 +51,26 @@ impl Rebuilder {
             }
         }
         announce("building, to find the step that fails");
-        let mut failing = self.first_failing(&context.project, |target, dockerfile| {
+        let mut failing = self.as_written(&context.project)?;
+        if let Some(failing) = &mut failing {
+            self.probe(failing, context, &announce)?;
+        }
+        Ok(failing)
+    }
+
+    /// Builds each target until one fails.
+    pub(super) fn as_written(&self, project: &Project) -> Result<Option<FailingTarget<'_>>, Error> {
+        self.first_failing(project, |target, dockerfile| {
             let as_written = Rebuild {
                 target,
                 recipe: &Recipe::plain(dockerfile.to_owned()),
                 is_probed: false,
                 platforms: &target.platforms,
                 image: None,
+                substitutes: Substitutes::default(),
             };
             self.build(&as_written).map(Some)
-        })?;
-        if let Some(failing) = &mut failing {
-            self.probe(failing, context, &announce)?;
-        }
-        Ok(failing)
+        })
     }
 
     /// The failure that the builder remembers of this very build.
@@ -143,6 +149,7 @@ impl Rebuilder {
                 is_probed: true,
                 platforms: failing.platforms(),
                 image: None,
+                substitutes: Substitutes::default(),
             }) {
                 // An old frontend knows no named contexts.
                 Err(Error::Refused { .. }) if script.has_files() => continue,

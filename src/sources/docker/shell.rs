@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::client::{self, Client, ask};
 use super::error::Error;
-use super::rebuild::{Rebuild, Rebuilder};
+use super::rebuild::{Rebuild, Rebuilder, Substitutes};
 use super::reproduce::FailingTarget;
 use super::watch::signals;
 use crate::dockerfile::{Dockerfile, RunForm};
@@ -86,6 +86,7 @@ impl Rebuilder {
             is_probed: true,
             platforms: failing.platforms().get(..1).unwrap_or_default(),
             image: Some(&stopped.image),
+            substitutes: Substitutes::default(),
         })?;
         match log.failures().next() {
             Some(_) => Err(Error::NotReached),

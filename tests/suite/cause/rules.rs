@@ -20,28 +20,34 @@ fn built_in_rules() -> Vec<Value> {
     files.flat_map(rules).collect()
 }
 
-/// The cause when `RUN build` prints `output` at the end of `stage`.
 fn cause_in_stage(stage: &str, output: &str, exit_code: i32) -> Value {
+    failure_in_stage(stage, output, exit_code)["cause"].take()
+}
+
+/// When `RUN build` prints `output` at the end of `stage`.
+fn failure_in_stage(stage: &str, output: &str, exit_code: i32) -> Value {
     let sandbox = Sandbox::new();
     sandbox.write("Dockerfile", format!("{stage}\nRUN build\n"));
     let log = failed_step("/bin/sh -c build", output, exit_code).replace("<<EOF", "build");
-    sandbox.json(&["--dockerfile", "Dockerfile"], log)["failures"][0]["cause"].take()
+    sandbox.json(&["--dockerfile", "Dockerfile"], log)["failures"][0].take()
 }
 
-fn cause_of_example(rule: &Value) -> Value {
+fn failure_of_example(rule: &Value) -> Value {
     let output = rule["example"]["output"].as_str().unwrap();
     let exit_code = rule["exit"].as_i64().unwrap_or(1) as i32;
     if let Some(stage) = rule["example"]["stage"].as_str() {
-        return cause_in_stage(stage, output, exit_code);
+        return failure_in_stage(stage, output, exit_code);
     }
+    let script = rule["example"]["script"].as_str().unwrap_or("build");
     let log = match rule["when"].as_str() {
+        _ if rule["failure"].is_string() => format!("ERROR: failed to solve: {output}\n"),
         Some("crlf") => failed_step("/bin/sh -c true \r\nbuild\r\n", output, exit_code),
         Some("out_of_memory") => {
             error_line("/bin/sh -c build", 1).replace("exit code: 1", "cannot allocate memory")
         }
-        _ => failed_step("/bin/sh -c build", output, exit_code),
+        _ => failed_step(&format!("/bin/sh -c {script}"), output, exit_code),
     };
-    Sandbox::new().json(&[], log)["failures"][0]["cause"].take()
+    Sandbox::new().json(&[], log)["failures"][0].take()
 }
 
 #[test]
@@ -50,7 +56,10 @@ fn every_rule_explains_its_example() {
     assert!(!rules.is_empty());
     let mut wrong = Vec::new();
     for rule in rules {
-        let (cause, example) = (cause_of_example(&rule), &rule["example"]);
+        let failure = failure_of_example(&rule);
+        let (cause, example) = (&failure["cause"], &rule["example"]);
+        let has_advice = failure["hints"][0].is_string()
+            || rule["kind"] == "unknown" && rule["advice"].is_null();
         let is_its_own = match rule["summary"].as_str() {
             // The words between the names tell this rule from others of its kind.
             Some(wording) => {
@@ -64,7 +73,11 @@ fn every_rule_explains_its_example() {
             }
             None => example["output"].as_str().unwrap().lines().last() == cause["line"].as_str(),
         };
-        if !is_its_own || cause["kind"] != rule["kind"] || cause["subject"] != example["subject"] {
+        if !is_its_own
+            || !has_advice
+            || cause["kind"] != rule["kind"]
+            || cause["subject"] != example["subject"]
+        {
             wrong.push(format!("{example}\n  gave {cause}"));
         }
     }
@@ -160,6 +173,7 @@ fn a_project_s_rule_comes_before_the_built_in_ones() {
         "subject": "deploy",
         "summary": "the lease for `deploy` has run out",
         "line": "vault: no lease for deploy",
+        "location": null,
     });
     assert_eq!(report["failures"][0]["cause"], expected);
 }
