@@ -21,6 +21,9 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default --no-self-update
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       # The engine tests make their base image with debootstrap, which takes root.
       - run: sudo --preserve-env env "PATH=$PATH" .ci/run
 

@@ -237,8 +237,8 @@ pub fn update(situation: &Situation, calls: &Calls) -> Option<Fix> {
     Some(Fix::new(situation.explanation.advice.clone()?, [splice]))
 }
 
-/// The step relies on lists that an earlier step fetched, and perhaps removed.
-pub fn lists_were_removed(calls: &Calls) -> Option<Fix> {
+/// The step relies on lists that an earlier step may have fetched.
+pub fn missing_lists(situation: &Situation, calls: &Calls) -> Option<Fix> {
     let install = calls
         .failing
         .first()
@@ -250,11 +250,13 @@ pub fn lists_were_removed(calls: &Calls) -> Option<Fix> {
                 .iter()
                 .any(|it| it.outline().starts_with("/var/lib/apt/lists"))
     };
-    let removal = calls
-        .earlier
-        .iter()
-        .rfind(touches_lists)
-        .filter(|it| it.program() == "rm")?;
+    let last = calls.earlier.iter().rfind(touches_lists);
+    if last.is_none() && situation.whole().is_none() {
+        let hint =
+            "this step does not run `apt-get update`, so the package lists may be missing or stale";
+        return Some(Fix::new(hint.to_owned(), None));
+    }
+    let removal = last.filter(|it| it.program() == "rm")?;
     let hint = format!(
         "run `apt-get update` again, since {} removes the package lists",
         removal.place()?

@@ -107,7 +107,7 @@ fn apply(remedy: Remedy, situation: &Situation, calls: &Calls) -> Option<Fix> {
         Remedy::Library => install::library(situation, calls, subject?),
         Remedy::Certificates => install::certificates(situation, calls),
         Remedy::Package => {
-            install::lists_were_removed(calls).or_else(|| install::renamed(situation, calls))
+            install::renamed(situation, calls).or_else(|| install::missing_lists(situation, calls))
         }
         Remedy::Update => install::update(situation, calls),
         Remedy::Pin => pins::gone(situation, calls),

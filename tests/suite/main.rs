@@ -1,6 +1,7 @@
 //! Every test, linked as one binary. `cargo test --test suite blame::` runs one file.
 
 mod action;
+mod advice;
 mod blame;
 mod built;
 mod cause;
@@ -20,7 +21,9 @@ mod layers;
 mod limits;
 mod no_docker;
 mod probes;
+mod project;
 mod reading;
+mod script_files;
 mod scripts;
 mod secrets;
 mod shells;

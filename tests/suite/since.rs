@@ -3,25 +3,8 @@
 use std::process::Command;
 
 use crate::common::{Sandbox, error_line};
+use crate::project::git;
 use serde_json::Value;
-
-fn git(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    let done = Command::new("git")
-        .current_dir(sandbox.project())
-        .args([
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.org",
-            "-c",
-            "commit.gpgsign=false",
-        ])
-        .args(arguments)
-        .output()
-        .unwrap();
-    assert!(done.status.success(), "{done:?}");
-    String::from_utf8(done.stdout).unwrap()
-}
 
 fn write(sandbox: &Sandbox, target: &str) {
     sandbox.write(

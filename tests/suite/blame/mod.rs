@@ -278,15 +278,16 @@ fn hints_appear_only_where_they_hold() {
         )
         .contains("apt-get update")
     );
-    assert_eq!(
-        hints(
-            "apt-get update && apt-get install -y crul",
-            "E: Unable to locate package crul",
-            100
-        ),
-        "[]"
+    let updated = hints(
+        "apt-get update && apt-get install -y crul",
+        "E: Unable to locate package crul",
+        100,
     );
-    assert!(hints("./tool", "/bin/sh: 1: ./tool: Exec format error", 126).contains("architecture"));
+    assert!(
+        updated.contains("`crul`") && !updated.contains("apt-get update"),
+        "{updated}"
+    );
+    assert!(hints("./tool", "/bin/sh: 1: ./tool: Exec format error", 126).contains("TARGETARCH"));
     let killed = report("process \"/bin/sh -c mkdir b && make -j64\" did not complete successfully: cannot allocate memory")["failures"][0].take();
     assert_eq!(
         (&killed["kind"], verdict(&killed).0),
@@ -455,7 +456,10 @@ fn sigpipe_is_the_writers() {
     assert_eq!(failure["candidates"][0]["name"], "tr");
     assert!(
         failure["candidates"][0]["probability"].as_f64() > Some(0.9)
-            && failure["hints"][0].as_str().unwrap().contains("SIGPIPE")
+            && failure["cause"]["summary"]
+                .as_str()
+                .unwrap()
+                .contains("SIGPIPE")
     );
 }
 
@@ -478,12 +482,9 @@ fn hints_that_need_the_dockerfile() {
             unset,
             2
         )
-        .contains("add `ARG V`")
+        .contains("`ARG` is not passed on")
     );
-    assert_eq!(
-        hint(&format!("FROM a\nARG V\nRUN {script}\n"), script, unset, 2),
-        "[]"
-    );
+    assert!(!hint(&format!("FROM a\nARG V\nRUN {script}\n"), script, unset, 2).contains("ARG"));
     for (variable, is_hinted) in [("$D", true), ("\\$D", false)] {
         let heredoc = format!("<<EOF bash -e\nD=/a\nls {variable}\nEOF");
         assert_eq!(

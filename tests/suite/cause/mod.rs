@@ -1,5 +1,6 @@
 //! Why a step failed: the cause, and the lines that are quoted for it.
 
+mod forms;
 mod rules;
 mod structure;
 

@@ -1,6 +1,7 @@
 //! What changed since a good run that is given with `--baseline`.
 
 mod claims;
+mod files;
 mod logs;
 mod variables;
 

@@ -4,6 +4,8 @@
 
 mod confirm;
 mod decisions;
+mod files;
+mod fix;
 mod interrupts;
 mod last;
 mod plugin;

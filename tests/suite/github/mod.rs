@@ -1,6 +1,7 @@
 //! `runblame github`, against a GitHub on loopback.
 
 mod choosing;
+mod files;
 mod good_runs;
 mod server;
 mod tokens;

@@ -257,7 +257,7 @@ impl State {
             }),
             ["git", "trees", commit] => {
                 let files = at(commit)?.files.iter();
-                let entries = files.map(|(path, _)| json!({ "path": path, "type": "blob" }));
+                let entries = files.map(|(path, text)| json!({ "path": path, "type": "blob", "mode": "100644", "sha": format!("{:040x}", xxhash_rust::xxh3::xxh3_128(text.as_bytes()) ).chars().rev().collect::<String>() }));
                 ok(json!({ "tree": Vec::from_iter(entries), "truncated": false }))
             }
             ["contents", ref name @ ..] if wants_raw => {

@@ -48,7 +48,7 @@ fn files(sandbox: &Sandbox) -> Vec<PathBuf> {
 }
 
 /// Copies a folder of `fixtures/history` into the history.
-fn restore(sandbox: &Sandbox, name: &str) {
+pub fn restore(sandbox: &Sandbox, name: &str) {
     fs::create_dir_all(sandbox.history()).unwrap();
     for file in fs::read_dir(fixture(&format!("history/{name}"))).unwrap() {
         let file = file.unwrap();

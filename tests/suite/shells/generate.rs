@@ -66,6 +66,18 @@ pub struct Generator {
 pub struct Chosen(pub String);
 
 impl Chosen {
+    /// False for a command of a child script, such as `c1.sh`, that is not the job.
+    pub fn may_be_at(&self, file: &str, command: &str) -> bool {
+        let child = file
+            .strip_suffix(".sh")
+            .filter(|name| name.starts_with('c'));
+        child.is_none_or(|child| {
+            self.0
+                .strip_suffix(child)
+                .is_some_and(|job| Self(job.to_owned()).is(command))
+        })
+    }
+
     /// Whether a command is the job, or the call of the child that it is in.
     pub fn is(&self, command: &str) -> bool {
         let name = &self.0[self.0.find('c').unwrap_or(0)..];

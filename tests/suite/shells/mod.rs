@@ -46,9 +46,16 @@ struct Tally {
     traced: u32,
     traced_right: u32,
     traced_proven: u32,
+    proven_in_files: u32,
     /// Unproven answers at 90% or more.
     confident: u32,
     confident_wrong: u32,
+}
+
+/// Writes the script to a file, and returns the call of it.
+fn as_file(sandbox: &Sandbox, script: &str, shell: &str) -> String {
+    sandbox.write("main.sh", script);
+    format!("{} ./main.sh", shell.replace("busybox", "busybox ash"))
 }
 
 fn check(shell: &[&str], named: &str) {
@@ -60,6 +67,13 @@ fn check(shell: &[&str], named: &str) {
         let (mut generator, is_traced) = (Generator::new(seed, shell[0] == "bash"), seed % 4 != 0);
         let script = generator.script(is_traced);
         let (chosen, mut rng) = (generator.choose(&sandbox), Rng::with_seed(!seed));
+        // Every third script is a file, which the step only calls.
+        let is_file = seed % 3 == 2;
+        let script = if is_file {
+            as_file(&sandbox, &script, shell[0])
+        } else {
+            script
+        };
         let mut command = Command::new(shell[0]);
         command
             .args(&shell[1..])
@@ -80,16 +94,47 @@ fn check(shell: &[&str], named: &str) {
         };
         let output = pipes::merge(&writes, [0, 2, 12][rng.usize(..3)], &mut rng);
         let log = log(&format!("{named} -c {script}"), &output, code, &mut rng);
-        let report = sandbox.json(&[], log.clone());
-        let (failure, best) = (
-            &report["failures"][0],
-            &report["failures"][0]["candidates"][0],
+        let dockerfile =
+            format!("FROM base\nCOPY . .\nSHELL [\"{named}\", \"-c\"]\nRUN {script}\n");
+        sandbox.write("Dockerfile", if is_file { &dockerfile } else { "" });
+        let log = log.replace(
+            "RUN <<EOF",
+            &if is_file {
+                format!("RUN {script}")
+            } else {
+                "RUN <<EOF".into()
+            },
         );
+        let report = sandbox.json(&[], log.clone());
+        let failure = &report["failures"][0];
+        let frames = failure["inside"].as_array().unwrap();
+        let (best, certainty) = match frames.first() {
+            Some(frame) if is_file => (frame, &frame["certainty"]),
+            None if is_file => continue,
+            _ => (&failure["candidates"][0], &failure["certainty"]),
+        };
         let (blamed, probability) = (
             best["command"].as_str().unwrap(),
             best["probability"].as_f64().unwrap(),
         );
-        let (is_right, is_proven) = (chosen.is(blamed), failure["certainty"] == "proven");
+        // A frame can be the call of a function, which the next one is inside.
+        let is_right = chosen.is(blamed)
+            || frames.iter().any(|it| {
+                is_file && it["file"] == "main.sh" && chosen.is(it["command"].as_str().unwrap())
+            });
+        let is_proven = certainty == "proven";
+        for frame in frames.iter().filter(|it| it["certainty"] == "proven") {
+            let (file, command) = (
+                frame["file"].as_str().unwrap(),
+                frame["command"].as_str().unwrap(),
+            );
+            assert!(
+                chosen.may_be_at(file, command),
+                "seed {seed}: {file}: `{command}`, but {} failed\n{log}",
+                chosen.0
+            );
+        }
+        tally.proven_in_files += u32::from(is_file && is_proven);
         let case = || {
             format!(
                 "seed {seed}: `{blamed}` at {probability}, but {} failed\n{script}\n{log}",
@@ -115,6 +160,7 @@ fn check(shell: &[&str], named: &str) {
         "{tally:?}"
     );
     assert!(tally.traced_proven * 100 >= tally.traced * 15, "{tally:?}");
+    assert!(tally.proven_in_files > 0, "{tally:?}");
     // One more is allowed for, since a short run has few such answers.
     assert!(
         tally.confident_wrong <= tally.confident / 20 + 1,
