@@ -6,6 +6,7 @@ use super::graph::{SiteId, Traced};
 use super::inference::Inference;
 use super::records::TraceRecord;
 use super::viterbi::{Phase, Visit};
+use crate::log::Coverage;
 use crate::script::Provenance;
 use crate::shell::message::Complaint;
 use crate::shell::xtrace::TraceLine;
@@ -53,7 +54,8 @@ pub fn of(inference: &Inference, culprit: SiteId, is_misfit: bool) -> FileFit {
         rest.any(|it| source(it) != SourceId::STEP && foreign(inference, it).next().is_some());
     let mut firsts = run.chunk_by(|one, next| source(one) == source(next));
     FileFit {
-        changed: named_in_vain(evidence).or(edited).or(broken),
+        changed: (named_in_vain(evidence).or(edited).or(broken))
+            .or_else(|| traced_otherwise(evidence, culprit)),
         is_unsure: goes_on || firsts.any(|visits| is_unconfirmed(&visits[0])),
         shows_culprit: !goes_on && at.is_some_and(|at| is_seen(&run[at])),
     }
@@ -94,6 +96,17 @@ fn contradicts(inference: &Inference, visit: &Visit) -> bool {
     runs_alone
         && (evidence.records.starts_otherwise(own, site.command)
             || starts_nothing && foreign.any(|it| it.depth == own.depth))
+}
+
+/// The culprit's file, if it must have traced, and the whole trace is of commands that it lacks.
+fn traced_otherwise(evidence: &Evidence, culprit: SiteId) -> Option<SourceId> {
+    let site = evidence.site(culprit);
+    let is_missed = site.source != SourceId::STEP
+        && site.traced == Traced::Yes
+        && evidence.coverage == Coverage::Whole
+        && !evidence.records.are_present;
+    let mut lines = evidence.lines.iter();
+    (is_missed && lines.any(|it| TraceLine::parse(it.text).is_some())).then_some(site.source)
 }
 
 /// The file that the shell's last message names, if it has no such command on that line.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::callee::Callee;
 use super::file_fit::{self, FileFit};
-use super::graph::{Ending, SiteId, Traced, Way};
+use super::graph::{Ending, Site, SiteId, Traced, Way};
 use super::inference::{Inference, Standing};
 use super::viterbi::Phase;
 use crate::grammar::weights::blame::{ranking as weight, record};
@@ -223,8 +223,10 @@ fn weighed_endings(inference: &Inference, within: Option<CommandId>) -> Vec<Rank
 /// trace never names has hardly run.
 fn trace_weight(inference: &Inference, site: SiteId) -> f64 {
     let evidence = inference.evidence;
-    let is_expected = evidence.site(site).around.pipeline.is_some()
-        && evidence.site(site).traced == Traced::Yes
+    let pipeline = evidence.site(site).around.pipeline;
+    let is_traced_start = |it: &Site| it.around.pipeline == pipeline && it.traced == Traced::Yes;
+    let is_expected = pipeline.is_some()
+        && evidence.graph.sites.iter().any(is_traced_start)
         && evidence.records.are_present
         && evidence.coverage == Coverage::Whole;
     let program = evidence.command(site).program().filter(|_| is_expected);

@@ -10,7 +10,7 @@ use super::change::ChangeKind;
 use super::dependencies::Dependencies;
 use super::difference::Difference;
 use super::effects::Effects;
-use super::versions::{Packages, packages};
+use super::versions::{Packages, packages, starts_clone};
 use crate::grammar::weights::changes::rank;
 use crate::grammar::weights::changes::version::{
     FEW, FEW_AND_MAJOR, FEW_OR_MAJOR, MAJOR_WEIGHT, MANY_AND_MINOR, MINOR_WEIGHT,
@@ -77,7 +77,7 @@ fn in_step(
 fn only_in(own: &Output, other: &Output) -> Packages {
     let others: FxHashSet<&str> = other.lines().map(|line| line.text).collect();
     let lines = own.lines().map(|line| line.text).enumerate();
-    let lines = lines.filter(|(_, line)| !others.contains(line));
+    let lines = lines.filter(|(_, line)| !others.contains(line) || starts_clone(line));
     packages(lines.map(|(index, line)| match line.rsplit_once(' ') {
         Some((whole_words, _)) if own.may_be_cut(index) => whole_words,
         _ => line,

@@ -8,6 +8,7 @@ use super::failed::Failed;
 use super::maskable_span::{Censor, Quote};
 use super::mentions::{Mentions, holds_term, terms};
 use super::output::is_trace;
+use super::versions::names_a_version;
 use crate::grammar::lists::changes::errors::MISSING;
 use crate::grammar::weights::changes::{mention, rank};
 use crate::log::LoggedError;
@@ -32,7 +33,9 @@ pub struct FailureContext<'a> {
 
 impl<'a> FailureContext<'a> {
     pub fn new(failed: &Failed, blamed: Option<Blamed<'a>>, quoted: &[String]) -> Self {
-        let mut lines = Vec::from_iter(quoted);
+        // The context that is quoted around an error can list all that was installed.
+        let is_error = |line: &&String| sounds_like_error(line) || !names_a_version(line);
+        let mut lines = Vec::from_iter(quoted.iter().filter(is_error));
         if let Some(Blamed { verdict, .. }) = &blamed {
             let errors = (verdict.output.iter().rev()).filter(|line| sounds_like_error(line));
             lines.extend(errors.take(MAX_ERROR_LINES));

@@ -77,6 +77,12 @@ pub fn packages<'a>(lines: impl Iterator<Item = &'a str>) -> Packages {
     packages
 }
 
+/// It names the folder whose commit a later line gives.
+pub fn starts_clone(line: &str) -> bool {
+    let mut clone = String::new();
+    line.ends_with("...") && read(line, &mut clone).is_some() && !clone.is_empty()
+}
+
 pub fn names_a_version(line: &str) -> bool {
     read(line, &mut String::new()).is_some()
 }

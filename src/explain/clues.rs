@@ -21,8 +21,8 @@ pub struct Clues<'a> {
 
 enum Sought<'a> {
     Process(FailedProcess<'a>),
-    /// A step that passed has no error to hold its script, only its name.
-    PassedStep(&'a StepName),
+    /// A step that passed has no error to hold its script, only its name. So has a failed `COPY`.
+    NamedStep(&'a StepName),
     /// No process ran, so only the snippet tells one file from another.
     Snippet,
 }
@@ -36,11 +36,15 @@ pub struct Holder {
 
 impl<'a> Clues<'a> {
     pub fn of_failure(build: &'a Build, failure: &'a Failure) -> Self {
+        let step = build.step_of(failure).map(|step| &step.name);
+        let copies = |name: &&StepName| matches!(name.keyword(), Keyword::Copy | Keyword::Add);
+        let named = step.filter(copies).filter(|_| failure.snippet.is_none());
+        let other = named.map_or(Sought::Snippet, Sought::NamedStep);
         Self {
             build,
             snippet: failure.snippet.as_ref(),
-            step: build.step_of(failure).map(|step| &step.name),
-            sought: FailedProcess::new(build, failure).map_or(Sought::Snippet, Sought::Process),
+            step,
+            sought: FailedProcess::new(build, failure).map_or(other, Sought::Process),
         }
     }
 
@@ -49,7 +53,7 @@ impl<'a> Clues<'a> {
             build,
             snippet: None,
             step: Some(step),
-            sought: Sought::PassedStep(step),
+            sought: Sought::NamedStep(step),
         }
     }
 
@@ -57,7 +61,7 @@ impl<'a> Clues<'a> {
     pub(super) fn quoted(&self) -> Option<&str> {
         match &self.sought {
             Sought::Process(process) => Some(process.command()),
-            Sought::PassedStep(step) => Some(&step.instruction),
+            Sought::NamedStep(step) => Some(&step.instruction),
             Sought::Snippet => Some(&self.snippet?.source.text),
         }
     }
@@ -66,7 +70,7 @@ impl<'a> Clues<'a> {
     pub fn holder(&self, dockerfile: Rc<Dockerfile>) -> Option<Holder> {
         let instruction = match &self.sought {
             Sought::Process(process) => process.instruction_in(&dockerfile),
-            Sought::PassedStep(step) => dockerfile.instruction_of(step),
+            Sought::NamedStep(step) => dockerfile.instruction_of(step),
             Sought::Snippet => None,
         };
         let fits =
@@ -82,10 +86,10 @@ impl<'a> Clues<'a> {
         let written = holder.and_then(|holder| Some((&holder.dockerfile, holder.instruction?)));
         match (&self.sought, written) {
             (Sought::Process(process), _) => Some(process.script(written)),
-            (Sought::PassedStep(step), Some((file, _))) => {
+            (Sought::NamedStep(step), Some((file, _))) => {
                 Script::of_step(file, step, &self.build.arguments)
             }
-            (Sought::PassedStep(step), None) => Script::from_step_name(step),
+            (Sought::NamedStep(step), None) => Script::from_step_name(step),
             (Sought::Snippet, _) => None,
         }
     }

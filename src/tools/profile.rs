@@ -32,6 +32,8 @@ pub struct Profile {
     pub role: Option<Role>,
     /// It runs scripts or programs that nobody has described, so it can print anything.
     pub runs_anything: bool,
+    /// It is named like a script, whose job is to call other tools.
+    pub is_script: bool,
     pub patterns: Vec<OutputPatterns>,
     /// The tools whose output appears in its own.
     pub children: Vec<Rc<Tool>>,
@@ -143,6 +145,7 @@ impl Profile {
             missing: unknown_program::MISSING,
             fails_silently: unknown_program::FAILS_SILENTLY,
             runs_anything: true,
+            is_script,
             ..Self::default()
         }
     }

@@ -138,7 +138,7 @@ fn every_format_lands_on_the_inner_line() {
         (&"ci/parts/last.sh".into(), &4.into())
     );
     assert_eq!(
-        project.text(&["script", "--inside"], output, 1),
+        project.text(&["script", "--inner"], output, 1),
         project.read("ci/parts/last.sh")
     );
 }
@@ -181,7 +181,7 @@ fn a_file_that_does_not_fit_the_log_proves_nothing() {
 
 #[test]
 fn a_shell_s_message_names_the_line_without_a_trace() {
-    let script = "#!/bin/bash\nset -e\nfrobnicate a\nfrobnicate b\n";
+    let script = "#!/bin/bash\nset -e\ncd /\nfrobnicate b\n";
     let project = Project::new("FROM base\nCOPY s.sh /\nRUN /s.sh\n", &[("s.sh", script)]);
     let failure = project.failure("/s.sh: line 4: frobnicate: command not found", 127);
     assert_eq!(

@@ -252,6 +252,7 @@ fn unattributed_fit(class: &LineClass, model: &CommandModel) -> f64 {
         let is_a_childs = attributions.all(|to| to.attribution == Attribution::Child);
         return match class.is_error {
             _ if class.is_known && is_a_childs => wording::SHARED_LANGUAGE,
+            _ if class.is_known && profile.is_script && !is_quiet => wording::RUN_BY_SCRIPT,
             false if is_quiet => wording::HIDDEN_PROGRAM,
             _ => 1.0,
         };

@@ -106,7 +106,11 @@ fn the_text_says_how_far_the_comparison_went() {
         let output = format!("Successfully installed kit-{version}\nerror: no space");
         let log = named(failed_step("/bin/sh -c ./build", &output, 1));
         let text = sandbox.text(&["--baseline=good", "--baseline=good.log"], log);
-        let last = text.trim_end().rsplit("\n\n").next().unwrap();
+        let last = text
+            .trim_end()
+            .rsplit("\n\n")
+            .find(|it| !it.starts_with("hint"))
+            .unwrap();
         Vec::from_iter(
             last.lines()
                 .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")),

@@ -112,7 +112,7 @@ mended! {
     lists_that_were_removed: format!("{UPDATE} && rm -rf /var/lib/apt/lists/*\nRUN set -e; apt-get install -y tree"), [] => "apt-get update; apt-get install";
     no_yes: format!("{UPDATE} && apt-get install jq"), [] => "install -y jq";
     a_pin_of_apt: format!("{UPDATE} && apt-get install -y tree=1.0-1"), [] => "-y tree";
-    a_renamed_package: format!("{UPDATE} && apt-get install -y netcat"), [] => "netcat-openbsd";
+    a_renamed_package: format!("{UPDATE} && apt-get install -y libreadline-gplv2-dev"), [] => "libreadline-dev";
     apt_as_another_user: format!("USER nobody\n{UPDATE}"), [] => "USER root";
     pep_668: "RUN pip install widget", [] => "--break-system-packages";
     a_pin_of_pip: "RUN pip install --target /t widget==1.1", [] => "widget==1.2";

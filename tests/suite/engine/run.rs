@@ -8,7 +8,7 @@ use super::support;
 
 /// On stdout, `one` could land in the middle of the next trace record.
 const FAILS: &str = "RUN set -x; echo one >&2 && ls /missing && echo two";
-const HEADLINE: &str = "error: `ls` failed with exit code 2";
+const HEADLINE: &str = "error: `ls` failed: `/missing` does not exist";
 
 #[test]
 fn a_failure_keeps_its_output_and_status_and_gains_a_report() {
