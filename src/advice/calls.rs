@@ -222,14 +222,15 @@ impl Call {
     /// With the space, or the continued line, before it.
     pub fn remove(&self, word: &Word) -> Option<Splice> {
         let (file, range) = written(&self.script, word.span)?;
-        let start = range.start - gap_before(&file, range.start).len();
-        Some(Splice::new(&file, start..range.end, ""))
+        let gap = gap_before(&file, range.start);
+        let is_safe = is_continuation(gap) || !gap.contains('\n');
+        is_safe.then(|| Splice::new(&file, range.start - gap.len()..range.end, ""))
     }
 
     /// Adds words after one, each on a line of its own if that one is.
     pub fn add_after(&self, word: &Word, words: &[&str]) -> Option<Splice> {
         let (file, range) = written(&self.script, word.span)?;
-        let gap = Some(gap_before(&file, range.start)).filter(|it| it.matches('\n').count() == 1);
+        let gap = Some(gap_before(&file, range.start)).filter(|it| is_continuation(it));
         let text = String::from_iter(words.iter().flat_map(|it| [gap.unwrap_or(" "), it]));
         Some(Splice::insert(&file, range.end, text))
     }
@@ -272,4 +273,9 @@ impl Call {
 fn gap_before(file: &Source, at: usize) -> &str {
     let before = &file.text[..at];
     &before[before.trim_end_matches([' ', '\t', '\r', '\n', '\\']).len()..]
+}
+
+/// One continued line. The gap below a comment is none, since it has no `\`.
+fn is_continuation(gap: &str) -> bool {
+    gap.matches('\n').count() == 1 && gap.contains('\\')
 }

@@ -8,8 +8,9 @@ use super::situation::{Fix, Situation};
 use super::versions::{meets, numbers};
 use crate::cause::{CauseKind, Release};
 use crate::dockerfile::{Instruction, Keyword, substitute};
+use crate::grammar::lists::advice::PUBLISHERS;
 use crate::shell::references;
-use crate::text::base_name;
+use crate::text::{base_name, short_image};
 
 /// An image's name, cut around the version of its language: `node:`, `18.4`, `-alpine`.
 struct Tagged<'a> {
@@ -24,6 +25,11 @@ impl<'a> Tagged<'a> {
         let (name, tag) = base_name(image)
             .split_once(':')
             .unwrap_or((base_name(image), ""));
+        // Nothing is known of the tags of `someone/node`.
+        let owner = image.rsplit('/').nth(1);
+        owner
+            .is_none_or(|it| it.contains(['.', ':']) || PUBLISHERS.contains(&it))
+            .then_some(())?;
         let mut forms = RUNTIMES
             .iter()
             .flat_map(|it| it.images.iter().map(move |form| (it, form)));
@@ -92,7 +98,11 @@ pub fn runtime(situation: &Situation, wanted: Option<&str>) -> Option<Fix> {
         .zip(tagged.series())
         .is_none_or(|(found, own)| found == own))
     .then_some(())?;
-    let current = tagged.series().or(found).unwrap_or(versions.len());
+    let own = numbers(tagged.version);
+    let older = versions
+        .iter()
+        .take_while(|it| own.is_empty() || numbers(it) < own);
+    let current = tagged.series().or(found).unwrap_or(older.count());
     let fitting = (0..versions.len()).filter(|&at| meets(&numbers(versions[at]), wanted));
     let nearest = fitting.min_by_key(|at| at.abs_diff(current))?;
     // A bare `3.1.2` can mean just that one.
@@ -113,7 +123,11 @@ pub fn runtime(situation: &Situation, wanted: Option<&str>) -> Option<Fix> {
             });
     let new = tagged.with(version, &Vec::from_iter(variants));
     Some(Fix::new(
-        format!("move from `{}` to `{}`", short(image), short(&new)),
+        format!(
+            "move from `{}` to `{}`",
+            short_image(image),
+            short_image(&new)
+        ),
         retag(situation, &new)?,
     ))
 }
@@ -138,7 +152,11 @@ pub fn release(situation: &Situation, calls: &Calls) -> Option<Fix> {
     if let Some((new, splices)) = moved.and_then(|new| Some((new.clone(), retag(situation, &new)?)))
     {
         return Some(Fix::new(
-            format!("move from `{}` to `{}`", short(image), short(&new)),
+            format!(
+                "move from `{}` to `{}`",
+                short_image(image),
+                short_image(&new)
+            ),
             splices,
         ));
     }
@@ -158,6 +176,25 @@ pub fn release(situation: &Situation, calls: &Calls) -> Option<Fix> {
         hint,
         dockerfile::run_as_root(situation, gone.archive?),
     ))
+}
+
+/// An update cannot work on a release that is gone, so the stage has to move as well.
+pub fn also_release(fix: Fix, situation: &Situation, calls: &Calls) -> Fix {
+    let own = situation
+        .base_images
+        .first()
+        .and_then(|it| Release::of_image(it));
+    let Some(gone) = own.filter(|it| it.is_gone) else {
+        return fix;
+    };
+    let hint = format!("{}; but {} is past its end of life", fix.hint, gone.name);
+    match release(situation, calls).filter(|it| !it.splices.is_empty()) {
+        Some(moved) => Fix::new(
+            format!("{hint}, so also {}", moved.hint),
+            moved.splices.into_iter().chain(fix.splices),
+        ),
+        None => Fix::new(hint, fix.splices),
+    }
 }
 
 fn on_release(image: &str, gone: &Release, next: &Release) -> Option<String> {
@@ -265,10 +302,4 @@ pub fn stage_name(situation: &Situation) -> Option<Fix> {
         CauseKind::Usage,
         format!("no stage is named `{name}`, and neither is an image that can be pulled"),
     ))
-}
-
-fn short(image: &str) -> &str {
-    image
-        .trim_start_matches("docker.io/")
-        .trim_start_matches("library/")
 }

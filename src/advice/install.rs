@@ -217,7 +217,10 @@ pub fn renamed(situation: &Situation, calls: &Calls) -> Option<Fix> {
             true => call.remove(word),
             false => call.replace(word, old, &new.join(" ")),
         });
-        changes.push(format!("`{successor}` in place of `{old}`"));
+        let change = format!("`{successor}` in place of `{old}`");
+        if !changes.contains(&change) {
+            changes.push(change);
+        }
         added.extend(new);
     }
     let splices = splices.into_iter().collect::<Option<Vec<_>>>();

@@ -3,7 +3,9 @@
 use super::calls::{Call, Calls};
 use super::packages::looked_up;
 use super::situation::{Fix, Situation};
-use crate::grammar::lists::advice::{CONFIRMATIONS, DEAD_KEYSERVERS, DROPPED_OPTIONS, KEYSERVER};
+use crate::grammar::lists::advice::{
+    CONFIRMATIONS, DEAD_KEYSERVERS, DROPPED_OPTIONS, KEYSERVER, UNASKING_VERBS,
+};
 use crate::text::{base_name, folder_of};
 
 /// The option that the cause's rule names, for each of the step's installs with the same program.
@@ -25,7 +27,8 @@ pub fn add(situation: &Situation, calls: &Calls) -> Option<Fix> {
 pub fn confirmation(calls: &Calls) -> Option<Fix> {
     calls.failing.iter().find_map(|call| {
         let options = looked_up(CONFIRMATIONS, call.program()).next()?;
-        let is_answered = call.has(options) || call.has("--yes") || call.has("update");
+        let is_answered =
+            call.has(options) || call.has("--yes") || UNASKING_VERBS.iter().any(|it| call.has(it));
         (!is_answered).then(|| {
             Fix::new(
                 format!("pass `{options}` to `{}`", call.program()),

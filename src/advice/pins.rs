@@ -58,20 +58,10 @@ pub fn gone(situation: &Situation, calls: &Calls) -> Option<Fix> {
         .or(Some(asked))
         .filter(|it| is_plain(it))?;
     let install = install_of(calls, name).filter(|(_, _, text)| text.ends_with(asked));
-    let offered = good_version(situation, name, asked).map(|it| (it, "as in the good run"));
-    let Some((version, reason)) = offered.or_else(|| {
-        Some((
-            offered_version(situation, name, asked)?,
-            "which is on offer",
-        ))
-    }) else {
-        let (call, word, text) =
-            install.filter(|(call, ..)| Family::of_program(call.program()).is_some())?;
-        let hint = format!(
-            "drop the pin of `{name}`, since a repository keeps only its latest versions; `apt-cache madison` or `apk policy` shows those"
-        );
-        return Some(Fix::new(hint, call.replace(word, text, split(text).0)));
-    };
+    if let Some((call, ..)) = install.filter(|it| Family::of_program(it.0.program()).is_some()) {
+        return Some(of_distribution(situation, call, name));
+    }
+    let (version, reason) = replacement(situation, name, asked)?;
     let splice = match install {
         Some((call, word, _)) => call.replace(word, asked, &version),
         // Its hashes would have to be made again.
@@ -86,6 +76,52 @@ pub fn gone(situation: &Situation, calls: &Calls) -> Option<Fix> {
         format!("pin `{name}` to {version}, {reason}"),
         splice,
     ))
+}
+
+/// Every pin of a system install that the output refuses, since packages of one source move together.
+fn of_distribution(situation: &Situation, call: &Call, subject: &str) -> Fix {
+    let is_refused = |(name, asked): (&str, &str)| {
+        let quotes = [
+            format!("'{asked}' for '{name}'"),
+            format!("[{name}={asked}]"),
+        ];
+        name == subject
+            || situation
+                .recent_output()
+                .any(|line| quotes.iter().any(|it| line.contains(it)))
+    };
+    let (mut hints, mut dropped, mut splices) = (Vec::new(), Vec::new(), Vec::new());
+    for (word, text) in call.literals().filter(|(_, it)| is_refused(split(it))) {
+        let (name, asked) = split(text);
+        splices.extend(match replacement(situation, name, asked) {
+            Some((version, reason)) => {
+                hints.push(format!("pin `{name}` to {version}, {reason}"));
+                call.replace(word, asked, &version)
+            }
+            None => {
+                dropped.push(format!("`{name}`"));
+                call.replace(word, text, name)
+            }
+        });
+    }
+    if !dropped.is_empty() {
+        let names = dropped.join(" and ");
+        hints.push(format!(
+            "drop the pin of {names}, since a repository keeps only its latest versions"
+        ));
+    }
+    Fix::new(hints.join("; "), splices)
+}
+
+/// A version, and the reason for it.
+fn replacement(situation: &Situation, name: &str, asked: &str) -> Option<(String, &'static str)> {
+    let good = good_version(situation, name, asked).map(|it| (it, "as in the good run"));
+    good.or_else(|| {
+        Some((
+            offered_version(situation, name, asked)?,
+            "which is on offer",
+        ))
+    })
 }
 
 fn good_version(situation: &Situation, name: &str, asked: &str) -> Option<String> {
@@ -108,13 +144,12 @@ fn good_version(situation: &Situation, name: &str, asked: &str) -> Option<String
 fn offered_version(situation: &Situation, name: &str, asked: &str) -> Option<String> {
     // apk names the package that it has above `breaks: world[curl=7.1]`.
     let of_apk = |line: &str| {
-        Some(
-            line.trim()
-                .strip_prefix(name)?
-                .strip_prefix('-')?
-                .strip_suffix(':')?
-                .to_owned(),
-        )
+        let version = line
+            .trim()
+            .strip_prefix(name)?
+            .strip_prefix('-')?
+            .strip_suffix(':')?;
+        is_plain(version).then(|| version.to_owned())
     };
     let listed = (situation.version_in_output(PIP_OFFERS))
         .or_else(|| situation.recent_output().find_map(of_apk))?;

@@ -109,7 +109,9 @@ fn apply(remedy: Remedy, situation: &Situation, calls: &Calls) -> Option<Fix> {
         Remedy::Package => {
             install::renamed(situation, calls).or_else(|| install::missing_lists(situation, calls))
         }
-        Remedy::Update => install::update(situation, calls),
+        Remedy::Update => {
+            install::update(situation, calls).map(|it| images::also_release(it, situation, calls))
+        }
         Remedy::Pin => pins::gone(situation, calls),
         Remedy::NpmOrRuntime => pins::npm_or_runtime(situation, calls),
         Remedy::GemOrRuntime => pins::gem_or_runtime(situation, calls),

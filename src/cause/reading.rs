@@ -11,6 +11,7 @@ use super::place;
 use super::releases::Release;
 use super::rule::{BUILT_IN, DEFAULT, Rank, Rule};
 use crate::log::Exit;
+use crate::text::short_image;
 use crate::text::template::{Template, Values};
 
 /// How far from its line a rule looks for `near`, and for `under` and `not_under`.
@@ -128,7 +129,7 @@ impl<'a> Rules<'a> {
             self.input
                 .base_images
                 .first()
-                .map(|name| ("image", name.as_str())),
+                .map(|name| ("image", short_image(name))),
         );
         values.extend(self.input.command.map(|name| ("command", name)));
         Some(Reading {

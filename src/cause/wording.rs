@@ -6,9 +6,11 @@ use crate::text::template::{Values, value};
 pub fn fill(wording: &str, values: &Values) -> Option<String> {
     let mut filled = String::new();
     for (index, part) in wording.split(['[', ']']).enumerate() {
-        let is_optional = index % 2 == 1;
+        let is_bracketed = index % 2 == 1;
         match fill_part(part, values) {
-            None if is_optional => {}
+            None if is_bracketed => {}
+            // Without a name in them, brackets are text, as in `SHELL ["/bin/bash"]`.
+            Some(text) if is_bracketed && !part.contains('{') => filled += &format!("[{text}]"),
             part => filled += &part?,
         }
     }

@@ -7,6 +7,7 @@ use super::difference::Difference;
 use crate::dockerfile::{Keyword, substitute};
 use crate::grammar::weights::changes::image::{FAILED, MOVED, RENAMED};
 use crate::log::Step;
+use crate::text::short_image;
 
 fn renamed(before: &str, after: &str, base_score: f64) -> Option<Difference> {
     let mut difference = Difference::between(ChangeKind::Image, before, after, base_score);
@@ -73,9 +74,7 @@ pub fn pulled(old: &BuildView, new: &BuildView) -> Vec<Difference> {
 }
 
 fn image_name(step: &Step) -> Option<&str> {
-    let name = step.name.image()?.trim_start_matches("docker.io/");
-    let name = name.trim_start_matches("library/");
-    Some(name.trim_end_matches(":latest"))
+    Some(short_image(step.name.image()?).trim_end_matches(":latest"))
 }
 
 fn moved(name: &str, old: &Step, new: &Step) -> Option<Difference> {

@@ -76,3 +76,10 @@ impl Glob {
 pub fn fits_glob(pattern: &str, name: &str) -> bool {
     pattern == name || is_glob(pattern) && Glob::new(pattern).fits(name)
 }
+
+/// `node:22` for `docker.io/library/node:22`.
+pub fn short_image(image: &str) -> &str {
+    image
+        .trim_start_matches("docker.io/")
+        .trim_start_matches("library/")
+}
