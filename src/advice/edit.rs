@@ -55,7 +55,8 @@ impl Edit {
             (&one.file.name, one.range.start).cmp(&(&other.file.name, other.range.start))
         });
         splices.dedup_by(|next, last| {
-            next.file.name == last.file.name && next.range.start < last.range.end
+            let is_repeat = next.range == last.range && next.text == last.text;
+            next.file.name == last.file.name && (is_repeat || next.range.start < last.range.end)
         });
         let is_joined = |one: &Splice, next: &Splice| {
             one.file.name == next.file.name && next.lines().start <= one.lines().end
@@ -91,7 +92,8 @@ impl Edit {
             Vec::from_iter(lines)
         });
         while old.last().is_some() && old.last() == new.last() {
-            (old.pop(), new.pop());
+            old.pop();
+            new.pop();
         }
         let same = old
             .iter()

@@ -101,7 +101,7 @@ pub fn runtime(situation: &Situation, wanted: Option<&str>) -> Option<Fix> {
     let own = numbers(tagged.version);
     let older = versions
         .iter()
-        .take_while(|it| own.is_empty() || numbers(it) < own);
+        .take_while(|it| numbers(it).starts_with(&own) || numbers(it) < own);
     let current = tagged.series().or(found).unwrap_or(older.count());
     let fitting = (0..versions.len()).filter(|&at| meets(&numbers(versions[at]), wanted));
     let nearest = fitting.min_by_key(|at| at.abs_diff(current))?;

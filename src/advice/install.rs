@@ -19,7 +19,7 @@ pub fn command(situation: &Situation, calls: &Calls, name: &str) -> Option<Fix> 
         || ["/bin/", "/usr/bin/"]
             .iter()
             .any(|it| name.strip_prefix(it) == Some(base_name(name)));
-    let name = Some(base_name(name)).filter(|_| is_usual)?;
+    let name = is_usual.then(|| base_name(name))?;
     let brings_it = |call: &&Call| {
         let is_download = matches!(
             call.profile.role,

@@ -23,7 +23,7 @@ pub fn last_command(inference: &Inference, visits: &[Visit]) -> Option<String> {
         Callee::Unknown => profile.tool.is_none(),
         callee => callee == Callee::Script && profile.runs_anything,
     };
-    let mut records = Some(records(inference, visits)).filter(|_| is_script)?;
+    let mut records = is_script.then(|| records(inference, visits))?;
     let mut traps = records
         .iter()
         .enumerate()

@@ -9,7 +9,7 @@ const MAX_ROUNDS: usize = 16;
 
 /// `None` when the step calls no file that can be found.
 pub fn with_files(step: &Script, finder: &ScriptFinder) -> Option<Script> {
-    let mut script = Some(finder.start(step)).filter(|_| step.extent == Extent::Whole)?;
+    let mut script = (step.extent == Extent::Whole).then(|| finder.start(step))?;
     let mut affordable = None;
     for _ in 0..MAX_ROUNDS {
         let graph = graph::build(&script);
@@ -18,7 +18,7 @@ pub fn with_files(step: &Script, finder: &ScriptFinder) -> Option<Script> {
         }
         let callers = graph.entries.iter().map(|&(id, source)| (source, id));
         script.lookups.get_or_insert_default().callers = callers.collect();
-        affordable = Some(script.clone()).filter(|_| !graph.entries.is_empty());
+        affordable = (!graph.entries.is_empty()).then(|| script.clone());
         let mut lookups = script.lookups.take().unwrap_or_default();
         let has_grown = look_up(&graph, &mut script, &mut lookups, finder);
         script.lookups = Some(lookups);

@@ -31,7 +31,7 @@ impl Fetches {
         let (path, name) = (file.path(), base_name(file.name));
         let is_on_path = matches!(file.reader, Reader::System) && !file.name.contains('/');
         let is_placed = is_on_path || file.name.starts_with('/') && !path.contains(UNKNOWN);
-        let folder = Some(folder_of(&path)).filter(|_| !is_on_path);
+        let folder = (!is_on_path).then(|| folder_of(&path));
         let is_beside = folder.is_some_and(|it| it.starts_with("/tmp/"));
         self.0.iter().any(|word| {
             let target = word.rsplit('=').next().unwrap_or(word);

@@ -113,7 +113,7 @@ impl Walk<'_> {
         self.bytes_left = self.bytes_left.checked_sub(metadata.len())?;
         let content = match metadata.is_symlink() {
             true => path.read_link().ok()?.into_os_string().into_encoded_bytes(),
-            false => fs::read(Some(path).filter(|_| metadata.is_file())?).ok()?,
+            false => fs::read(metadata.is_file().then_some(path)?).ok()?,
         };
         let mut hash = Context::new(self.algorithm);
         hash.update(format!("blob {}\0", content.len()).as_bytes());

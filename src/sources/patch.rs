@@ -1,6 +1,6 @@
 //! Edits to the project's files, held in memory until they have been tried.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -36,20 +36,14 @@ impl Patch {
                 .with_context(|| {
                     format!("cannot edit {file}, which is not a file of this project")
                 })?;
-            if !self.0.contains_key(&path) {
+            if let Entry::Vacant(entry) = self.0.entry(path) {
+                let path = entry.key();
                 let old =
-                    fs::read_to_string(&path).with_context(|| format!("cannot edit {file}"))?;
-                let name = path
-                    .strip_prefix(&project.top)
-                    .map_or_else(|_| file.clone(), with_slashes);
-                self.0.insert(
-                    path,
-                    Edited {
-                        name,
-                        new: old.clone(),
-                        old,
-                    },
-                );
+                    fs::read_to_string(path).with_context(|| format!("cannot edit {file}"))?;
+                let name =
+                    (path.strip_prefix(&project.top)).map_or_else(|_| file.clone(), with_slashes);
+                let new = old.clone();
+                entry.insert(Edited { name, new, old });
             }
         }
         for edit in edits.iter().rev() {

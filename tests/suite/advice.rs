@@ -39,6 +39,32 @@ const NO_HEADER: &str = "a.c:1:10: fatal error: zstd.h: No such file or director
 const NO_GIT: &str = "/bin/sh: 1: git: not found";
 
 #[test]
+fn no_edit_rests_on_a_guess_or_breaks_a_line() {
+    let pins = "  a-2.0-r0:\n    breaks: world[a=1.0-r0]\n  a-doc-2.0-r0:\n    breaks: world[a-doc=1.0-r0]";
+    let old_ruby = "widget requires Ruby version >= 2.3.0.";
+    insta::assert_snapshot!(all(&[
+        (
+            "FROM alpine\nRUN apk add \\\n  # for the build\n  gcc \\\n && true\nRUN make",
+            NO_HEADER,
+            2
+        ),
+        ("FROM alpine\nRUN apk add a=1.0-r0 a-doc=1.0-r0", pins, 2),
+        ("FROM ruby:2.1.6-slim\nRUN gem install widget", old_ruby, 1),
+        ("FROM acme/ruby:2.2\nRUN gem install widget", old_ruby, 1),
+        (
+            "FROM ubuntu:23.04\nRUN apt-get install -y git",
+            "E: Unable to locate package git",
+            100
+        ),
+        (
+            "FROM debian\nRUN apt-get upgrade -y && apt-get clean",
+            " end of file on stdin at conffile prompt",
+            100
+        ),
+    ]));
+}
+
+#[test]
 fn what_is_missing_is_installed_in_the_file_s_own_style() {
     insta::assert_snapshot!(all(&[
         (

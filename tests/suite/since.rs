@@ -1,7 +1,5 @@
 //! Comparing with a Dockerfile from git.
 
-use std::process::Command;
-
 use crate::common::{Sandbox, error_line};
 use crate::project::git;
 use serde_json::Value;

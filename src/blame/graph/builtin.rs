@@ -125,7 +125,7 @@ impl GraphBuilder<'_> {
         } else if around.loops.is_empty() {
             vec![passed.retrying(None), failed.retrying(None)]
         } else {
-            let tried = Some(failed.status).filter(|_| around.errexit_suspended);
+            let tried = around.errexit_suspended.then_some(failed.status);
             vec![passed, failed.retrying(tried)]
         }
     }

@@ -201,20 +201,18 @@ impl<'a> Environment<'a> {
         };
         let words = self.expand(&self.script.syntax[id]).words;
         let (program, mut operands) = (words.first(), operands(&words));
-        Some(
-            match (program.map_or("", String::as_str), operands.next()) {
-                ("cd" | "pushd" | "popd" | "", _) => {
-                    self.change_folder(&words);
-                    String::new()
-                }
-                ("pwd", _) => self.text("PWD"),
-                ("dirname", Some(path)) => folder_of(path).to_owned(),
-                ("basename", Some(path)) if operands.next().is_none() => base_name(path).to_owned(),
-                ("realpath" | "readlink", Some(path)) => resolved(&self.text("PWD"), path),
-                _ => return None,
-            },
-        )
-        .filter(|_| !words.iter().any(|word| *word == UNKNOWN.to_string()))
+        let printed = match (program.map_or("", String::as_str), operands.next()) {
+            ("cd" | "pushd" | "popd" | "", _) => {
+                self.change_folder(&words);
+                String::new()
+            }
+            ("pwd", _) => self.text("PWD"),
+            ("dirname", Some(path)) => folder_of(path).to_owned(),
+            ("basename", Some(path)) if operands.next().is_none() => base_name(path).to_owned(),
+            ("realpath" | "readlink", Some(path)) => resolved(&self.text("PWD"), path),
+            _ => return None,
+        };
+        (!words.contains(&UNKNOWN.to_string())).then_some(printed)
     }
 
     fn text(&self, name: &str) -> String {

@@ -205,7 +205,11 @@ fn weighed(fates: Vec<(String, Fate)>, today: &Today, now: &Taken, is_alone: boo
             _ => &path,
         };
         let is_weighed = at < MAX_WITH_READERS || FileKind::of(&path, false).is_some();
-        let reading = is_weighed.then(|| readers.of(known_as)).unwrap_or_default();
+        let reading = if is_weighed {
+            readers.of(known_as)
+        } else {
+            Default::default()
+        };
         let base_score = match fate {
             Fate::RunBit { is_set: true } => file::DOCUMENT,
             Fate::RunBit { .. } if reading.share >= read::INCLUDED => file::BREAKS_SCRIPTS,

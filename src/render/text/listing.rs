@@ -202,9 +202,11 @@ impl<'a> Listing<'a> {
 
     fn draw_carets(&self, frame: &mut Frame, columns: Range<usize>, label: &str) {
         if !self.has_carets {
-            return (!label.is_empty())
-                .then(|| frame.aside(label))
-                .unwrap_or_default();
+            return if label.is_empty() {
+                Default::default()
+            } else {
+                frame.aside(label)
+            };
         }
         let length = columns.end.min(frame.room()).saturating_sub(columns.start);
         let carets = " ".repeat(columns.start) + &"^".repeat(length.max(1)) + " ";

@@ -40,7 +40,7 @@ pub fn context(client: &Client, reference: &str) -> Option<PathBuf> {
 /// The absolute path of the Dockerfile that a record calls `name`.
 pub fn dockerfile(client: &Client, reference: &str, name: &str) -> Option<PathBuf> {
     let state = state(client, reference)?;
-    let given = Some(&*state.dockerfile_path).filter(|path| *path != "");
+    let given = Some(&*state.dockerfile_path).filter(|path| !path.is_empty());
     let path = state.local_path.join(given.unwrap_or(Path::new(name)));
     Some(path).filter(|path| path.is_absolute() && path.ends_with(name))
 }

@@ -49,7 +49,7 @@ impl Tree for CommitFiles {
     fn names_in(&self, folder: &str) -> Vec<String> {
         let folder = path_within(&self.top, folder);
         let mut names = self.find(|path| {
-            let rest = if folder? == "" {
+            let rest = if folder?.is_empty() {
                 path
             } else {
                 path_within(folder?, path)?
