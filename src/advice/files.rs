@@ -12,8 +12,9 @@ use crate::cause::{CauseKind, Location};
 use crate::dockerfile::{Keyword, Source};
 use crate::image::{Found, Ignored, Image, may_hold_secrets};
 use crate::manifests::Format;
+use crate::secrets::Masker;
 use crate::shell::Builtin;
-use crate::text::{base_name, path_within, resolved};
+use crate::text::{base_name, folder_of, path_within, resolved};
 
 /// Where the error's own `path:line` is in the project.
 pub fn location(situation: &Situation, calls: &Calls) -> Option<Location> {
@@ -92,15 +93,22 @@ fn read(situation: &Situation, image: &Image, path: &str) -> Option<(Source, usi
 
 pub fn missing(situation: &Situation, calls: &Calls) -> Option<Fix> {
     let ((dockerfile, index), subject) = (situation.whole()?, situation.subject()?);
-    // A module's path starts at the file that imports it.
-    (situation.kind() != CauseKind::ModuleMissing || subject.starts_with('/')).then_some(())?;
     let image = situation.image_at(index)?;
+    // A module's path starts at the file that imports it.
+    if situation.kind() == CauseKind::ModuleMissing && !subject.starts_with('/') {
+        return subject
+            .starts_with('.')
+            .then(|| other_case(situation, calls, &image))?;
+    }
     let path = absolute(&image, calls, subject)?;
     if image.find(&path).is_some() {
         return interpreter(situation, calls, &read(situation, &image, &path)?.0);
     }
     if let Some(ignored) = image.ignored(&path) {
         return let_in(situation, &ignored);
+    }
+    if let Some(fix) = lost_folder(calls) {
+        return Some(fix);
     }
     let stage = dockerfile.instructions[index].stage;
     let last = dockerfile
@@ -138,13 +146,13 @@ pub fn missing(situation: &Situation, calls: &Calls) -> Option<Fix> {
     };
     let source = source
         .as_deref()
+        .filter(|it| !holds_secrets(situation, it))
         .zip(context)
         .and_then(|(file, context)| path_within(context, file));
     let is_plain = |it: &&str| {
-        !may_hold_secrets(it)
-            && [*it, &path]
-                .iter()
-                .all(|it| !it.contains([' ', '$', '"', '\'', '*', '[', '?']))
+        [*it, &path]
+            .iter()
+            .all(|it| !it.contains([' ', '$', '"', '\'', '*', '[', '?']))
     };
     let splice = source.filter(is_plain).map(|source| {
         let target = path_within(image.working_folder(), &path)
@@ -183,30 +191,98 @@ pub fn uncopied(situation: &Situation) -> Option<Fix> {
     )
 }
 
-fn let_in(
-    situation: &Situation,
-    Ignored {
+fn let_in(situation: &Situation, ignored: &Ignored) -> Option<Fix> {
+    let Ignored {
         path,
+        in_tree,
         rules_file,
         line,
-    }: &Ignored,
-) -> Option<Fix> {
+    } = ignored;
     let rules = situation.tree.read(rules_file)?;
     let summary = format!("`{path}` is kept out of the build by {}:{line}", rules.name);
-    if may_hold_secrets(path) {
-        let hint =
-            "pass it with `--mount=type=secret`, so that it stays out of the image".to_owned();
-        return Some(Fix::new(hint, None).because(CauseKind::FileMissing, summary));
-    }
-    let splice = Splice::insert(&rules, rules.text.trim_end().len(), format!("\n!{path}"));
-    let is_plain = !path.contains(['*', '[', '?', '\n']);
-    Some(
+    let above = Vec::from_iter(rules.text.lines().take(*line as usize));
+    let mut section = above.iter().rev().take_while(|it| !it.trim().is_empty());
+    let is_called_secret =
+        section.any(|it| it.starts_with('#') && it.split(' ').any(may_hold_secrets));
+    // Someone meant this very file, so a pattern that is too wide is not the fault.
+    let is_meant = above
+        .last()
+        .is_some_and(|it| base_name(it.trim()) == base_name(path))
+        && situation.tree.is_file(in_tree);
+    let fix = if is_called_secret || holds_secrets(situation, in_tree) {
+        let hint = "pass it with `--mount=type=secret`, so that it stays out of the image";
+        Fix::new(hint.to_owned(), None)
+    } else if is_meant {
+        Fix::new(
+            "remove that line, unless the file must stay out of the image".to_owned(),
+            None,
+        )
+    } else {
+        let splice = Splice::insert(&rules, rules.text.trim_end().len(), format!("\n!{path}"));
+        let is_plain = !path.contains(['*', '[', '?', '\n']);
         Fix::new(
             format!("let it in with `!{path}`"),
             is_plain.then_some(splice),
         )
-        .because(CauseKind::FileMissing, summary),
-    )
+    };
+    Some(fix.because(CauseKind::FileMissing, summary))
+}
+
+/// By its name, its content, or the names in it if it is a folder.
+fn holds_secrets(situation: &Situation, in_tree: &str) -> bool {
+    let shows_one = |file: Source| {
+        let mut masker = Masker::default();
+        masker.learn(&file.text);
+        masker.mask(&file.text) != file.text
+    };
+    may_hold_secrets(in_tree)
+        || situation.tree.read(in_tree).is_some_and(shows_one)
+        || (situation.tree.names_in(in_tree).iter()).any(|it| may_hold_secrets(it))
+}
+
+/// `./header` for `Header.tsx` works on the file systems of macOS and Windows.
+fn other_case(situation: &Situation, calls: &Calls, image: &Image) -> Option<Fix> {
+    let subject = situation.subject()?;
+    let place = situation
+        .explanation
+        .place
+        .as_ref()
+        .map(|it| it.path.as_str());
+    let importer = absolute(image, calls, situation.value("importer").or(place)?)?;
+    let (Found::File { path, .. }, _) = image.find(&importer)? else {
+        return None;
+    };
+    let (mut found, mut differs) = (folder_of(&path).to_owned(), false);
+    for part in subject.split('/').filter(|it| *it != ".") {
+        let names = situation.tree.names_in(&found);
+        let spelt = |name: &str| {
+            Some(name.get(..part.len())?.to_owned()).filter(|it| {
+                it.eq_ignore_ascii_case(part) && (name == it || name[it.len()..].starts_with('.'))
+            })
+        };
+        let name = match part {
+            ".." => part,
+            _ => names
+                .iter()
+                .filter(|it| spelt(it).is_some())
+                .max_by_key(|it| it.starts_with(part))?,
+        };
+        differs |= !name.starts_with(part);
+        found = resolved(&found, name);
+    }
+    let name = situation.tree.name_of(&found);
+    let summary = format!("`{subject}` differs in case from `{name}`, which matters on Linux");
+    let hint = "spell the import as the file is spelt, or rename the file with `git mv`";
+    differs.then(|| Fix::new(hint.to_owned(), None).because(CauseKind::ModuleMissing, summary))
+}
+
+/// An earlier step ends in a `cd`, which lasts only as long as its step.
+fn lost_folder(calls: &Calls) -> Option<Fix> {
+    let call = calls.earlier.iter().rfind(|it| !it.is_in_failed_step)?;
+    let folder = call.arguments().first()?.literal()?;
+    let place = call.place().filter(|_| call.command().is(Builtin::Cd))?;
+    let hint = format!("the `cd` on {place} ends with its step: write `WORKDIR {folder}` instead");
+    Some(Fix::new(hint, None))
 }
 
 /// The shell says "not found" of a script that is there.

@@ -110,26 +110,74 @@ pub fn runtime(situation: &Situation, wanted: Option<&str>) -> Option<Fix> {
         wanted.bytes().all(|it| it.is_ascii_digit() || it == b'.') && numbers(wanted).len() == 3;
     let version = Some(if is_exact { wanted } else { versions[nearest] })
         .filter(|it| *it != tagged.version)?;
-    let variants =
-        tagged
-            .variants()
-            .into_iter()
-            .filter_map(|variant| match Release::named_in(variant) {
-                Some(release) => {
-                    (!release.is_gone && nearest >= current && !is_exact).then_some(variant)
-                }
-                None if variant.starts_with("alpine") => Some("alpine"),
-                None => Some(variant),
-            });
-    let new = tagged.with(version, &Vec::from_iter(variants));
-    Some(Fix::new(
-        format!(
-            "move from `{}` to `{}`",
-            short_image(image),
-            short_image(&new)
-        ),
-        retag(situation, &new)?,
-    ))
+    let keeps = |release: &Release| !release.is_gone && nearest >= current && !is_exact;
+    let moved = |own: &Tagged| {
+        let variants =
+            own.variants()
+                .into_iter()
+                .filter_map(|variant| match Release::named_in(variant) {
+                    Some(release) => keeps(release).then_some(variant),
+                    None if variant.starts_with("alpine") => Some("alpine"),
+                    None => Some(variant),
+                });
+        own.with(version, &Vec::from_iter(variants))
+    };
+    let left = tagged
+        .variants()
+        .into_iter()
+        .find_map(Release::named_in)
+        .filter(|it| !keeps(it));
+    let follows = |other: &str| {
+        let is_twin = |it: &Tagged| {
+            it.runtime.subject == tagged.runtime.subject && it.series() == tagged.series()
+        };
+        match Tagged::of(other).filter(is_twin) {
+            Some(twin) => Some(Some(moved(&twin))),
+            None => left.is_some_and(|it| is_on(other, it)).then_some(None),
+        }
+    };
+    Some(move_together(situation, image, &moved(&tagged), follows))
+}
+
+fn is_on(image: &str, release: &Release) -> bool {
+    Release::of_image(image).is_some_and(|it| it.name == release.name)
+}
+
+/// What one stage builds, another runs, so their images must stay in step. `follows` says whether
+/// another image has to move too, and then where to, if that is known.
+fn move_together(
+    situation: &Situation,
+    image: &str,
+    new: &str,
+    follows: impl Fn(&str) -> Option<Option<String>>,
+) -> Fix {
+    let mut hint = format!(
+        "move from `{}` to `{}`",
+        short_image(image),
+        short_image(new)
+    );
+    let mut splices = retag(situation, new);
+    let mut seen = vec![image.to_owned()];
+    if let Some((dockerfile, _)) = situation.whole() {
+        let scope = dockerfile.with_arguments(situation.arguments);
+        for written in dockerfile
+            .instructions
+            .iter()
+            .filter_map(|it| it.base_image())
+        {
+            let other = substitute(written, scope.globals());
+            let Some(target) = follows(&other).filter(|_| !seen.contains(&other)) else {
+                continue;
+            };
+            hint += &format!(", and `{}` with it", short_image(&other));
+            let own = target.and_then(|it| retag_written(situation, written, &it));
+            splices = splices
+                .zip(own)
+                .map(|(all, own)| all.into_iter().chain(own).collect());
+            seen.push(other);
+        }
+    }
+    Fix::new(hint, splices.unwrap_or_default())
 }
 
 /// The same distribution or language on a release that is not gone, or else the archive.
@@ -145,20 +193,14 @@ pub fn release(situation: &Situation, calls: &Calls) -> Option<Fix> {
     let (dockerfile, index) = situation.whole()?;
     let is_tied = situation.ancestry().iter().any(|(_, it)| is_named(it));
     (!is_named(&dockerfile.instructions[index])).then_some(())?;
-    let moved = gone
-        .successor()
-        .filter(|_| !is_tied)
-        .and_then(|next| on_release(image, gone, next));
-    if let Some((new, splices)) = moved.and_then(|new| Some((new.clone(), retag(situation, &new)?)))
+    if let Some(next) = gone.successor().filter(|_| !is_tied)
+        && let Some(new) = on_release(image, gone, next)
     {
-        return Some(Fix::new(
-            format!(
-                "move from `{}` to `{}`",
-                short_image(image),
-                short_image(&new)
-            ),
-            splices,
-        ));
+        let follows = |other: &str| is_on(other, gone).then(|| on_release(other, gone, next));
+        let fix = move_together(situation, image, &new, follows);
+        if !fix.splices.is_empty() {
+            return Some(fix);
+        }
     }
     let rewrites_sources =
         |word: String| word.ends_with("/etc/apt/sources.list") || word.contains("archive.debian");
@@ -209,8 +251,8 @@ fn on_release(image: &str, gone: &Release, next: &Release) -> Option<String> {
             number
         };
         let slim = if tag.contains("-slim") { "-slim" } else { "" };
-        let is_it = Release::of_image(image).is_some_and(|it| it.name == gone.name);
-        return is_it.then(|| format!("{}{new}{slim}", &image[..image.len() - tag.len()]));
+        return is_on(image, gone)
+            .then(|| format!("{}{new}{slim}", &image[..image.len() - tag.len()]));
     }
     let tagged = Tagged::of(image).filter(|_| name == "debian")?;
     let oldest = series_of(tagged.runtime, tagged.runtime.oldest_supported?)?;
@@ -230,11 +272,16 @@ fn on_release(image: &str, gone: &Release, next: &Release) -> Option<String> {
 
 /// Changes each `FROM` that names the stage's image, or the `ARG` that it takes a part from.
 pub fn retag(situation: &Situation, new: &str) -> Option<Vec<Splice>> {
+    let mut ancestry = situation.ancestry().into_iter();
+    retag_written(
+        situation,
+        ancestry.find_map(|(_, it)| it.base_image())?,
+        new,
+    )
+}
+
+fn retag_written(situation: &Situation, written: &str, new: &str) -> Option<Vec<Splice>> {
     let (dockerfile, _) = situation.whole()?;
-    let written = situation
-        .ancestry()
-        .into_iter()
-        .find_map(|(_, it)| it.base_image())?;
     let replace = |instruction: &Instruction, old: &str, new: &str| {
         let at =
             instruction.span.start + dockerfile.source.text[instruction.span.clone()].rfind(old)?;

@@ -20,6 +20,20 @@ pub fn command(situation: &Situation, calls: &Calls, name: &str) -> Option<Fix> 
             .iter()
             .any(|it| name.strip_prefix(it) == Some(base_name(name)));
     let name = is_usual.then(|| base_name(name))?;
+    let own = situation
+        .base_images
+        .iter()
+        .find_map(|it| Family::of_image(it));
+    if let Some((asked, own)) = Family::of_program(name).zip(own)
+        && asked != own
+    {
+        let hint = format!(
+            "`{name}` is for {}: use `{}` here, with this distribution's names for the packages",
+            asked.users(),
+            own.installer()
+        );
+        return Some(Fix::new(hint, None));
+    }
     let brings_it = |call: &&Call| {
         let is_download = matches!(
             call.profile.role,
@@ -132,7 +146,7 @@ pub fn provide(
     };
     if let Some(install) = installs.iter().find(|it| has(it, names[0])) {
         let hint = format!(
-            "{} installs `{}` already: check the search path, and that nothing removes it",
+            "{} installs `{}` already: check that it succeeded, that nothing removes the package, and the search path",
             install.place()?,
             names[0]
         );
@@ -189,7 +203,6 @@ pub fn renamed(situation: &Situation, calls: &Calls) -> Option<Fix> {
         .of_step()
         .find(|it| Family::of_program(it.program()).is_some() && it.has(subject))?;
     let family = Family::of_program(call.program())?;
-    family.successor(subject)?;
     let is_refusal =
         |line: &&str| sounds_like_error(line) || line.ends_with("):") || line.contains("No ");
     let refusals = Vec::from_iter(situation.recent_output().filter(is_refusal));
@@ -222,6 +235,11 @@ pub fn renamed(situation: &Situation, calls: &Calls) -> Option<Fix> {
             changes.push(change);
         }
         added.extend(new);
+    }
+    (!changes.is_empty()).then_some(())?;
+    if family.successor(subject).is_none() {
+        changes.push(format!("no `{subject}`: find its name, or drop it"));
+        splices.clear();
     }
     let splices = splices.into_iter().collect::<Option<Vec<_>>>();
     Some(Fix::new(

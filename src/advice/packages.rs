@@ -37,7 +37,11 @@ impl Family {
     }
 
     pub fn of_image(image: &str) -> Option<Self> {
-        let has = |words: &[&str]| words.iter().any(|word| base_name(image).contains(word));
+        let path = image
+            .split_once('/')
+            .filter(|(host, _)| host.contains('.'))
+            .map_or(base_name(image), |(_, path)| path);
+        let has = |words: &[&str]| words.iter().any(|word| path.contains(word));
         let name = base_name(image).split([':', '@']).next()?;
         match () {
             () if has(APK_IMAGES) => Some(Self::Apk),
@@ -55,6 +59,10 @@ impl Family {
     /// Who uses it, for a hint that has to name several.
     pub fn users(self) -> &'static str {
         ["Debian, Ubuntu", "Alpine", "Fedora, RHEL"][self as usize]
+    }
+
+    pub fn installer(self) -> &'static str {
+        ["apt-get install", "apk add", "dnf install"][self as usize]
     }
 
     /// The packages to install, with spaces between them.

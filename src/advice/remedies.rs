@@ -99,6 +99,12 @@ fn apply(remedy: Remedy, situation: &Situation, calls: &Calls) -> Option<Fix> {
     let provide =
         |table, key: Option<&str>| install::provide(situation, calls, &[(table, key?)], None);
     match remedy {
+        Remedy::Command
+            if subject? == "sudo"
+                && let Some(fix) = shell::without_sudo(situation, calls) =>
+        {
+            Some(fix)
+        }
         Remedy::Command => install::command(situation, calls, subject?),
         Remedy::Header => provide("header", subject),
         Remedy::Link => provide("link", subject?.strip_prefix("-l")),
@@ -127,8 +133,8 @@ fn apply(remedy: Remedy, situation: &Situation, calls: &Calls) -> Option<Fix> {
         Remedy::Download => options::download(calls),
         Remedy::Folder => options::folder(situation, calls, true),
         Remedy::Existing => options::folder(situation, calls, false),
-        Remedy::Root => shell::root(situation),
-        Remedy::Owner => shell::owner(situation),
+        Remedy::Root => shell::root(situation, calls),
+        Remedy::Owner => shell::owner(situation, calls),
         Remedy::Bash => shell::bash(situation, calls),
         Remedy::LineEnds => shell::line_ends(situation),
         Remedy::HeredocEnd => shell::shift(situation),

@@ -1,6 +1,6 @@
 //! Mends how a step is run: its shell, its user, its variables and its line ends.
 
-use super::calls::{Calls, file_of, written};
+use super::calls::{Call, Calls, file_of, written};
 use super::dockerfile;
 use super::edit::Splice;
 use super::install;
@@ -8,7 +8,7 @@ use super::packages::Family;
 use super::situation::{Fix, Situation};
 use crate::cause::CauseKind;
 use crate::dockerfile::{Instruction, Keyword, RunForm, Source};
-use crate::shell::{SourceId, Span};
+use crate::shell::{Builtin, SourceId, Span};
 use crate::text::{base_name, path_within};
 
 pub fn bash(situation: &Situation, calls: &Calls) -> Option<Fix> {
@@ -65,9 +65,23 @@ pub fn bash(situation: &Situation, calls: &Calls) -> Option<Fix> {
     })
 }
 
-pub fn root(situation: &Situation) -> Option<Fix> {
+pub fn root(situation: &Situation, calls: &Calls) -> Option<Fix> {
     let (dockerfile, index) = situation.whole()?;
     let (_, user) = dockerfile.unprivileged_user(index)?;
+    // What the rest of the step makes would then belong to root.
+    let is_systems = |call: &Call| {
+        let words = call.command().all_words().skip(1).map(|it| it.outline());
+        Family::of_program(call.program()).is_some()
+            || call.command().is(Builtin::Set)
+            || call.command().span == calls.failing[0].command().span
+            || { words }.all(|it| it.starts_with('-') || is_system_path(&it))
+    };
+    if !calls.of_step().all(is_systems) {
+        let hint = format!(
+            "move that command to a step of its own, between `USER root` and `USER {user}`"
+        );
+        return Some(Fix::new(hint, None));
+    }
     let hint = format!("run this step as root, and go back to `{user}` after it");
     let around = [
         dockerfile::before(dockerfile, index, "USER root"),
@@ -77,14 +91,11 @@ pub fn root(situation: &Situation) -> Option<Fix> {
 }
 
 /// The step's user may not write to a path.
-pub fn owner(situation: &Situation) -> Option<Fix> {
+pub fn owner(situation: &Situation, calls: &Calls) -> Option<Fix> {
     let ((dockerfile, index), path) = (situation.whole()?, situation.subject()?);
     let (_, user) = dockerfile.unprivileged_user(index)?;
-    if ["/usr", "/etc", "/var/lib", "/var/cache"]
-        .iter()
-        .any(|it| path_within(it, path).is_some())
-    {
-        return root(situation);
+    if is_system_path(path) {
+        return root(situation, calls);
     }
     let hint = format!(
         "the step runs as `{user}`: give that user the folder first, with `chown` before `USER`, or with `COPY --chown={user}`"
@@ -179,4 +190,30 @@ pub fn shift(situation: &Situation) -> Option<Fix> {
         .split_once("))")?;
     let hint = "BuildKit takes the `<<` in `$((...))` for a heredoc: write the shift without spaces, as `1<<2`, or as a multiplication";
     sum.contains("<<").then(|| Fix::new(hint.to_owned(), None))
+}
+
+fn is_system_path(path: &str) -> bool {
+    (["/usr", "/etc", "/var/lib", "/var/cache"].iter()).any(|it| path_within(it, path).is_some())
+}
+
+/// A step that runs as root has no use for `sudo`, and any other could not install it.
+pub fn without_sudo(situation: &Situation, calls: &Calls) -> Option<Fix> {
+    let (dockerfile, index) = situation.whole()?;
+    dockerfile
+        .unprivileged_user(index)
+        .is_none()
+        .then_some(())?;
+    let mut splices = Vec::new();
+    for call in calls.of_step() {
+        if let [first, next, ..] = &*call.command().words
+            && first.literal() == Some("sudo")
+        {
+            let is_plain = next.literal().is_some_and(|it| !it.starts_with('-'));
+            let span = Span::new(first.span.source, first.span.start..next.span.start);
+            let (file, range) = written(&call.script, span).filter(|_| is_plain)?;
+            splices.push(Splice::new(&file, range, ""));
+        }
+    }
+    let hint = "drop `sudo`: without a `USER`, a step runs as root".to_owned();
+    (!splices.is_empty()).then(|| Fix::new(hint, splices))
 }

@@ -123,11 +123,15 @@ fn mended<'a>(lines: &[&'a str]) -> Cow<'a, str> {
     let text = back.next().map_or("", |it| it.trim_end_matches(' '));
     match text.split_once("...E: ") {
         Some((_, error)) => format!("E: {error}").into(),
-        None if text.starts_with(": ") && back.take(3).any(|line| line.ends_with('E')) => {
+        None if text.starts_with(": ") && back.take(3).any(|line| has_stray_e(line)) => {
             format!("E{text}").into()
         }
         None => text.into(),
     }
+}
+
+fn has_stray_e(line: &str) -> bool {
+    line.ends_with('E') || line.starts_with('E') && line.ends_with("...")
 }
 
 impl<'a> Line<'a> {

@@ -71,7 +71,9 @@ fn continuation(lines: &[Line], at: usize, kind: CauseKind) -> impl Iterator<Ite
             && !line.text.contains(": ");
         match line.role {
             Role::Excerpt | Role::Frame => is_about_code,
-            Role::Noise | Role::Warning | Role::Progress | Role::Closing => false,
+            // A rule of dashes parts a test's name from its trace.
+            Role::Noise => is_test && next <= at + 2,
+            Role::Warning | Role::Progress | Role::Closing => false,
             Role::Plain | Role::Marked | Role::Suspect | Role::Error => {
                 let is_detail = line.indent > lines[at].indent
                     || above.text.ends_with(':')
@@ -83,7 +85,7 @@ fn continuation(lines: &[Line], at: usize, kind: CauseKind) -> impl Iterator<Ite
     let block = (at + 1..lines.len()).take_while(goes_on);
     let is_gutter = |sign| " |│0123456789".contains(sign);
     let has_words = move |&it: &usize| !lines[it].text.chars().all(is_gutter);
-    let told = block.filter(|&it| lines[it].role != Role::Frame);
+    let told = block.filter(|&it| !matches!(lines[it].role, Role::Frame | Role::Noise));
     told.filter(has_words).take(MAX_CONTINUATION)
 }
 

@@ -6,7 +6,8 @@ use crate::advice::{self, Situation, Unnoticed};
 use crate::blame::{Certainty, Verdict};
 use crate::cause::{self, CauseInput, Explanation, Fact};
 use crate::compare::Comparison;
-use crate::grammar::lists::causes::INDEX_UPDATES;
+use crate::dockerfile::Keyword;
+use crate::grammar::lists::causes::{INDEX_UPDATES, SIGNS_OF_SCRIPTS};
 use crate::log::Exit;
 use crate::report::{Failure, Warning};
 use crate::script::Script;
@@ -134,10 +135,15 @@ fn never_updates_index(script: &Script) -> bool {
     let ancestry = script
         .origin()
         .map_or(Vec::new(), |it| it.dockerfile.ancestry(it.instruction));
-    let updates = |text: &str| INDEX_UPDATES.iter().any(|word| text.contains(word));
+    let has_any = |words: &[&str], text: &str| words.iter().any(|word| text.contains(word));
+    let may_update = |text: &str| has_any(INDEX_UPDATES, text) || has_any(SIGNS_OF_SCRIPTS, text);
     ancestry.iter().any(|it| it.base_image().is_some())
-        && !script.texts().any(updates)
-        && !ancestry.iter().any(|it| updates(&it.whole_text()))
+        && match script.has_files() {
+            true => !script.texts().any(|it| has_any(INDEX_UPDATES, it)),
+            false => !may_update(script.text()),
+        }
+        && !(ancestry.iter().filter(|it| it.keyword == Keyword::Run))
+            .any(|it| may_update(&it.whole_text()))
 }
 
 /// What the step printed before the failing command, and what that command printed.

@@ -12,6 +12,7 @@ const MAX_GLOB_MATCHES: usize = 2000;
 pub struct Ignored {
     /// From the top of its context.
     pub path: String,
+    pub in_tree: String,
     /// The tree's path of the ignore file, and its line that decides.
     pub rules_file: String,
     pub line: u32,
@@ -53,10 +54,11 @@ impl<'a> ContextFolder<'a> {
     /// A file or a folder that is there, and that the builder does not get.
     pub fn ignored(&self, path: &str) -> Option<Ignored> {
         let (rules_file, rule) = self.rule_against(path)?;
-        let is_there =
-            self.tree.is_file(&format!("{}{path}", self.folder)) || !self.names_in(path).is_empty();
+        let in_tree = format!("{}{path}", self.folder);
+        let is_there = self.tree.is_file(&in_tree) || !self.names_in(path).is_empty();
         is_there.then(|| Ignored {
             path: path[1..].to_owned(),
+            in_tree,
             rules_file: rules_file.to_owned(),
             line: rule.line,
         })

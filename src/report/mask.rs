@@ -25,6 +25,9 @@ impl Masker {
                 .any(|it| is_secret(&it.old) || is_secret(&it.new))
             {
                 failure.edits.clear();
+                failure
+                    .notes
+                    .push("the edit is left out, since its line holds a secret".to_owned());
             }
             self.mask_quotations(failure);
             for change in &mut failure.changes {

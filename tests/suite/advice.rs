@@ -65,6 +65,84 @@ fn no_edit_rests_on_a_guess_or_breaks_a_line() {
 }
 
 #[test]
+fn no_edit_does_harm_further_on() {
+    let copy = "FROM a\nCOPY . .\nRUN load app.json";
+    let lacks = "load: app.json: No such file or directory";
+    let key =
+        "{\"private_key\": \"-----BEGIN PRIVATE KEY-----\\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\"}";
+    let ignoring = |text, rules| {
+        advice(
+            copy,
+            &[("app.json", text), (".dockerignore", rules)],
+            lacks,
+            1,
+        )
+    };
+    let sdk = "error NETSDK1045: The current .NET SDK does not support targeting .NET 9.0.";
+    let denied =
+        "E: Could not open lock file /var/lib/dpkg/lock-frontend - open (13: Permission denied)";
+    insta::assert_snapshot!([
+        ignoring(key, "*.json"),
+        ignoring("{}", "# Credentials\n*.json"),
+        ignoring("{}", "app.json"),
+        all(&[
+            ("FROM example.org/dotnet/aspnet:8.0\nFROM example.org/dotnet/sdk:8.0\nRUN dotnet build", sdk, 1),
+            ("FROM debian:buster\nFROM rust:1.75-buster\nRUN cargo build", "feature `edition2024` is required", 101),
+            ("FROM debian\nUSER app\nRUN apt-get install -y jq && mkdir cache", denied, 100),
+        ])
+    ].concat());
+}
+
+#[test]
+fn common_slips_are_named() {
+    let sources = [("src/App.tsx", ""), ("src/parts/Header.tsx", "")];
+    let unresolved = "Could not resolve \"./parts/header\" from \"src/App.tsx\"";
+    let script = [("s.sh", "#!/bin/sh -e\napt-get install -y jq\n")];
+    let stray =
+        "EBuilding dependency tree...\nReading state information...\n: Unable to locate package jq";
+    insta::assert_snapshot!(
+        [
+            advice(
+                "FROM node\nCOPY . .\nRUN vite build",
+                &sources,
+                unresolved,
+                1
+            ),
+            advice("FROM debian\nCOPY s.sh /\nRUN /s.sh", &script, stray, 100),
+            advice(
+                "FROM debian\nCOPY s.sh /bin/\nRUN s.sh",
+                &script,
+                "/bin/sh: 1: s.sh: Permission denied",
+                127
+            ),
+            all(&[
+                (
+                    "FROM debian\nRUN sudo make && sudo make install",
+                    "/bin/sh: 1: sudo: not found",
+                    127
+                ),
+                (
+                    "FROM alpine\nRUN apt-get update",
+                    "/bin/sh: apt-get: not found",
+                    127
+                ),
+                (
+                    "FROM debian\nRUN cd /app\nRUN cat list",
+                    "cat: list: No such file or directory",
+                    1
+                ),
+                (
+                    "FROM example.org/ubi9/nodejs-20-minimal\nRUN git log",
+                    NO_GIT,
+                    127
+                ),
+            ])
+        ]
+        .concat()
+    );
+}
+
+#[test]
 fn what_is_missing_is_installed_in_the_file_s_own_style() {
     insta::assert_snapshot!(all(&[
         (

@@ -31,7 +31,8 @@ impl Arguments {
             return Ok(nothing("the build passes, so there is nothing to fix"));
         };
         let patch = &repair.patch;
-        match patch.printable() {
+        let printable = patch.printable();
+        match &printable {
             Some(text) => print(text).context("cannot write the patch")?,
             None => say("the patch is not printed, since the lines around its edits hold a secret"),
         }
@@ -45,11 +46,16 @@ impl Arguments {
                 return Ok(ExitCode::SUCCESS);
             }
             Ending::Passed => {
-                say("the step passes with this patch; `--write` or `git apply` applies it");
+                say(match printable {
+                    Some(_) => {
+                        "the step passes with this patch; `--write` or `git apply` applies it"
+                    }
+                    None => "the step passes with the patch; `--write` applies it",
+                });
                 return Ok(ExitCode::SUCCESS);
             }
             Ending::NoEdit(report) if patch.file_count() == 0 => {
-                (report, "there is no mechanical edit for this failure")
+                (report, "there is no edit to try for this failure")
             }
             Ending::NoEdit(report) => (
                 report,

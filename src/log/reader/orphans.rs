@@ -5,7 +5,7 @@ use crate::log::StepStatus;
 use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::syntax::line;
-use crate::log::syntax::paste::{bare_heading, is_elision};
+use crate::log::syntax::paste::{bare_heading, is_elision, is_prose};
 
 /// How many of the latest steps are searched for one that lacks its output.
 const MAX_SEARCHED: usize = 64;
@@ -77,6 +77,16 @@ fn without_prose(lines: &[String], author: Author) -> &[String] {
     let first = lines.iter().position(is_timed);
     match first.zip(lines.iter().rposition(is_timed)) {
         Some((first, last)) => &lines[first..=last],
-        None => lines.rsplit(is_border).next().unwrap_or_default(),
+        None => {
+            let said = lines.iter().rposition(|line| !line.trim().is_empty());
+            let said = &lines[..said.map_or(0, |last| last + 1)];
+            let paragraph = said.rsplit(is_border).next().unwrap_or_default();
+            let is_apart = said.len() < lines.len() && author == Author::Unknown;
+            if is_apart && is_prose(paragraph) {
+                &[]
+            } else {
+                paragraph
+            }
+        }
     }
 }

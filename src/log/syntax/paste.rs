@@ -3,6 +3,8 @@
 use super::{line, name};
 use crate::dockerfile::StepName;
 use crate::grammar::lists::log::ELISION_WORDS;
+use crate::grammar::lists::log::PROSE_WORDS;
+use crate::text::sounds_like_error;
 
 /// What people write where they have left lines out: `...`, `[snip]`, `(40 lines omitted)`.
 pub fn is_elision(line: &str) -> bool {
@@ -31,4 +33,19 @@ pub fn bare_heading(line: &str) -> Option<StepName> {
 
 pub fn is_sign_of_step(line: &str) -> bool {
     line::timed(line.trim_start()).is_some() || bare_heading(line).is_some()
+}
+
+/// A person's words, a heading, a Dockerfile or a typed command, rather than a program's output.
+pub fn is_prose(paragraph: &[String]) -> bool {
+    let is_personal = |line: &String| {
+        line.starts_with(['$', '#', '*'])
+            || super::name::after_keyword(line).is_some()
+            || (line.split([' ', '\'', ',']))
+                .any(|word| PROSE_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+    };
+    let is_lead_in = |last: &String| last.trim_end().ends_with(':');
+    let is_telling = |line: &String| sounds_like_error(line) || line.contains(['[', '/']);
+    paragraph.last().is_some_and(is_lead_in)
+        || paragraph.iter().any(is_personal)
+        || !paragraph.iter().any(is_telling)
 }
