@@ -209,9 +209,9 @@ pub fn without_sudo(situation: &Situation, calls: &Calls) -> Option<Fix> {
             && first.literal() == Some("sudo")
         {
             let is_plain = next.literal().is_some_and(|it| !it.starts_with('-'));
-            let span = Span::new(first.span.source, first.span.start..next.span.start);
-            let (file, range) = written(&call.script, span).filter(|_| is_plain)?;
-            splices.push(Splice::new(&file, range, ""));
+            let (file, range) = written(&call.script, first.span).filter(|_| is_plain)?;
+            let end = file.text.len() - file.text[range.end..].trim_start_matches(' ').len();
+            splices.push(Splice::new(&file, range.start..end, ""));
         }
     }
     let hint = "drop `sudo`: without a `USER`, a step runs as root".to_owned();

@@ -159,6 +159,21 @@ impl Course<'_> {
             .iter()
             .map(|visit| evidence.site(visit.site).command);
         let visited: FxHashSet<CommandId> = visited.collect();
+        // A file that calls itself is not followed there, and may have run any of its commands.
+        let script = evidence.script;
+        let recurs = |source| {
+            let mut calls = script.lookups.iter().flat_map(|it| &it.calls);
+            let own = Vec::from_iter(
+                self.run
+                    .iter()
+                    .map(|it| evidence.site(it.site))
+                    .filter(|it| it.source == source),
+            );
+            calls.any(|(call, entry)| {
+                entry.source == source && own.iter().any(|it| it.words.words == call.words)
+            })
+        };
+        let recursive = Vec::from_iter(script.files().map(|(it, _)| it).filter(|&it| recurs(it)));
         let mut is_ruled_out: BTreeMap<CommandId, bool> = BTreeMap::new();
         for (id, site) in (0..).zip(&evidence.graph.sites) {
             let is_later = self
@@ -173,7 +188,10 @@ impl Course<'_> {
                             .first()
                             .is_none_or(|outer| !loops.contains(outer))
                 });
-            if site.is_command() && !visited.contains(&site.command) {
+            if site.is_command()
+                && !recursive.contains(&site.source)
+                && !visited.contains(&site.command)
+            {
                 *is_ruled_out.entry(site.command).or_insert(true) &= self.is_fully_traced
                     && site.traced == Traced::Yes
                     || is_later && !site.around.in_trap;
@@ -215,7 +233,7 @@ fn swallowed(inference: &Inference, run: &[Visit], culprit: Option<CommandId>) -
         let is_broken_test = visit.phase == Phase::Reported
             && site.purpose == Purpose::Run
             && evidence.command(visit.site).kind != Kind::Simple;
-        let tolerance = match Tolerance::at(site, &evidence.graph) {
+        let tolerance = match Tolerance::at(site, &evidence.graph, evidence.script) {
             _ if !is_own || has_twin || !is_new => continue,
             Tolerance::Caught if is_broken_test => Tolerance::TakenForFalse,
             Tolerance::Caught if !gives_up => continue,

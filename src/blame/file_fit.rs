@@ -45,8 +45,11 @@ pub fn of(inference: &Inference, culprit: SiteId, is_misfit: bool) -> FileFit {
 
     let is_unconfirmed = |visit: &Visit| {
         let file = script.file(source(visit));
-        file.is_some_and(|file| matches!(file.provenance, Provenance::Assumed(_)))
-            && !in_files().any(|other| source(other) == source(visit) && is_seen(other))
+        let is_unseen =
+            || !in_files().any(|other| source(other) == source(visit) && is_seen(other));
+        file.is_some_and(|it| {
+            it.doubt.is_some() || matches!(it.provenance, Provenance::Assumed(_)) && is_unseen()
+        })
     };
     let at = inference.last_visit(&run, evidence.site(culprit).command);
     let mut rest = run[at.unwrap_or(0)..].iter();
@@ -56,7 +59,9 @@ pub fn of(inference: &Inference, culprit: SiteId, is_misfit: bool) -> FileFit {
     FileFit {
         changed: (named_in_vain(evidence).or(edited).or(broken))
             .or_else(|| traced_otherwise(evidence, culprit)),
-        is_unsure: goes_on || firsts.any(|visits| is_unconfirmed(&visits[0])),
+        is_unsure: goes_on
+            || at.is_some_and(|at| rests_on_line_number(inference, &run[at]))
+            || firsts.any(|visits| is_unconfirmed(&visits[0])),
         shows_culprit: !goes_on && at.is_some_and(|at| is_seen(&run[at])),
     }
 }
@@ -96,6 +101,24 @@ fn contradicts(inference: &Inference, visit: &Visit) -> bool {
     runs_alone
         && (evidence.records.starts_otherwise(own, site.command)
             || starts_nothing && foreign.any(|it| it.depth == own.depth))
+}
+
+/// `line 3: cd: /a: No such file` fits any `cd "$B"` that an edit has moved to line 3.
+fn rests_on_line_number(inference: &Inference, visit: &Visit) -> bool {
+    let (evidence, site) = (inference.evidence, inference.evidence.site(visit.site));
+    let is_on_disk = (evidence.script.file(site.source))
+        .is_some_and(|it| it.provenance.project_file().is_some());
+    let said = visit
+        .error()
+        .and_then(|at| evidence.shell_wrote(inference.proof.lines[at]));
+    let command = evidence.command(visit.site);
+    let has_open_operand = command.builtin().is_some()
+        && command
+            .words
+            .last()
+            .is_some_and(|it| it.literal().is_none());
+    let is_vague = matches!(said, Some(FromShell::Message(it)) if has_open_operand || !it.spells_out(site.command));
+    is_on_disk && is_vague && visit.record().is_none()
 }
 
 /// The culprit's file, if it must have traced, and the whole trace is of commands that it lacks.

@@ -67,6 +67,11 @@ enum LineFit {
 }
 
 impl Message {
+    /// It has a word of the command, rather than what a variable may stand for.
+    pub fn spells_out(&self, command: CommandId) -> bool {
+        (self.fits.iter()).any(|fit| fit.command == command && fit.naming >= Naming::AsWritten)
+    }
+
     /// The phase that it puts a command in if it is about that command, and how well it fits.
     pub fn after(&self, site: &Site, phase: Phase) -> Option<(Phase, MessageFit)> {
         let found = self

@@ -12,6 +12,7 @@ use super::verdict::{Basis, Certainty, Descent, Execution, RowState, Suspect, Sw
 use super::viterbi::{Visit, last_visit, search};
 use crate::log::Exit;
 use crate::probes::{ProbeLog, ProbedRun};
+use crate::shell::Builtin;
 use crate::shell::syntax::CommandId;
 use crate::text::sounds_like_error;
 
@@ -236,8 +237,10 @@ impl FittingRun<'_> {
                 self.evidence.site(visit.site),
                 self.evidence.command(visit.site),
             );
-            let is_program =
-                site.purpose != Purpose::Internal && !command.is_test() && !command.gives_up();
+            let is_program = site.purpose != Purpose::Internal
+                && !command.is(Builtin::Wait)
+                && !command.is_test()
+                && !command.gives_up();
             let is_new = found.iter().all(|known| known.command != site.command);
             let Some(run) = self.seen(visit).filter(|_| is_program && is_new) else {
                 continue;
@@ -254,7 +257,7 @@ impl FittingRun<'_> {
             };
             found.push(Swallowed {
                 command: site.command,
-                tolerance: Tolerance::at(site, &self.evidence.graph),
+                tolerance: Tolerance::at(site, &self.evidence.graph, self.evidence.script),
                 output,
             });
         }

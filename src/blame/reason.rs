@@ -3,6 +3,7 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::graph::{Exemption, Graph, Site};
+use crate::script::Script;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reason {
@@ -127,15 +128,26 @@ pub enum Tolerance {
 }
 
 impl Tolerance {
-    pub(super) fn at(site: &Site, graph: &Graph) -> Self {
+    pub(super) fn at(site: &Site, graph: &Graph, script: &Script) -> Self {
         match site.around.exemption {
             Some(Exemption::Tested) => Self::Caught,
             Some(Exemption::Pipe) => Self::Pipe,
             Some(Exemption::Substitution) => Self::Substitution,
             Some(Exemption::List) => Self::List,
             Some(Exemption::Inherited) if site.options.errexit => Self::ErrexitSuspended,
-            _ if !site.around.substituted_into.is_empty() => Self::Substitution,
-            _ if graph.sites.iter().any(|other| other.options.errexit) => Self::ErrexitOff,
+            _ if (site.around.substituted_into.iter())
+                .any(|it| script.source_of(*it) == site.source) =>
+            {
+                Self::Substitution
+            }
+            _ if site.options.errexit => Self::Caught,
+            _ if graph
+                .sites
+                .iter()
+                .any(|other| other.source == site.source && other.options.errexit) =>
+            {
+                Self::ErrexitOff
+            }
             _ => Self::NoErrexit,
         }
     }

@@ -50,6 +50,8 @@ impl Suspects<'_> {
         }
         if site.command == ranked.command {
             suspect.name = self.name(ranked, &run);
+            suspect.fails_silently = self.inference.models.at(ranked.site).profile.fails_silently
+                >= failure::NOTABLY_SILENT;
             suspect.handled = evidence.is_handled(ranked.ending);
             let last = self.inference.last_visit(&run, ranked.command);
             if last.is_some_and(|at| !run[at].failed())

@@ -107,6 +107,8 @@ pub struct Suspect {
     pub loop_turn: Option<u32>,
     /// A later `exit` chose the code.
     pub handled: bool,
+    /// It often fails without a word, as `grep -q` does.
+    pub fails_silently: bool,
     pub calls: Vec<CommandId>,
     /// The part of its heredoc or quoted script that a traceback or the output points at.
     pub inner_line: Option<Span>,
@@ -162,6 +164,7 @@ impl Suspect {
             seconds: None,
             loop_turn: None,
             handled: false,
+            fails_silently: false,
             calls: Vec::new(),
             inner_line: None,
             last_traced: None,

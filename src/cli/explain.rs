@@ -1,5 +1,6 @@
 //! `runblame [FILE...]`, and the options that every command with a report shares.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -59,7 +60,7 @@ pub struct Options {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let context = self.options.context()?;
+        let mut context = self.options.context()?;
         let log = read::logs(&self.files)?;
         let report = self.options.report(&context, &log, Vec::new())?;
         if report.outcome.is_none() && report.findings.is_empty() {
@@ -67,6 +68,15 @@ impl Arguments {
         }
         self.options.output.print(&report)?;
         if self.record {
+            let written = |path: &PathBuf| {
+                path.metadata()
+                    .ok()
+                    .filter(Metadata::is_file)?
+                    .modified()
+                    .ok()
+            };
+            let last = self.files.iter().filter_map(written).max();
+            context.project.built_at = last.and_then(|time| time.try_into().ok());
             self.options.baselines.record(&context, &log)?;
         }
         Ok(ExitCode::SUCCESS)

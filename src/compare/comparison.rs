@@ -277,8 +277,8 @@ impl Comparison {
         let arguments = good.arguments.as_deref().unwrap_or_default();
         masker.learn_build_parts(&good.run.steps, arguments, &dockerfiles);
         for versions in &self.files.versions {
-            masker.learn_file(versions.old.whole());
-            masker.learn_file(versions.new.whole());
+            masker.learn_unshown_file(versions.old.whole());
+            masker.learn_unshown_file(versions.new.whole());
         }
         let quotes_trace =
             |it: &Difference| matches!(it.kind, ChangeKind::Value | ChangeKind::Branch);

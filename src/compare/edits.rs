@@ -167,12 +167,12 @@ fn join_moves(mut edits: Vec<Edit>) -> Vec<Edit> {
     let text = |quote: &Option<Quote>| quote.as_ref().map(|quote| flat(quote.text()));
     let mut removed: rustc_hash::FxHashMap<_, _> = (0..edits.len())
         .filter(|&index| edits[index].kind == EditKind::Removed)
-        .map(|index| (text(&edits[index].before), index))
+        .map(|index| (text(&edits[index].before), (index, edits[index].old)))
         .collect();
     let mut is_kept = vec![true; edits.len()];
     for edit in edits.iter_mut().filter(|edit| edit.kind == EditKind::Added) {
-        if let Some(index) = removed.remove(&text(&edit.after)) {
-            (edit.kind, is_kept[index]) = (EditKind::Moved, false);
+        if let Some((index, old)) = removed.remove(&text(&edit.after)) {
+            (edit.kind, edit.old, is_kept[index]) = (EditKind::Moved, old, false);
         }
     }
     let mut is_kept = is_kept.into_iter();

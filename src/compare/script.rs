@@ -34,6 +34,12 @@ pub fn differences(
             difference.commands.extend(inside);
             difference.weight = ADDED_WEIGHT;
         }
+        // What it did is now missing above its new place.
+        if let (EditKind::Moved, Some(was), Some(now)) = (edit.kind, edit.old, edit.new)
+            && old.syntax[was].span.start < new.syntax[now].span.start
+        {
+            difference.from = new.root(new.source_of(now)).first_command();
+        }
         if edit.kind == EditKind::Label {
             let guard = edit.new.and_then(|id| dependencies.guard(id));
             difference.commands.extend(guard);

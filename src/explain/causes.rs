@@ -20,7 +20,7 @@ impl<Files: ProjectFiles> Context<Files> {
         // Short of a proof, a command that seems to have printed nothing may have had its lines mixed up.
         let verdict = diagnosis.deepest().filter(|it| match it.certainty {
             Certainty::Proven => true,
-            Certainty::Likely => !it.output.is_empty(),
+            Certainty::Likely => !it.output.is_empty() || it.suspects[0].fails_silently,
             Certainty::Guess => false,
         });
         let message = failure.message.as_deref();

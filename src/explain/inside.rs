@@ -4,7 +4,7 @@ use super::diagnosis::Diagnosis;
 use super::failure::{candidate, earlier_failure, rounded, shown_script};
 use crate::blame::Level;
 use crate::report::{Failure, Frame};
-use crate::script::{Provenance, Script};
+use crate::script::{Doubt, Provenance, Script};
 use crate::secrets::Masker;
 use crate::shell::SourceId;
 use crate::shell::syntax::CommandId;
@@ -30,12 +30,12 @@ pub fn describe(diagnosis: &Diagnosis, masker: &Masker, failure: &mut Failure) -
     };
     for level in &deep.levels()[1..] {
         let frame = frame(script, level, quoted(level.command))?;
-        if frame.assumed {
-            let name = &frame.file;
-            failure.notes.push(format!(
-                "`{name}` is assumed to be the script that ran, by its name"
-            ));
-        }
+        let name = &frame.file;
+        failure.notes.extend(match script.file(script.source_of(level.command))?.doubt {
+            Some(Doubt::Rewritten) => Some(format!("the build changes `{name}` before it runs, so its lines may differ from these")),
+            Some(Doubt::Context) => Some(format!("`{name}` is assumed to be the script that ran; name the build's context with --context to be sure")),
+            None => (frame.assumed).then(|| format!("`{name}` is assumed to be the script that ran, by its name")),
+        });
         failure.inside.push(frame);
     }
     let last = failure.inside.last_mut()?;

@@ -1,16 +1,18 @@
 //! Finds the script files that a step's commands call, and adds them to its script.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::assumed::{Fetches, namesake};
 use super::calls::{CalledFile, Reader};
 use super::file_kinds::may_hold_secrets;
+use super::handling::Handling;
 use super::layout::{Found, Image};
 use super::tree::Tree;
 use crate::dockerfile::{Keyword, substitute};
 use crate::grammar::lists::project::USUAL_SEARCH_PATH;
-use crate::script::{Call, Entry, Origin, Provenance, Runner, Script, ScriptFile};
+use crate::script::{Call, Doubt, Entry, Origin, Provenance, Runner, Script, ScriptFile};
 use crate::shell::syntax::{CommandId, Word};
 use crate::shell::{Interpreter, invocation};
 use crate::text::{Mapped, UNKNOWN, resolved};
@@ -28,6 +30,8 @@ pub struct ScriptFinder<'a> {
     /// The log shows CRLF, so a file's own are not just the checkout's.
     keeps_crlf: bool,
     earlier: OnceCell<Vec<Script>>,
+    /// Of the files that were found, but may not be shown.
+    pub secret_texts: RefCell<BTreeSet<String>>,
 }
 
 /// A command that the script reaches, with its words filled in.
@@ -53,6 +57,7 @@ impl<'a> ScriptFinder<'a> {
             knowledge: Knowledge::default(),
             keeps_crlf,
             earlier: OnceCell::new(),
+            secret_texts: RefCell::default(),
         }
     }
 
@@ -84,7 +89,12 @@ impl<'a> ScriptFinder<'a> {
         let (last, before) = reached.split_last()?;
         let called = CalledFile::of(&last.call, &self.knowledge)?;
         let mut paths = called.paths().into_iter();
-        let found = paths.find_map(|path| self.file_at(path, script, before))?;
+        let mut found = paths.find_map(|path| self.file_at(path, script, before))?;
+        match self.handling(&found, before) {
+            Some(Handling::Replaces) => return None,
+            Some(Handling::Rewrites) => found.file.doubt = Some(Doubt::Rewritten),
+            None => {}
+        }
         self.enter(script, called, found)
     }
 
@@ -98,11 +108,41 @@ impl<'a> ScriptFinder<'a> {
         let fetches = || self.fetches(reached);
         let in_tree = namesake(&called, self.tree, fetches, &self.knowledge)?;
         // Its neighbours are then found by the rest of this path.
-        let found = self.project_file(format!("{UNKNOWN}{in_tree}"), &in_tree, true)?;
+        let mut found = self.project_file(format!("{UNKNOWN}{in_tree}"), &in_tree, true)?;
+        let is_lent = |image: &Image| called.paths().iter().any(|it| image.may_be_lent(it));
+        found.file.doubt = self
+            .image
+            .as_ref()
+            .is_some_and(is_lent)
+            .then_some(Doubt::Context);
         self.enter(script, called, found)
     }
 
+    /// The most that commands did to a file between its `COPY` and its call.
+    fn handling(&self, found: &Candidate, before: &[Reached]) -> Option<Handling> {
+        let path =
+            Some(&found.file.path).filter(|_| found.file.provenance != Provenance::Written)?;
+        let image = self.image.as_ref()?;
+        let copied_at = image.find(path).map(|(_, instruction)| instruction);
+        let later = (self.earlier_scripts().iter())
+            .filter(|it| it.origin().map(|it| it.instruction) > copied_at);
+        let by_steps = later
+            .flat_map(|it| &it.syntax.commands)
+            .filter_map(|command| {
+                let words = Vec::from_iter(command.words.iter().map(Word::outline));
+                let files = Vec::from_iter(command.files().map(Word::outline));
+                Handling::of(&words, &files, image.working_folder(), path)
+            });
+        let by_own = (before.iter())
+            .filter_map(|it| Handling::of(&it.call.words, &it.files, &it.call.folder, path));
+        by_steps.chain(by_own).max()
+    }
+
     fn enter(&self, script: &mut Script, called: CalledFile, found: Candidate) -> Option<Entry> {
+        if (found.file.provenance.project_file()).is_some_and(may_hold_secrets) {
+            self.secret_texts.borrow_mut().insert(found.text);
+            return None;
+        }
         let runner = match called.reader {
             _ if found.text.contains('\0') => return None,
             Reader::Caller => Runner::Caller,
@@ -166,10 +206,7 @@ impl<'a> ScriptFinder<'a> {
     }
 
     fn project_file(&self, path: String, in_tree: &str, is_assumed: bool) -> Option<Candidate> {
-        let source = self
-            .tree
-            .read(in_tree)
-            .filter(|_| !may_hold_secrets(in_tree))?;
+        let source = self.tree.read(in_tree)?;
         Some(Candidate {
             file: ScriptFile {
                 path,
@@ -179,6 +216,7 @@ impl<'a> ScriptFinder<'a> {
                 },
                 expanded: false,
                 is_mounted: false,
+                doubt: is_assumed.then_some(Doubt::Context),
             },
             text: match self.keeps_crlf {
                 true => source.text,
@@ -242,6 +280,7 @@ fn written(script: &Script, writer: CommandId, path: String) -> Option<Candidate
             provenance: Provenance::Written,
             expanded: document.expanded,
             is_mounted: false,
+            doubt: None,
         },
         text: document.text.text.clone(),
         origin: origin.map(|origin| Origin {
@@ -266,6 +305,7 @@ fn inline(image: &Image, instruction: usize, index: usize, path: String) -> Cand
             provenance: Provenance::Inline,
             expanded: heredoc.expands,
             is_mounted: false,
+            doubt: None,
         },
         text: text.text.clone(),
         origin: Some(Origin {

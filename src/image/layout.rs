@@ -87,6 +87,15 @@ impl<'a> Image<'a> {
         self.find_in(&self.own, path)
     }
 
+    /// An image, or a named context that is not known, is copied to this path.
+    pub fn may_be_lent(&self, path: &str) -> bool {
+        let mut named =
+            (self.own.transfers.iter()).filter(|it| matches!(it.supply, Supply::Named(_)));
+        named.any(|it| {
+            self.contexts.of(&it.supply).is_empty() && path_within(&it.target, path).is_some()
+        })
+    }
+
     /// What would be at an absolute path, but for an ignore file.
     pub fn ignored(&self, path: &str) -> Option<Ignored> {
         self.own.transfers.iter().rev().find_map(|transfer| {

@@ -6,6 +6,7 @@ mod contexts;
 mod copies;
 mod file_kinds;
 mod finder;
+mod handling;
 mod ignore;
 mod intake;
 mod layout;

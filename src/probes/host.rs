@@ -79,8 +79,12 @@ impl<'a> Host<'a> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+@".contains(c);
         let is_known = matches!(file.provenance, Provenance::Project(_) | Provenance::Inline);
         let has_commands = self.script.root(source).first_command().is_some();
-        (is_known && has_commands && !file.expanded && file.path.chars().all(is_plain))
-            .then_some(())?;
+        (is_known
+            && file.doubt.is_none()
+            && has_commands
+            && !file.expanded
+            && file.path.chars().all(is_plain))
+        .then_some(())?;
         Self {
             source,
             form: Form::File,

@@ -169,7 +169,7 @@ pub struct Candidate {
     /// The line of its heredoc that a traceback names, or the command of its `sh -c` script that the
     /// output points at.
     pub inner_line: Option<InnerLine>,
-    /// For a script that was not read: the command that its own trace points at.
+    /// For a script that was not read: the last command of its own trace, less any clean-up.
     pub last_traced: Option<String>,
 }
 

@@ -17,6 +17,16 @@ pub struct ScriptFile {
     pub expanded: bool,
     /// A mount of the step lends it.
     pub is_mounted: bool,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why the container may have run another text. Nothing in such a file is proven or probed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    /// A command such as `sed -i` works on it first.
+    Rewritten,
+    /// It can have come from another folder.
+    Context,
 }
 
 /// How a file came into the container.
@@ -66,6 +76,8 @@ pub struct Lookups {
     pub globs: FxHashMap<String, Vec<String>>,
     /// Each file, with a command that runs it.
     pub callers: BTreeSet<(SourceId, CommandId)>,
+    /// The texts of sourced files such as `.env`, which are for the masker alone.
+    pub secret_texts: BTreeSet<String>,
 }
 
 impl Provenance {

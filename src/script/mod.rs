@@ -8,6 +8,6 @@ mod process;
 mod rebuild;
 mod rows;
 
-pub use calls::{Call, Entry, Lookups, Provenance, Runner, ScriptFile};
+pub use calls::{Call, Doubt, Entry, Lookups, Provenance, Runner, ScriptFile};
 pub use model::{Extent, Origin, Script};
 pub use process::FailedProcess;

@@ -7,13 +7,16 @@ use std::rc::Rc;
 use rustc_hash::FxBuildHasher;
 
 use super::disclosed::Disclosed;
+use super::disclosed::is_plainly_harmless;
 use super::flow::SecretFlow;
 use super::masker::Masker;
 use super::names::is_secret_name;
 use super::sourced_files::OutputWalk;
 use super::trace::TracedScript;
+use super::values::{is_harmless, is_key_fingerprint};
 use crate::blame::{self, BlameInput, Verdict};
 use crate::dockerfile::{Dockerfile, Keyword, Mount, from_step_name};
+use crate::grammar::lists::secrets::names::SECRET_ADDRESSES;
 use crate::log::{Build, Step};
 use crate::script::Script;
 use crate::shell::references;
@@ -111,9 +114,47 @@ impl Masker {
         self.learn_dummies(text);
     }
 
+    /// The same for a file that no log has shown, so that a name such as `SIGNING_KEY` is enough.
+    pub fn learn_unshown_file(&mut self, text: &str) {
+        self.learn_file(text);
+        self.learn_assigned(text, |name| {
+            is_secret_name(name)
+                || SECRET_ADDRESSES
+                    .iter()
+                    .any(|it| name.to_ascii_lowercase().contains(it))
+        });
+    }
+
     fn learn_script_files(&mut self, script: Option<&Script>) {
         let files = script.into_iter().flat_map(Script::texts).skip(1);
         files.for_each(|text| self.learn_file(text));
+        let lookups = script.and_then(|it| it.lookups.as_ref());
+        for text in lookups.into_iter().flat_map(|it| &it.secret_texts) {
+            self.learn(text);
+            self.learn_assigned(text, |_| true);
+        }
+    }
+
+    /// The values of lines such as `export NAME=value`, unless they are plainly harmless.
+    fn learn_assigned(&mut self, text: &str, is_suspect: impl Fn(&str) -> bool) {
+        for (start, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            let name = start.rsplit([' ', '\t']).next().unwrap_or(start);
+            let value = value
+                .split(" #")
+                .next()
+                .unwrap_or(value)
+                .trim()
+                .trim_matches(['"', '\'']);
+            let is_literal = !value.contains(['$', '`', ' '])
+                && (value.contains("://") || !is_harmless(value.as_bytes()));
+            if is_literal
+                && is_suspect(name)
+                && !is_plainly_harmless(value)
+                && !is_key_fingerprint(value.as_bytes())
+            {
+                self.learn_secret(value);
+            }
+        }
     }
 
     fn learn_dockerfile(&mut self, dockerfile: &Dockerfile) {

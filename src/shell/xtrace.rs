@@ -19,11 +19,27 @@ impl<'a> TraceLine<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
         let rest = line.trim_start_matches('+');
         let depth = line.len() - rest.len();
+        if depth > 0
+            && let Some(command) = after_place(rest)
+        {
+            return Some(Self { depth, command });
+        }
         (depth > 0 && (rest.is_empty() || rest.starts_with(' '))).then(|| Self {
             depth,
             command: rest.trim_start_matches(['+', ' ']),
         })
     }
+}
+
+/// The rest of `(lib.sh:6): retry(): make`, as a `PS4` with `$LINENO` in it writes a record.
+fn after_place(text: &str) -> Option<&str> {
+    let (place, rest) = text.trim_start().split_once(' ')?;
+    let (_, line) = place.strip_suffix([':', ')', ']'])?.rsplit_once(':')?;
+    line.trim_end_matches([')', ']']).parse::<u32>().ok()?;
+    let function = rest
+        .split_once("(): ")
+        .filter(|(name, _)| !name.contains(' '));
+    Some(function.map_or(rest, |(_, command)| command))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

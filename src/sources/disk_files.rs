@@ -23,7 +23,7 @@ pub fn listing(root: &Path, intake: &Intake, built_at: Option<Timestamp>) -> Lis
     let worktree = root
         .join(".git")
         .exists()
-        .then(|| Worktree::read(root, intake));
+        .then(|| Worktree::read(root, intake, built_at));
     let mut worktree = worktree.flatten().unwrap_or_else(|| Worktree {
         indexed: Listing::default(),
         others: vec![("/".to_owned(), Standing::Untracked)],

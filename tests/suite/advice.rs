@@ -78,7 +78,7 @@ fn no_edit_does_harm_further_on() {
             1,
         )
     };
-    let sdk = "error NETSDK1045: The current .NET SDK does not support targeting .NET 9.0.";
+    let sdk = "error NETSDK1045: The current .NET SDK does not support targeting .NET 9.0.  Either target .NET 8.0 or lower, or use a version of the .NET SDK that supports .NET 9.0.";
     let denied =
         "E: Could not open lock file /var/lib/dpkg/lock-frontend - open (13: Permission denied)";
     insta::assert_snapshot!([

@@ -89,6 +89,14 @@ impl Project {
         self
     }
 
+    /// Everything in the history.
+    pub fn stored(&self) -> String {
+        let files = std::fs::read_dir(self.sandbox.history()).unwrap();
+        files
+            .map(|it| std::fs::read_to_string(it.unwrap().path()).unwrap())
+            .collect()
+    }
+
     pub fn failure(&self, output: &str, exit_code: i32) -> Value {
         self.failure_with(&[], output, exit_code)
     }

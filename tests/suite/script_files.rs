@@ -263,3 +263,102 @@ fn a_member_of_a_pipeline_that_the_trace_never_names_did_not_fail() {
     );
     assert_eq!(failure["candidates"][0]["name"], "./first.sh");
 }
+
+#[test]
+fn a_file_that_may_not_be_the_one_that_ran_proves_nothing() {
+    let files = [("s.sh", SCRIPT), ("docker/s.sh", DECOY)];
+    let rewritten = Project::new(
+        "FROM base\nCOPY s.sh /\nRUN sed -i s/a/b/ /s.sh\nRUN /s.sh\n",
+        &files,
+    );
+    let lent = Project::new(
+        "FROM base\nCOPY --from=tools s.sh /\nRUN /s.sh\n",
+        &files[..1],
+    );
+    for (project, note) in [(rewritten, "changes `s.sh`"), (lent, "--context")] {
+        let failure = project.failure(OUTPUT, 1);
+        assert_eq!(failure["inside"][0]["certainty"], "likely");
+        assert!(failure["notes"].to_string().contains(note), "{failure:#}");
+    }
+    let replaced = Project::new(
+        "FROM base\nCOPY s.sh /\nRUN cp /other.sh /s.sh\nRUN /s.sh\n",
+        &files[..1],
+    );
+    assert!(way(&replaced.failure(OUTPUT, 1)).is_empty());
+
+    let moved = Project::new(
+        "FROM base\nCOPY s.sh /\nRUN /s.sh\n",
+        &[("s.sh", "#!/bin/bash\nset -e\ncd \"$HOME\"\n")],
+    );
+    let failure = moved.failure("/s.sh: line 3: cd: /gone: No such file or directory", 1);
+    assert_eq!(failure["inside"][0]["certainty"], "likely");
+}
+
+#[test]
+fn the_log_settles_which_folder_was_copied() {
+    let project = Project::new(
+        "FROM base\nARG KIND=a\nCOPY $KIND/ /\nRUN /s.sh\n",
+        &[("a/s.sh", DECOY), ("b/s.sh", SCRIPT)],
+    );
+    let log = project.failed_log(OUTPUT, 1).replace("$KIND", "b");
+    assert_eq!(
+        way(&project.sandbox.json(&[], log)["failures"][0]),
+        ["b/s.sh:4"]
+    );
+}
+
+#[test]
+fn a_loop_over_folders_leads_into_each() {
+    let dockerfile =
+        "FROM base\nCOPY . /f\nRUN for it in a b; do (cd /f/$it && ./s.sh) || exit 1; done\n";
+    let project = Project::new(
+        dockerfile,
+        &[("a/s.sh", "#!/bin/sh\nset -ex\ntrue\n"), ("b/s.sh", SCRIPT)],
+    );
+    assert_eq!(
+        way(&project.failure(&format!("+ true\n{OUTPUT}"), 1)),
+        ["b/s.sh:4"]
+    );
+}
+
+#[test]
+fn a_trace_with_places_in_it_is_read() {
+    let script =
+        "#!/bin/bash\nPS4='+(${BASH_SOURCE}:${LINENO}): '\nset -ex\ncheck a\ncheck b\ncheck c\n";
+    let project = Project::new("FROM base\nCOPY s.sh /\nRUN /s.sh\n", &[("s.sh", script)]);
+    let failure = project.failure("+(/s.sh:4): check a\n+(/s.sh:5): check b\nit is not so", 1);
+    assert_eq!(
+        (way(&failure), &failure["output"]),
+        (vec!["s.sh:5".to_owned()], &["it is not so"].into())
+    );
+}
+
+#[test]
+fn an_error_that_the_script_survived_is_not_the_cause_of_a_silent_failure() {
+    let files = [(
+        "s.sh",
+        "#!/bin/bash\ngit describe\necho going on\ngrep -q app /etc/passwd\n",
+    )];
+    let project = Project::new("FROM base\nCOPY s.sh /\nRUN /s.sh\n", &files);
+    let failure = project.failure("/s.sh: line 2: git: command not found\ngoing on", 1);
+    assert_eq!(way(&failure), ["s.sh:4"]);
+    assert_ne!(failure["cause"]["kind"], "command_missing");
+}
+
+#[test]
+fn what_a_sourced_file_of_secrets_sets_is_masked() {
+    let files = [
+        ("s.sh", "#!/bin/sh\n. /app.env\nset -ex\nls \"$FONTS\"\n"),
+        ("app.env", "FONTS=madeUp8812zz\n"),
+    ];
+    let project = Project::new("FROM base\nCOPY . /\nRUN /s.sh\n", &files);
+    let text = project.text(
+        &["--format", "json"],
+        "+ ls madeUp8812zz\nls: cannot access 'madeUp8812zz': No such file or directory",
+        2,
+    );
+    assert!(
+        text.contains("\"s.sh\"") && !text.contains("madeUp"),
+        "{text}"
+    );
+}

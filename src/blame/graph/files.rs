@@ -145,6 +145,7 @@ impl<'a> GraphBuilder<'a> {
         let may_run_item = |id| {
             let command = &self.script.syntax[id];
             match command.program() {
+                Some("cd" | "pushd") => command.variables().any(|it| it == variable),
                 Some(name) if self.function(name).is_some() => {
                     command.variables().any(|it| it == variable)
                 }

@@ -11,6 +11,7 @@ use crate::compare::difference::{Difference, InFile};
 use crate::compare::maskable_span::Quote;
 use crate::grammar::weights::changes::{file, read};
 use crate::image::{FileKind, Snapshot, is_document};
+use crate::text::folder_of;
 
 /// Past these, a file is only said to be edited, and only the error can tie it to the failure.
 const MAX_OPENED: usize = 16;
@@ -88,7 +89,7 @@ impl FileDifferences {
                 found.events.push(event(&file, today));
             }
         }
-        found.lower_locked_twins();
+        found.drop_locked_twins();
         Some(found)
     }
 
@@ -170,19 +171,24 @@ impl FileDifferences {
         Some(())
     }
 
-    fn lower_locked_twins(&mut self) {
+    /// A manifest shows the same change as the lock file beside it.
+    fn drop_locked_twins(&mut self) {
         let is_locked = |it: &Difference| {
             let mut paths = it.file.iter().flat_map(|file| &file.paths);
             paths.any(|path| matches!(FileKind::of(path, false), Some(FileKind::Manifest(it)) if it.is_lock))
         };
-        let (locked, listed): (Vec<_>, Vec<_>) =
-            (self.edits.iter_mut().filter(|it| it.package().is_some()))
-                .partition(|it| is_locked(it));
-        for twin in locked {
-            if listed.iter().any(|it| it.package() == twin.package()) {
-                twin.weight = file::LOCKED_TWIN_WEIGHT;
-            }
-        }
+        let place = |it: &Difference| {
+            let folder = folder_of(it.file.as_ref()?.paths.first()?);
+            Some((folder.to_owned(), it.package()?.to_owned()))
+        };
+        let listed = Vec::from_iter(
+            self.edits
+                .iter()
+                .filter(|it| !is_locked(it))
+                .filter_map(place),
+        );
+        (self.edits)
+            .retain(|it| !is_locked(it) || place(it).is_none_or(|it| !listed.contains(&it)));
     }
 }
 
@@ -273,6 +279,7 @@ fn event(file: &Changed, today: &Today) -> Difference {
     let mut difference = of_file(file, event, before, after);
     match (&file.fate, &mut difference.file) {
         (Fate::Renamed { from }, Some(in_file)) => in_file.paths.push(from.clone()),
+        (Fate::Edited, _) => difference.weight *= file::UNSEEN_WEIGHT,
         (Fate::Added, _) => difference.weight = file::ADDED_WEIGHT,
         (Fate::RunBit { is_set: true }, _) => difference.weight = file::DOCUMENT,
         _ => {}

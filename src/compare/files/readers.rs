@@ -8,6 +8,7 @@ use crate::dockerfile::substitute;
 use crate::grammar::weights::changes::read;
 use crate::image::FileKind;
 use crate::script::Script;
+use crate::shell::Builtin;
 use crate::shell::syntax::{Command, CommandId, Word};
 use crate::text::{Glob, Pattern, base_name, folder_of};
 use crate::tools::{Knowledge, Profile};
@@ -21,6 +22,8 @@ const MAX_INCLUDERS: usize = 12;
 pub struct Readers<'a, 'b> {
     today: &'a Today<'b>,
     all: Vec<Reader>,
+    /// The last names of the folders that the failed step enters.
+    entered: Vec<&'b str>,
     /// The files that commands read and that can name others, with their texts.
     includers: OnceCell<Vec<(Reading, String, String)>>,
 }
@@ -80,7 +83,18 @@ impl<'a, 'b> Readers<'a, 'b> {
             all.extend(commands.map(|it| Reader::new(who, &script, it, knowledge)));
         }
         let includers = OnceCell::new();
+        let commands = today
+            .failed
+            .linked
+            .into_iter()
+            .flat_map(|it| &it.syntax.commands);
+        let entered = commands
+            .filter(|it| it.is(Builtin::Cd))
+            .filter_map(|it| it.words.get(1)?.literal());
         Self {
+            entered: entered
+                .map(|it| base_name(it.trim_end_matches('/')))
+                .collect(),
             today,
             all,
             includers,
@@ -100,10 +114,16 @@ impl<'a, 'b> Readers<'a, 'b> {
     }
 
     fn direct(&self, path: &str) -> Reading {
-        let mut reading = Reading::default();
+        let (mut reading, folder) = (Reading::default(), base_name(folder_of(path)));
+        // After `cd web`, npm does not read `api/package.json`.
+        let is_elsewhere =
+            !folder.is_empty() && !self.entered.is_empty() && !self.entered.contains(&folder);
         for reader in &self.all {
             match (reader.who, reader.share(path)) {
                 (_, None) => {}
+                (Who::InFailedStep(id), Some(read::BY_CONVENTION)) if is_elsewhere => {
+                    reading.add(id, read::IN_FOLDER)
+                }
                 (Who::InFailedStep(id), Some(share)) => reading.add(id, share),
                 (Who::Earlier(line), Some(share)) if share >= read::BY_CONVENTION => {
                     reading.earlier_line.get_or_insert(line);

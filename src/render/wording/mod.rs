@@ -303,9 +303,12 @@ pub fn remarks(failure: &Failure, style: &Style) -> Vec<(&'static str, String)> 
     let mut remarks = Vec::new();
     let culprit = failure.candidates.first();
     let last_traced = culprit.and_then(|it| it.last_traced.as_deref());
-    remarks.extend(
-        last_traced.map(|it| ("inside it", format!("its own trace points at {}", code(it)))),
-    );
+    remarks.extend(last_traced.map(|it| {
+        (
+            "inside it",
+            format!("the last that it traced was {}", code(it)),
+        )
+    }));
     let calls = culprit.iter().flat_map(|culprit| &culprit.call_chain);
     for call in calls.rev().take(style.limit(3)) {
         let place = line(&None, call.line, call.dockerfile_line);

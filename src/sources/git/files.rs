@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::thread;
 
+use jiff::Timestamp;
+
 use super::commit::Commit;
 use super::program::ask;
 use crate::image::{Digest, FileState, Intake, Listing, Snapshot, Standing};
@@ -47,7 +49,8 @@ pub struct Worktree {
 
 impl Worktree {
     /// Git knows from its index which files are unchanged, so only the rest need be read.
-    pub fn read(root: &Path, intake: &Intake) -> Option<Self> {
+    /// What was committed after `built_at` may not be what was built, and is among the rest.
+    pub fn read(root: &Path, intake: &Intake, built_at: Option<Timestamp>) -> Option<Self> {
         let roots = intake.roots();
         let status = [
             "status",
@@ -60,6 +63,22 @@ impl Worktree {
         ];
         thread::scope(|scope| {
             let status = scope.spawn(|| ask_about(root, &status, &roots));
+            let later = scope.spawn(|| {
+                let since = format!("--since=@{} +0000", built_at?.as_second());
+                ask(
+                    root,
+                    &[
+                        "log",
+                        &since,
+                        "--no-show-signature",
+                        "--no-renames",
+                        "--name-only",
+                        "--format=",
+                        "-z",
+                    ],
+                )
+                .ok()
+            });
             let entries = ask_about(root, &["ls-files", "--stage", "-z"], &roots)?;
             let (indexed, status) = (listed(&entries, 1, intake), status.join().ok()??);
             let others = status.split('\0').filter_map(|entry| {
@@ -73,9 +92,14 @@ impl Worktree {
                     standing,
                 ))
             });
+            let later = later.join().ok()?.unwrap_or_default();
+            let later = later
+                .split('\0')
+                .map(|path| (format!("/{path}"), Standing::Edited));
+            let later = Vec::from_iter(later.filter(|(path, _)| indexed.files.contains_key(path)));
             Some(Self {
+                others: others.chain(later).collect(),
                 indexed,
-                others: others.collect(),
                 uses_sha256: entries.split(' ').nth(1).is_some_and(|id| id.len() == 64),
             })
         })

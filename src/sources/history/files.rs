@@ -13,7 +13,7 @@ const MAX_SEARCHED: usize = 2000;
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_TEXTS: usize = 100;
 const MAX_ALL_TEXT_BYTES: usize = 512 << 10;
-const MAX_LOCK_FILES: usize = 4;
+const MAX_LOCK_FILES: usize = 16;
 
 /// Paths start at the project's top, with `/`.
 #[derive(Default, Serialize, Deserialize)]

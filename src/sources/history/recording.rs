@@ -64,7 +64,8 @@ impl Recording {
         masker.learn_build_parts(&public_steps, &build.arguments, &dockerfiles);
         let scripts = teach(&mut masker, context, build, &dockerfiles, nearby);
         let mut files = taken_files(context, build, &dockerfiles, &scripts);
-        (files.iter().flat_map(|it| it.texts.values())).for_each(|text| masker.learn_file(text));
+        (files.iter().flat_map(|it| it.texts.values()))
+            .for_each(|text| masker.learn_unshown_file(text));
         let hide = |text: &str| hidden(text, &masker.mask_value(text));
         if let Some(StoredFiles {
             texts, packages, ..

@@ -214,10 +214,7 @@ fn a_file_that_may_hold_secrets_is_only_named() {
         ("settings.yaml", "key: Yy27llRq\n"),
         ("deploy.sh", &script("b27LLr1qaMn4")),
     ]);
-    let stored = std::fs::read_dir(project.sandbox.history())
-        .unwrap()
-        .map(|it| std::fs::read_to_string(it.unwrap().path()).unwrap());
-    let all = String::from_iter(stored) + &project.text(&["--format", "json"], "it broke", 1);
+    let all = project.stored() + &project.text(&["--format", "json"], "it broke", 1);
     assert!(all.contains("\".env\""), "{all}");
     for secret in ["mauve81", "ochre27", "Zx81", "Yy27", "a81KK", "b27LL"] {
         assert!(!all.contains(secret), "{secret} in {all}");
@@ -399,4 +396,83 @@ fn files_in_format_2_open_whole() {
         assert!(all.iter().any(|it| it == expected), "{all:?}");
     }
     assert_eq!(all.len(), 4, "{all:?}");
+}
+
+#[test]
+fn a_script_s_keys_are_neither_stored_nor_shown() {
+    let script = |n| {
+        format!(
+            "#!/bin/sh\nSIGNING_KEY=madeUp{n}\nSENTRY_DSN=https://example.org/madeUp{n}\nbuild {n}\n"
+        )
+    };
+    let project = Project::new(
+        "FROM base\nCOPY s.sh /\nRUN /s.sh\n",
+        &[("s.sh", &script(1))],
+    );
+    project.record().write(&[("s.sh", &script(2))]);
+    let text = project.text(&["-v", "--diff"], "error: no", 1);
+    assert!(
+        text.contains("build 2") && !text.contains("madeUp"),
+        "{text}"
+    );
+    assert!(!project.stored().contains("madeUp"));
+}
+
+#[test]
+fn a_command_that_moved_below_the_failure_is_the_cause() {
+    let project = Project::new(
+        "FROM base\nCOPY s.sh /\nRUN sh /s.sh\n",
+        &[("s.sh", "set -e\nmkdir /o\necho a\ntouch /o/x\n")],
+    );
+    project
+        .record()
+        .write(&[("s.sh", "set -e\necho a\ntouch /o/x\nmkdir /o\n")]);
+    let failure = project.failure(
+        "a\ntouch: cannot touch '/o/x': No such file or directory",
+        1,
+    );
+    let first = &failure["changes"][0];
+    assert_eq!(
+        (&first["line"], &first["related"]),
+        (&4.into(), &true.into())
+    );
+}
+
+#[test]
+fn a_package_in_the_error_beats_the_file_that_the_error_arose_in() {
+    let dockerfile =
+        "FROM base\nCOPY . .\nRUN pip install -r requirements.txt && python manage.py\n";
+    let project = Project::new(
+        dockerfile,
+        &[("requirements.txt", "kit==1.0\n"), ("manage.py", "")],
+    );
+    project
+        .record()
+        .write(&[("requirements.txt", "kit==3.0\n"), ("manage.py", "print()")]);
+    let output = "Successfully installed kit-3.0\nTraceback (most recent call last):\n  File \"/manage.py\", line 1, in <module>\nImportError: cannot import name 'quote' from 'kit'";
+    assert_eq!(
+        project.failure(output, 1)["changes"][0]["subject"],
+        "requirements.txt"
+    );
+}
+
+#[test]
+fn a_file_that_is_newer_than_the_recorded_log_is_not_taken_for_good() {
+    let project = Project::new("FROM base\nCOPY a.c /\nRUN build\n", &[("a.c", "broken")]);
+    let log = project.sandbox.write("good.log", project.passed_log(""));
+    let earlier = std::time::SystemTime::now() - std::time::Duration::from_secs(60);
+    std::fs::File::options()
+        .write(true)
+        .open(log)
+        .unwrap()
+        .set_modified(earlier)
+        .unwrap();
+    project
+        .commit("break it")
+        .sandbox
+        .text(&["--record", "good.log"], "");
+    assert_eq!(
+        project.failure("error: no", 1)["baseline"]["own_side_unchanged"],
+        false
+    );
 }
