@@ -18,7 +18,14 @@ fn main() -> Result<()> {
     let rules = files.values().filter_map(|file| file["cause"].as_array());
     let rules = Vec::from_iter(rules.flatten());
     let kinds = cause_kinds(&rules);
-    let code = [tools()?, constants("lists")?, constants("weights")?, kinds].concat();
+    let code = [
+        tools()?,
+        constants("lists")?,
+        constants("weights")?,
+        fitted()?,
+        kinds,
+    ]
+    .concat();
     let generated = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(generated.join("grammar.rs"), code)?;
     fs::write(generated.join("causes.rs"), causes(&rules))?;
@@ -29,6 +36,29 @@ fn main() -> Result<()> {
         generated.join("builder_errors.rs"),
         builder_errors()?,
     )?)
+}
+
+/// The fitted factors, and the sorted names of packages that their traits go by.
+fn fitted() -> Result<String> {
+    let (file, packages) = (read_file("fitted")?, read("packages")?);
+    let entries = |table| Value::as_object(table).into_iter().flatten();
+    let factors = entries(&file).flat_map(|(table, rows)| {
+        entries(rows)
+            .map(move |(key, value)| (format!("{table}.{key}"), value.as_f64().unwrap_or(1.0)))
+    });
+    let factors = Vec::from_iter(BTreeMap::from_iter(factors));
+    let rows = entries(&packages["provides"]).flat_map(|(_, table)| entries(table));
+    let provided = rows
+        .flat_map(|(_, row)| pairs(row))
+        .flat_map(|(_, names)| names.split(' '));
+    let retired = entries(&packages["renamed"]).flat_map(|(_, table)| entries(table));
+    let provided = Vec::from_iter(BTreeSet::from_iter(provided));
+    let retired = Vec::from_iter(BTreeSet::from_iter(retired.map(|(name, _)| name)));
+    Ok(format!(
+        "pub static FITTED: &[(&str, f64)] = &{factors:?};
+        pub static PROVIDED_PACKAGES: &[&str] = &{provided:?};
+        pub static RETIRED_PACKAGES: &[&str] = &{retired:?};"
+    ))
 }
 
 fn cause_kinds(rules: &[&Value]) -> String {

@@ -99,11 +99,12 @@ pub fn explain(log: impl std::io::Read, options: &Options) -> Result<Report, Err
     Ok(context.report(&log, &context.diagnose(&log, &baselines)))
 }
 
-/// What the tests reach into. It can change with any release.
+/// What the tests and the fitter reach into. It can change with any release.
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
     pub use crate::blame::blame_by_probes;
+    pub use crate::blame::fitting::{Rival, rivals};
     pub use crate::dockerfile::{Dockerfile, RunForm, Source};
     pub use crate::log::input::read;
     pub use crate::log::{

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::echo::printed_lines;
+use super::features::Features;
 use super::graph::{Exemption, Expansion, Graph, Purpose, Sink, Site, SiteId};
 use super::input::BlameInput;
 use crate::grammar::weights::blame::risk;
+use crate::shell::is_shell;
 use crate::shell::syntax::{CommandId, Kind};
 use crate::text::{Pattern, UNKNOWN};
 use crate::tools::{Profile, Talks};
@@ -22,6 +24,8 @@ pub struct CommandModel {
     pub prints: Vec<Pattern>,
     /// The chance that a file it is redirected to or from cannot be opened.
     pub redirect_risk: f64,
+    /// What real failures say of such a call, beyond its tool's entry.
+    pub features: Features,
 }
 
 /// The part of a site's surroundings that bears on the odds. Calls that agree in it share a model.
@@ -102,6 +106,7 @@ impl CommandModel {
             }
             _ => like("true"),
         };
+        profile.is_script |= profile.programs.last().is_some_and(|it| is_shell(it));
         let (runs, launches) = (
             site.purpose == Purpose::Run,
             site.purpose == Purpose::Launch,
@@ -126,6 +131,7 @@ impl CommandModel {
             profile,
             prints: printed_lines(site, command),
             redirect_risk: redirect_risk(&site.words.files),
+            features: Features::default(),
         }
     }
 

@@ -90,7 +90,7 @@ pub fn replay(input: &BlameInput) -> Execution {
     passed.map(execution).unwrap_or_default()
 }
 
-fn prepare<'a>(input: &BlameInput<'a>, graph: Graph) -> (Evidence<'a>, CommandModels) {
+pub fn prepare<'a>(input: &BlameInput<'a>, graph: Graph) -> (Evidence<'a>, CommandModels) {
     let mut models = CommandModels::new(&graph, input);
     prior::weigh_in_context(&mut models.all, input);
     (

@@ -149,11 +149,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn exit_code(&self) -> Option<i32> {
-        match self.exit? {
-            Exit::Code(code) => Some(code),
-            Exit::OutOfMemory => Some(137),
-            Exit::Unknown => None,
-        }
+        self.exit?.code()
     }
 
     /// Whether the script can have ended this way, given its exit code.

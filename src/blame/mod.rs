@@ -13,7 +13,10 @@ mod conclusion;
 mod echo;
 mod evidence;
 mod execution;
+mod features;
 mod file_fit;
+#[cfg(feature = "internals")]
+pub mod fitting;
 mod graph;
 mod inference;
 mod input;

@@ -3,22 +3,31 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::command_model::CommandModel;
+use super::features::{Circumstances, Features, adds_repository};
 use super::graph::{Purpose, StatusCode};
 use super::input::{BlameInput, Suspicion};
-use crate::grammar::weights::blame::{exit_code, risk, tool, usual_code};
+use crate::grammar::weights::blame::{exit_code, risk, usual_code};
+use crate::log::Exit;
 use crate::shell::syntax::{CommandId, Kind};
 use crate::tools::Role;
 
-const MAX_PACKAGES_COUNTED: usize = 30;
 const MAX_BRANCHES_COUNTED: u8 = 3;
 
 /// Adjusts the risks for what else the script does, and for what has changed in it.
 pub fn weigh_in_context(models: &mut [CommandModel], input: &BlameInput) {
     let (mut done, mut downloads) = (AlreadyDone::default(), Downloads::default());
+    let mut around = Circumstances {
+        exit_code: input.exit.and_then(Exit::code),
+        knows_base_image: !input.base_images.is_empty(),
+        follows_new_repository: false,
+    };
     for model in models {
         if model.starts_program() {
+            let words = &model.words;
+            model.features = Features::of(&words.words, &model.profile, around);
+            around.follows_new_repository |=
+                adds_repository(&words.words) || adds_repository(&words.files);
             done.discount(model);
-            model.count_packages();
             downloads.follow(model);
             done.add(model);
         }
@@ -27,8 +36,16 @@ pub fn weigh_in_context(models: &mut [CommandModel], input: &BlameInput) {
             model.profile.risk = risk::UNPARSED;
         }
         let mut suspicions = input.suspicions.iter();
-        if let Some(suspicion) = suspicions.find(|suspicion| suspicion.command == model.command) {
-            model.suspect(suspicion);
+        match suspicions.find(|suspicion| suspicion.command == model.command) {
+            Some(suspicion) => model.suspect(suspicion),
+            None if input
+                .suspicions
+                .iter()
+                .any(|it| it.risk >= risk::TELLING_CHANGE) =>
+            {
+                model.profile.risk *= risk::BESIDE_CHANGE
+            }
+            None => {}
         }
     }
 }
@@ -129,18 +146,8 @@ impl CommandModel {
         matches!(self.purpose, Purpose::Run | Purpose::Launch)
     }
 
-    /// Each package is one more thing that can be gone, though they tend to go together.
-    fn count_packages(&mut self) {
-        if self.profile.role == Some(Role::Install) {
-            let operands = self.words.words.iter().skip(self.profile.program_at + 2);
-            let packages = operands.filter(|word| !word.starts_with('-')).count();
-            let pairs = packages.clamp(2, MAX_PACKAGES_COUNTED) as f64 / 2.0;
-            let raised = self.profile.risk * pairs.powf(risk::PACKAGES_POWER);
-            self.profile.risk = raised.min(tool::MOST_RISK);
-        }
-    }
-
     fn suspect(&mut self, suspicion: &Suspicion) {
+        self.features = Features::default();
         let raised = |risk: f64, share: f64| risk + (1.0 - risk) * suspicion.risk * share;
         if self.profile.risk > 0.0 {
             self.profile.risk = raised(self.profile.risk, 1.0);
@@ -201,7 +208,7 @@ impl CommandModel {
             1.0
         };
         let branches = self.setting.branches.min(MAX_BRANCHES_COUNTED);
-        fit * reach * risk::IN_BRANCH.powi(branches.into())
+        self.features.factor() * fit * reach * risk::IN_BRANCH.powi(branches.into())
     }
 
     /// The share of its failures that end with this code.
@@ -230,6 +237,7 @@ impl CommandModel {
             126 | 127 => exit_code::NEVER_STARTS_OTHERS,
             141 if self.setting.feeds_pipe => exit_code::BROKEN_PIPE,
             141 => exit_code::BROKEN_PIPE_ELSEWHERE,
+            132 | 134 | 136 | 139 if self.profile.tool.is_none() => exit_code::CRASH_IN_UNKNOWN,
             129..=159 if listed == 0.0 && self.is_small() => exit_code::SIGNAL,
             129..=159 if listed == 0.0 => exit_code::SIGNAL_WHEN_HEAVY,
             _ => listed + unlisted.max(exit_code::UNLISTED) * usual_share(code),

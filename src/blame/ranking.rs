@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::callee::Callee;
+use super::features::fitted;
 use super::file_fit::{self, FileFit};
 use super::graph::{Ending, Site, SiteId, Traced, Way};
 use super::inference::{Inference, Standing};
@@ -53,7 +54,7 @@ pub fn rank(inference: &Inference, within: Option<CommandId>) -> Ranking {
     }
     let mut ranking: Vec<Ranked> = by_way.values().map(|endings| merged(endings)).collect();
     let power = match inference.evidence.lines.is_empty() {
-        true => weight::SHARPENING,
+        true => fitted("power.without_output"),
         false => weight::TEMPERING,
     };
     let total: f64 = ranking
@@ -167,7 +168,7 @@ fn script_in_doubt(inference: &Inference, ranking: &[Ranked]) -> Option<usize> {
 }
 
 /// Every failed ending, with its weight against the best as its `probability`.
-fn weighed_endings(inference: &Inference, within: Option<CommandId>) -> Vec<Ranked> {
+pub fn weighed_endings(inference: &Inference, within: Option<CommandId>) -> Vec<Ranked> {
     let evidence = inference.evidence;
     let endings = evidence
         .graph

@@ -92,6 +92,10 @@ pub trait Scorer {
     fn observations(&self) -> usize;
     /// If lines can be missing before this observation (or before the end), how likely that is.
     fn gap(&self, observation: usize) -> Option<f64>;
+    /// How likely a command in this phase is to go on unseen.
+    fn goes_on_unseen(&self, _: Phase) -> f64 {
+        1.0
+    }
     fn enter(&self, site: SiteId) -> EntryWeights;
     fn observe(&self, observation: usize, running: Running, step: impl FnMut(Phase, f64, LineRole));
     fn leave(&self, site: SiteId, phase: Phase, edge: &Edge) -> f64;
@@ -253,7 +257,11 @@ impl<M: Scorer> Search<'_, M> {
     fn open_gap(&mut self, weight: f64) {
         for &site in &self.active {
             let row = &mut self.rows[site as usize];
-            let best = row.iter().copied().fold(EMPTY[0], |best, cell| {
+            let cells = row.iter().zip(PHASES).map(|(&cell, phase)| Cell {
+                weight: cell.weight * self.scorer.goes_on_unseen(phase),
+                ..cell
+            });
+            let best = cells.fold(EMPTY[0], |best, cell| {
                 if cell.weight > best.weight {
                     cell
                 } else {

@@ -158,6 +158,16 @@ pub enum Exit {
     Unknown,
 }
 
+impl Exit {
+    pub fn code(self) -> Option<i32> {
+        match self {
+            Self::Code(code) => Some(code),
+            Self::OutOfMemory => Some(137),
+            Self::Unknown => None,
+        }
+    }
+}
+
 /// A failure that no command can be blamed for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BuilderError {

@@ -54,6 +54,7 @@ pub struct Tool {
     pub done: Vec<Pattern>,
     pub errors: Vec<Pattern>,
     pub argument_errors: Vec<Pattern>,
+    pub first_call_errors: Vec<Pattern>,
     pub runs: Option<Runs>,
     pub reads: Vec<Pattern>,
     pub builds: Vec<Pattern>,

@@ -64,6 +64,14 @@ impl Scorer for Odds<'_> {
         self.groups.gap(observation)
     }
 
+    fn goes_on_unseen(&self, phase: Phase) -> f64 {
+        if phase == Phase::Fatal {
+            order::RECOVERS
+        } else {
+            1.0
+        }
+    }
+
     fn enter(&self, site: SiteId) -> EntryWeights {
         self.evidence.entry(site, record::MISSING, record::NO_TRACE)
     }

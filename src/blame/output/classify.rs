@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use rustc_hash::FxHashMap;
 
 use super::names::{ArgumentNames, NameId};
-use crate::blame::command_model::CommandModel;
+use crate::blame::command_model::{CommandModel, Setting};
 use crate::shell::xtrace::TraceLine;
 use crate::text::{Pattern, sounds_like_error, speaker, tidy};
 use crate::tools::{OutputPatterns, Tool};
@@ -125,7 +125,9 @@ impl<'a> LineClassifier<'a> {
                 (&entry.errors, LineKind::Fatal, false),
                 (&entry.argument_errors, LineKind::Fatal, true),
             ];
-            if lists.iter().all(|(patterns, ..)| patterns.is_empty()) {
+            if lists.iter().all(|(patterns, ..)| patterns.is_empty())
+                && entry.first_call_errors.is_empty()
+            {
                 continue;
             }
             let patterns = OutputPatterns {
@@ -146,6 +148,12 @@ impl<'a> LineClassifier<'a> {
             for (patterns, kind, names_argument) in lists {
                 self.add(patterns, kind, names_argument, &owners);
             }
+            self.add(
+                &entry.first_call_errors,
+                LineKind::Fatal,
+                false,
+                &up_to_first_call(&owners, models),
+            );
         }
     }
 
@@ -229,6 +237,21 @@ impl<'a> LineClassifier<'a> {
         class.keep_strongest();
         class
     }
+}
+
+/// A call that follows one which surely ran keeps only a child's weak claim to the line.
+fn up_to_first_call(owners: &Owners, models: &[CommandModel]) -> Owners {
+    let surely_runs = |&(model, attribution): &(usize, Attribution)| {
+        let Setting {
+            branches,
+            decides_branch,
+            ..
+        } = models[model].setting;
+        attribution != Attribution::Child && branches == 0 && !decides_branch
+    };
+    let first = owners.iter().position(surely_runs).unwrap_or(owners.len());
+    let weakened = |(at, &(model, own))| (model, if at > first { Attribution::Child } else { own });
+    owners.iter().enumerate().map(weakened).collect()
 }
 
 impl LineClass {

@@ -43,6 +43,8 @@ pub struct LineGroup {
     pub is_sudden: bool,
     /// It repeats the step's first line, as a tool does each time it is called.
     pub starts_over: bool,
+    /// The program in whose traceback it is: `flask`, below `File "/opt/venv/bin/flask", line 5`.
+    traceback_of: Option<String>,
     /// By command model.
     pub fits: Vec<GroupFit>,
     /// For each pipeline, the best fit among its members, if the line is no error.
@@ -87,13 +89,28 @@ pub fn groups(
         is_notable,
     );
     let (mut groups, mut restarts) = (Vec::<Observed<LineGroup>>::new(), 0);
-    let mut childs_call = None;
+    let (mut childs_call, mut traceback_of) = (None, None);
     for Observed { item: line, gap } in lines.items {
         if let Some(traced) = TraceLine::parse(text(line)) {
             let record = evidence.record_at(line);
             let is_childs = record.is_none_or(|record| !record.is_scripts_own || record.depth > 1);
             childs_call = traced.command.split(' ').next().filter(|_| is_childs);
         }
+        let starts_traceback = text(line).starts_with("Traceback (");
+        if starts_traceback {
+            let next = evidence
+                .lines
+                .get(line + 1)
+                .and_then(|it| launcher(it.text));
+            traceback_of = next.filter(|&name| {
+                models
+                    .iter()
+                    .any(|it| it.profile.programs.iter().any(|own| own == name))
+            });
+        }
+        let in_traceback = traceback_of;
+        // The exception ends it, and is the first line at the margin.
+        traceback_of = traceback_of.filter(|_| starts_traceback || text(line).starts_with(' '));
         let by_program = evidence.shell_wrote(line).is_none();
         let class = by_program.then(|| classifier.classify(text(line)));
         let starts_over = evidence.coverage != Coverage::Tail
@@ -119,6 +136,7 @@ pub fn groups(
             follows_childs_call: childs_call.is_some_and(|called| {
                 speakers.any(|names| names.iter().any(|name| name == called))
             }),
+            traceback_of: in_traceback.map(str::to_owned),
             lines: line..line + 1,
             class,
             starts_over,
@@ -163,6 +181,13 @@ fn weigh(groups: &mut [Observed<LineGroup>], models: &[CommandModel], names: &Ar
             if group.follows_childs_call && model.profile.runs_anything {
                 weight = weight.max(wording::VARIANT);
             }
+            if let Some(program) = &group.traceback_of {
+                weight = if model.profile.programs.contains(program) {
+                    wording::VARIANT
+                } else {
+                    weight.min(1.0)
+                };
+            }
             if !model.is_quiet() || weight >= 1.0 {
                 weight = damped(weight, by_wording[index]);
             }
@@ -191,6 +216,14 @@ fn damped(weight: f64, exponent: f64) -> f64 {
     } else {
         weight.powf(exponent)
     }
+}
+
+fn launcher(frame: &str) -> Option<&str> {
+    let (path, _) = frame
+        .trim_start()
+        .strip_prefix("File \"")?
+        .split_once('"')?;
+    Some(path.rsplit_once("/bin/")?.1)
 }
 
 fn is_sudden(lines: &[Line], line: usize) -> bool {
