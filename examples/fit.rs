@@ -16,12 +16,14 @@ use runblame::internals::{Rival, read, rivals};
 
 /// The share of the odds that the whole log must give one command.
 const SETTLED: f64 = 0.9;
-/// How hard each factor is drawn towards 1: about as hard as 40 failures would pull it away.
-const SMOOTHING: f64 = 10.0;
+/// How hard each factor is drawn towards 1: the inverse of its logarithm's variance.
+const SMOOTHING: f64 = 3.0;
+/// The same for one tool, of which old projects say less that still holds.
+const TOOL_SMOOTHING: f64 = 20.0;
 /// A factor needs this many projects, and this much effect, to be kept.
 const MIN_PROJECTS: usize = 10;
 const MIN_EFFECT: f64 = 0.05;
-const ROUNDS: usize = 150;
+const ROUNDS: usize = 80;
 const STEP: f64 = 0.3;
 /// One project in this many is never fitted on.
 const HELD_OUT: u32 = 4;
@@ -77,13 +79,21 @@ impl Case {
     }
 }
 
+fn smoothing(key: &str) -> f64 {
+    if key.starts_with("trait.") {
+        SMOOTHING
+    } else {
+        TOOL_SMOOTHING
+    }
+}
+
 /// Gradient ascent, in steps that shrink for each weight as its gradients add up (AdaGrad).
 fn fit<'a>(cases: &[Case], keys: impl Iterator<Item = &'a str>) -> Weights<'a> {
     let mut weights = Weights::from_iter(keys.map(|key| (key, 0.0)));
     let mut squares = weights.clone();
     for _ in 0..ROUNDS {
         let mut slopes =
-            Weights::from_iter(weights.iter().map(|(&key, it)| (key, -SMOOTHING * it)));
+            Weights::from_iter(weights.iter().map(|(&key, it)| (key, -smoothing(key) * it)));
         for case in cases {
             for (at, odds) in case.odds(&weights).into_iter().enumerate() {
                 for (key, amount) in &case.rivals[at].features {

@@ -100,7 +100,7 @@ pub fn prepare<'a>(input: &BlameInput<'a>, graph: Graph) -> (Evidence<'a>, Comma
 }
 
 fn verdict(inference: &Inference, input: &BlameInput) -> Option<Verdict> {
-    let (evidence, mut ranking) = (inference.evidence, ranking::rank(inference, input.within));
+    let (evidence, mut ranking) = (inference.evidence, ranking::rank(inference, input));
     let proof = certainty::proven(inference, &ranking);
     if let Some((only, _)) = proof {
         ranking.commands = vec![Ranked {

@@ -15,6 +15,8 @@ pub struct Circumstances {
     pub exit_code: Option<i32>,
     pub knows_base_image: bool,
     pub follows_new_repository: bool,
+    /// An earlier command has run or installed its program.
+    pub has_program: bool,
 }
 
 impl Features {
@@ -24,12 +26,20 @@ impl Features {
             "trait.has_variable",
             words.iter().any(|it| it.contains(UNKNOWN)),
         );
-        let Some(tool) = &profile.tool else {
-            return features;
-        };
-        let call = match profile.name.split_once(' ') {
-            Some((_, verb)) => format!("{} {verb}", tool.id),
-            None => tool.id.clone(),
+        if around.exit_code == Some(127) {
+            features.add("trait.not_found_and_new", !around.has_program);
+            features.add(
+                "trait.not_found_by_path",
+                words
+                    .get(profile.program_at)
+                    .is_some_and(|it| it.contains('/')),
+            );
+        }
+        let call = match (&profile.tool, profile.name.split_once(' ')) {
+            (None, _) if profile.is_script => "(script)".to_owned(),
+            (None, _) => "(program)".to_owned(),
+            (Some(tool), Some((_, verb))) => format!("{} {verb}", tool.id),
+            (Some(tool), None) => tool.id.clone(),
         };
         // What makes an update fail is the release's age, and where the image is known, so is that.
         if profile.role != Some(Role::UpdateIndex) || !around.knows_base_image {
@@ -40,7 +50,9 @@ impl Features {
                     .map(|code| (format!("exit.{call} {code}"), 1.0)),
             );
         }
-        if profile.role == Some(Role::Install) && SYSTEM_INSTALLERS.contains(&&*tool.id) {
+        let is_systems =
+            (profile.tool.as_ref()).is_some_and(|it| SYSTEM_INSTALLERS.contains(&&*it.id));
+        if profile.role == Some(Role::Install) && is_systems {
             let operands = words.iter().skip(profile.program_at + 1);
             let packages =
                 operands.filter(|it| !it.starts_with('-') && !call.ends_with(&format!(" {it}")));
@@ -83,6 +95,16 @@ impl Features {
 
     fn add(&mut self, key: &str, holds: bool) {
         self.0.extend(holds.then(|| (key.to_owned(), 1.0)));
+    }
+
+    pub fn reason(&self) -> Option<&'static str> {
+        self.0.iter().rev().find_map(|(key, _)| match &**key {
+            "trait.follows_new_repository" => {
+                Some("it installs from a repository that the step adds")
+            }
+            "trait.retired_package" => Some("it names a package that only some releases have"),
+            _ => None,
+        })
     }
 
     /// Multiplies the call's odds.

@@ -1,5 +1,6 @@
 //! What blame is given.
 
+use crate::grammar::weights::blame::risk;
 use crate::log::{Exit, Output};
 use crate::script::Script;
 use crate::shell::syntax::CommandId;
@@ -26,4 +27,12 @@ pub struct Suspicion {
     pub risk: f64,
     pub program_changed: bool,
     pub reason: String,
+}
+
+impl BlameInput<'_> {
+    pub fn has_telling_change(&self) -> bool {
+        self.suspicions
+            .iter()
+            .any(|it| it.risk >= risk::TELLING_CHANGE)
+    }
 }

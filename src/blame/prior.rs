@@ -19,12 +19,19 @@ pub fn weigh_in_context(models: &mut [CommandModel], input: &BlameInput) {
     let mut around = Circumstances {
         exit_code: input.exit.and_then(Exit::code),
         knows_base_image: !input.base_images.is_empty(),
-        follows_new_repository: false,
+        ..Circumstances::default()
     };
     for model in models {
         if model.starts_program() {
             let words = &model.words;
+            around.has_program = done.has_program(model);
             model.features = Features::of(&words.words, &model.profile, around);
+            if model.profile.reasons.is_empty() {
+                model
+                    .profile
+                    .reasons
+                    .extend(model.features.reason().map(str::to_owned));
+            }
             around.follows_new_repository |=
                 adds_repository(&words.words) || adds_repository(&words.files);
             done.discount(model);
@@ -38,13 +45,7 @@ pub fn weigh_in_context(models: &mut [CommandModel], input: &BlameInput) {
         let mut suspicions = input.suspicions.iter();
         match suspicions.find(|suspicion| suspicion.command == model.command) {
             Some(suspicion) => model.suspect(suspicion),
-            None if input
-                .suspicions
-                .iter()
-                .any(|it| it.risk >= risk::TELLING_CHANGE) =>
-            {
-                model.profile.risk *= risk::BESIDE_CHANGE
-            }
+            None if input.has_telling_change() => model.profile.risk *= risk::BESIDE_CHANGE,
             None => {}
         }
     }
@@ -60,7 +61,12 @@ struct AlreadyDone {
 }
 
 impl AlreadyDone {
+    fn has_program(&self, model: &CommandModel) -> bool {
+        (model.profile.programs.iter()).all(|name| self.programs.contains(name))
+    }
+
     fn discount(&self, model: &mut CommandModel) {
+        let has_program = self.has_program(model);
         let profile = &mut model.profile;
         let was_called = self.calls.contains(&profile.name);
         if model
@@ -74,11 +80,7 @@ impl AlreadyDone {
         if was_called && profile.risk > risk::CALLED_AGAIN_ABOVE {
             profile.risk *= risk::CALLED_AGAIN;
         }
-        if profile
-            .programs
-            .iter()
-            .all(|name| self.programs.contains(name))
-        {
+        if has_program {
             profile.missing *= match was_called {
                 true => risk::MISSING_AFTER_CALL,
                 false => risk::MISSING_AFTER_INSTALL,

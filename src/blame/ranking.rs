@@ -7,6 +7,7 @@ use super::features::fitted;
 use super::file_fit::{self, FileFit};
 use super::graph::{Ending, Site, SiteId, Traced, Way};
 use super::inference::{Inference, Standing};
+use super::input::BlameInput;
 use super::viterbi::Phase;
 use crate::grammar::weights::blame::{ranking as weight, record};
 use crate::log::Coverage;
@@ -43,10 +44,9 @@ impl Ranked {
     }
 }
 
-/// `within` is a command of the step that the failure is known to lie at or below.
-pub fn rank(inference: &Inference, within: Option<CommandId>) -> Ranking {
+pub fn rank(inference: &Inference, input: &BlameInput) -> Ranking {
     let mut by_way: BTreeMap<Way, Vec<Ranked>> = BTreeMap::new();
-    for ending in weighed_endings(inference, within) {
+    for ending in weighed_endings(inference, input.within) {
         by_way
             .entry(ending.way(inference))
             .or_default()
@@ -54,6 +54,7 @@ pub fn rank(inference: &Inference, within: Option<CommandId>) -> Ranking {
     }
     let mut ranking: Vec<Ranked> = by_way.values().map(|endings| merged(endings)).collect();
     let power = match inference.evidence.lines.is_empty() {
+        true if input.has_telling_change() => weight::SHARPENING_BY_CHANGE,
         true => fitted("power.without_output"),
         false => weight::TEMPERING,
     };

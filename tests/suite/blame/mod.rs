@@ -551,3 +551,75 @@ fn an_exit_behind_a_flag_is_not_proven_and_the_failure_is_named() {
         (&"likely".into(), &"ls /no".into())
     );
 }
+
+fn first_suspect(script: &str, output: &str, exit_code: i32) -> String {
+    let report = crate::common::report(crate::common::failed_step(
+        &format!("/bin/sh -c {script}"),
+        output,
+        exit_code,
+    ));
+    report["failures"][0]["candidates"][0]["command"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn an_install_of_staples_is_safer_than_its_update() {
+    let suspect = |install: &str| {
+        let error = crate::common::error_line(
+            &format!("/bin/sh -c apt-get update && apt-get install -y {install}"),
+            100,
+        );
+        crate::common::report(format!("ERROR: failed to solve: {error}"))["failures"][0]["candidates"][0]["name"].take()
+    };
+    assert_eq!(
+        [suspect("git curl"), suspect("git libwidget3-dev=1.2")],
+        ["apt-get update", "apt-get install"]
+    );
+}
+
+#[test]
+fn what_the_error_is_about_says_whose_it_is() {
+    let traceback = "Traceback (most recent call last):\n  File \"/venv/bin/widget\", line 5, in <module>\nImportError: no kit";
+    let berry = "➤ YN0000: ┌ Link step\n➤ YN0000: └ Completed\n➤ YN0000: · Done in 0s 90ms";
+    let apt = "Reading package lists...\nE: Unable to locate package libwidget-dev";
+    for (script, output, exit_code, expected) in [
+        (
+            "widget collect && python -m compileall .",
+            traceback,
+            1,
+            "widget collect",
+        ),
+        (
+            "dnf -y upgrade && dnf install -y git",
+            "Failed to download metadata (baseurl: x) for repository",
+            1,
+            "dnf -y upgrade",
+        ),
+        (
+            "apk upgrade && apk add git",
+            "ERROR: Not continuing due to stale/unavailable repositories.",
+            99,
+            "apk upgrade",
+        ),
+        ("yarn install && yarn build", berry, 1, "yarn build"),
+        (
+            "curl -fsS https://example.org/setup | bash && apt-get install -y git",
+            apt,
+            100,
+            "bash",
+        ),
+    ] {
+        assert_eq!(first_suspect(script, output, exit_code), expected);
+    }
+}
+
+#[test]
+fn a_fatal_error_at_the_end_of_a_cut_log_is_likely_the_end() {
+    let log = " > [2/3] RUN set -ex; curl -fO https://example.org/a; tar xf a; make:\n#5 0.1 + curl -fO https://example.org/a\n#5 0.8 curl: (22) The requested URL returned error: 404";
+    assert_eq!(
+        crate::common::report(log)["failures"][0]["certainty"],
+        "likely"
+    );
+}
