@@ -22,7 +22,10 @@ cd -- "${INPUT_WORKING_DIRECTORY:-.}" >/dev/null 2>&1
 
 trouble="runblame stopped with an error or ran out of time, as this step's log shows"
 arguments=(--format=github --record ${INPUT_DOCKERFILE:+"--dockerfile=$INPUT_DOCKERFILE"})
-if [[ -n $INPUT_LOG ]]; then
+if [[ -n $INPUT_LOG && ! -e $INPUT_LOG ]]; then
+  echo "There is no log file, so the build never started."
+  exit
+elif [[ -n $INPUT_LOG ]]; then
   arguments+=(-- "$INPUT_LOG")
 else
   arguments=(last "${arguments[@]}" "--started-after=$(start_time)" ${INPUT_BUILDER:+"--builder=$INPUT_BUILDER"})

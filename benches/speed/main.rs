@@ -3,6 +3,7 @@
 //! Needs `cat` and `rg`. Every timed run must also name the right command.
 
 mod logs;
+mod projects;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -351,12 +352,14 @@ fn check(report: &[u8]) {
 
 fn main() {
     type Section = (&'static str, fn(&Bench));
-    let sections: [Section; 6] = [
+    let sections: [Section; 8] = [
         ("small", Bench::small),
         ("large", Bench::large),
         ("memory", Bench::memory),
         ("interfaces", Bench::interfaces),
         ("history", Bench::history),
+        ("repository", Bench::repository),
+        ("scaling", Bench::scaling),
         ("run", Bench::wrapper),
     ];
     let wanted: Vec<String> = std::env::args()

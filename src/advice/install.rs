@@ -272,7 +272,12 @@ pub fn missing_lists(situation: &Situation, calls: &Calls) -> Option<Fix> {
                 .any(|it| it.outline().starts_with("/var/lib/apt/lists"))
     };
     let last = calls.earlier.iter().rfind(touches_lists);
-    if last.is_none() && situation.whole().is_none() {
+    let has_fetched = || {
+        situation
+            .recent_output()
+            .any(|it| it.starts_with("Get:") || it.starts_with("Hit:"))
+    };
+    if last.is_none() && situation.whole().is_none() && !has_fetched() {
         let hint =
             "this step does not run `apt-get update`, so the package lists may be missing or stale";
         return Some(Fix::new(hint.to_owned(), None));

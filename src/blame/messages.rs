@@ -356,6 +356,10 @@ fn line_fit(said: &ShellLine, script: &Script, site: &Site, dialect: Dialect) ->
     let Some(line) = said.line else {
         return LineFit::Right;
     };
+    let line = match site.source {
+        SourceId::STEP => line.saturating_sub(script.lines_added),
+        _ => line,
+    };
     let (command, around, inner) = (
         &script.syntax[site.command],
         &site.around,

@@ -128,6 +128,10 @@ impl Downloads {
             !word.starts_with('-') && saved.iter().any(|saved| saved.ends_with(file))
         };
         let (risk, reason) = match model.setting.upstream.and_then(|id| self.risks.get(&id)) {
+            Some(&risk) if profile.is_script => (
+                risk,
+                "it runs a download, which can change or be an error page",
+            ),
             Some(&risk) => (
                 risk,
                 "it reads a download from a pipe, so a failed download shows up here",

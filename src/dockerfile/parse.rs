@@ -1,5 +1,6 @@
 //! Splits a Dockerfile into instructions the way BuildKit does, keeping every byte's position.
 
+use std::borrow::Cow;
 use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
@@ -212,9 +213,26 @@ impl Instruction {
 
     /// The heredoc of a `RUN` that is nothing else.
     pub(super) fn simple_heredoc(&self) -> Option<&Heredoc> {
-        let opener = self.arguments.text.strip_prefix("<<")?;
-        let words = opener.trim_start_matches('-').split_whitespace().count();
+        let opener = self
+            .arguments
+            .text
+            .trim_start_matches(|c: char| c.is_ascii_digit());
+        let words = quoted_words(opener.strip_prefix("<<")?.trim_start_matches('-')).count();
         (self.heredocs.first()).filter(|_| self.keyword == Keyword::Run && words == 1)
+    }
+
+    /// What an `ONBUILD` runs in a later stage, or else itself.
+    pub fn triggered(&self) -> Cow<'_, Self> {
+        if self.keyword != Keyword::Onbuild {
+            return Cow::Borrowed(self);
+        }
+        let (keyword, flags, arguments) = split_instruction(&self.arguments);
+        Cow::Owned(Self {
+            keyword,
+            flags: flags.into(),
+            arguments,
+            ..self.clone()
+        })
     }
 
     pub fn run_form(&self) -> Option<RunForm> {
@@ -291,7 +309,7 @@ impl<'a> Lines<'a> {
 fn escape_character(text: &str) -> char {
     for (key, value) in text
         .lines()
-        .map_while(|line| line.strip_prefix('#')?.split_once('='))
+        .map_while(|line| line.trim_start().strip_prefix('#')?.split_once('='))
     {
         if key.trim().eq_ignore_ascii_case("escape") && value.trim() == "`" {
             return '`';

@@ -51,6 +51,7 @@ pub fn describe(diagnosis: &Diagnosis, named: Option<&Rc<Dockerfile>>) -> Failur
         certainty: verdict.map(|verdict| verdict.certainty),
         basis: verdict.map(|verdict| verdict.basis),
         probed: diagnosis.probed,
+        can_be_probed: !diagnosis.build.is_buildah,
         step: diagnosis.step().and_then(step),
         location: instruction_location(diagnosis, trouble),
         instruction: snippet.map(marked_lines).unwrap_or_default(),

@@ -120,8 +120,7 @@ impl<'a> ScriptFinder<'a> {
 
     /// The most that commands did to a file between its `COPY` and its call.
     fn handling(&self, found: &Candidate, before: &[Reached]) -> Option<Handling> {
-        let path =
-            Some(&found.file.path).filter(|_| found.file.provenance != Provenance::Written)?;
+        let path = (found.file.provenance != Provenance::Written).then_some(&found.file.path)?;
         let image = self.image.as_ref()?;
         let copied_at = image.find(path).map(|(_, instruction)| instruction);
         let later = (self.earlier_scripts().iter())

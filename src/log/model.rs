@@ -30,6 +30,10 @@ pub struct Build {
     /// The step that the final error names comes first. A failure that an earlier build of the
     /// same log already holds is counted there instead.
     pub failures: Vec<Failure>,
+    /// buildah ran it, as under podman.
+    pub is_buildah: bool,
+    /// It did so for the OCI format, which has no `SHELL`.
+    pub ignores_shell: bool,
     /// The whole Dockerfile. Text logs lack this and the next two: they come from a build record,
     /// or from whoever ran the build or fetched its log.
     pub dockerfile: Option<Source>,

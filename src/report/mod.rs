@@ -46,6 +46,8 @@ pub struct Failure {
     pub basis: Option<Basis>,
     /// `runblame confirm` has tried to prove it.
     pub probed: bool,
+    /// `runblame confirm` could build it again, as it cannot a build of podman's.
+    pub can_be_probed: bool,
     pub step: Option<Step>,
     /// The first candidate, or else the instruction.
     pub location: Option<Location>,

@@ -44,7 +44,7 @@ strings! {
     Failure {
         text: step, location, instruction, script, candidates, inside, output, message, hints, edits, notes,
             earlier_failures, cause, baseline, changes;
-        other: kind, exit_code, occurrences, passed_later, probed, certainty, basis
+        other: kind, exit_code, occurrences, passed_later, probed, can_be_probed, certainty, basis
     }
     Frame {
         text: file, command, script, candidates;

@@ -19,6 +19,8 @@ pub struct Script {
     pub extent: Extent,
     /// An outer shell expanded the variables in `text` before the interpreter read it.
     pub expanded: bool,
+    /// The builder put this many lines above the step's text, and the shell's messages count them.
+    pub lines_added: u32,
     /// The ARG and ENV values that are known.
     pub variables: Variables,
     /// Set when calls are followed into script files.

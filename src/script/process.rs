@@ -1,10 +1,11 @@
 //! A failed process as the log gives it, the instruction that ran it, and its script.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::model::{Extent, Script};
-use super::rebuild::{declared_shell, default_shell, plain_instruction};
-use crate::dockerfile::{Dockerfile, Instruction, RunForm, StepName, from_step_name};
+use super::rebuild::{declared_shell, default_shell, plain_instruction, shell_of};
+use crate::dockerfile::{Dockerfile, Instruction, Keyword, RunForm, StepName, from_step_name};
 use crate::log::{Build, Failure, Invocation};
 use crate::shell::{Interpreter, invocation};
 use crate::text::{CI_MASK, Mapped};
@@ -34,13 +35,17 @@ impl<'a> FailedProcess<'a> {
             Invocation::Joined(bytes) => invocation::split(&String::from_utf8_lossy(bytes)),
             Invocation::Arguments(words) => invocation::split_words(words),
             Invocation::Instruction(text) => {
-                let file = Dockerfile::of_instruction(text);
+                // buildah's error gives the exec form without its quotes.
+                let name = build.step_of(failure).map(|step| &step.name.instruction);
+                let file = Dockerfile::of_instruction(
+                    name.filter(|it| it.starts_with("RUN [\"")).unwrap_or(text),
+                );
                 let run = file.instructions.first();
                 lacks_body = run.is_some_and(|run| !run.heredocs.is_empty());
                 let text = run.map(|run| run.arguments.text.clone());
                 match run.and_then(Instruction::json_arguments) {
                     Some(words) => invocation::split_words(&words),
-                    None => (default_shell(), text.unwrap_or_default()),
+                    None => (logged_shell(build, failure), text.unwrap_or_default()),
                 }
             }
         };
@@ -113,6 +118,12 @@ impl<'a> FailedProcess<'a> {
     }
 
     fn is_run_by(&self, instruction: &Instruction) -> bool {
+        let is_trigger = self.step.is_some_and(|it| it.keyword() == Keyword::Onbuild);
+        let instruction = if is_trigger {
+            instruction.triggered()
+        } else {
+            Cow::Borrowed(instruction)
+        };
         let is_copied = |written: &Mapped| written.trace_copy(&self.command, self.is_cut).is_some();
         match instruction.run_form() {
             None => false,
@@ -140,6 +151,11 @@ impl<'a> FailedProcess<'a> {
             let shown = from_step_name(name.as_ref().unwrap_or(&self.command), &step.instruction);
             script.variables.extend(shown);
         }
+        let is_heredoc =
+            |step: &StepName| step.instruction.ends_with("...)") && step.instruction.contains("<<");
+        script.lines_added = u32::from(
+            self.build.is_buildah && self.step.is_some_and(is_heredoc) && !script.expanded,
+        );
         if let Invocation::Joined(bytes) = self.invocation {
             script.raw = raw_bytes(bytes, script.text());
         }
@@ -159,7 +175,7 @@ impl<'a> FailedProcess<'a> {
     }
 
     fn script_at(&self, dockerfile: &Rc<Dockerfile>, index: usize) -> Option<Script> {
-        let mut instruction = dockerfile.instructions[index].clone();
+        let mut instruction = dockerfile.instructions[index].triggered().into_owned();
         if let Some(line_end) = self.line_end() {
             for heredoc in &mut instruction.heredocs {
                 heredoc.body = with_line_ends(&heredoc.body, line_end);
@@ -176,7 +192,13 @@ impl<'a> FailedProcess<'a> {
             }
         }
         let shell = match &self.interpreter {
-            logged if *logged != Interpreter::None && !self.lacks_body => logged.clone(),
+            _ if self.build.ignores_shell => default_shell(),
+            logged
+                if *logged != Interpreter::None
+                    && !matches!(self.invocation, Invocation::Instruction(_)) =>
+            {
+                logged.clone()
+            }
             _ => declared_shell(dockerfile, index),
         };
         let arguments = &self.build.arguments;
@@ -196,6 +218,21 @@ impl<'a> FailedProcess<'a> {
         let line = lines.find(|line| line.ends_with('\n') && !line.contains("<<"))?;
         Some(if line.ends_with("\r\n") { "\r\n" } else { "\n" })
     }
+}
+
+/// For an error that names only the instruction.
+fn logged_shell(build: &Build, failure: &Failure) -> Interpreter {
+    let before = &build.steps[..failure.step.unwrap_or(0)];
+    let scope = build.step_of(failure).map(|step| &step.name.scope);
+    let in_stage = before
+        .iter()
+        .map(|step| &step.name)
+        .filter(|it| Some(&it.scope) == scope);
+    let last = { in_stage }
+        .rfind(|it| it.keyword() == Keyword::Shell)
+        .filter(|_| !build.ignores_shell);
+    let file = Dockerfile::of_instruction(last.map_or("", |it| &it.instruction));
+    shell_of(file.instructions.first())
 }
 
 /// Whoever shortens a command marks the place: `set -eux; ...`.

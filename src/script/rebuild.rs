@@ -143,6 +143,7 @@ impl Script {
             syntax,
             extent,
             expanded: condition.expanded,
+            lines_added: 0,
             variables: Variables::new(),
             lookups: None,
             raw: None,
@@ -162,7 +163,10 @@ pub(super) fn default_shell() -> Interpreter {
 
 pub(super) fn declared_shell(dockerfile: &Dockerfile, index: usize) -> Interpreter {
     let mut ancestry = dockerfile.ancestry(index).into_iter();
-    let declared = ancestry.rfind(|instruction| instruction.keyword == Keyword::Shell);
+    shell_of(ancestry.rfind(|instruction| instruction.keyword == Keyword::Shell))
+}
+
+pub(super) fn shell_of(declared: Option<&Instruction>) -> Interpreter {
     let words = declared.and_then(Instruction::json_arguments);
     match invocation::split(&words.unwrap_or_default().join(" ")) {
         (Interpreter::None, _) => default_shell(),

@@ -41,6 +41,7 @@ pub fn failure(script: &str, command: &str) -> Failure {
         }
     });
     Failure {
+        can_be_probed: true,
         kind: FailureKind::Run,
         message: None,
         exit_code: Some(2),

@@ -20,6 +20,7 @@ mod hostile;
 mod layers;
 mod limits;
 mod no_docker;
+mod pastes;
 mod probes;
 mod project;
 mod reading;

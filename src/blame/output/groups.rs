@@ -43,8 +43,8 @@ pub struct LineGroup {
     pub is_sudden: bool,
     /// It repeats the step's first line, as a tool does each time it is called.
     pub starts_over: bool,
-    /// The program in whose traceback it is: `flask`, below `File "/opt/venv/bin/flask", line 5`.
-    traceback_of: Option<String>,
+    /// The command models in whose traceback it can be: `flask`'s, below `File "/venv/bin/flask"`.
+    traceback_of: Vec<usize>,
     /// By command model.
     pub fits: Vec<GroupFit>,
     /// For each pipeline, the best fit among its members, if the line is no error.
@@ -89,7 +89,7 @@ pub fn groups(
         is_notable,
     );
     let (mut groups, mut restarts) = (Vec::<Observed<LineGroup>>::new(), 0);
-    let (mut childs_call, mut traceback_of) = (None, None);
+    let (mut childs_call, mut traceback_of) = (None, Vec::new());
     for Observed { item: line, gap } in lines.items {
         if let Some(traced) = TraceLine::parse(text(line)) {
             let record = evidence.record_at(line);
@@ -98,19 +98,13 @@ pub fn groups(
         }
         let starts_traceback = text(line).starts_with("Traceback (");
         if starts_traceback {
-            let next = evidence
-                .lines
-                .get(line + 1)
-                .and_then(|it| launcher(it.text));
-            traceback_of = next.filter(|&name| {
-                models
-                    .iter()
-                    .any(|it| it.profile.programs.iter().any(|own| own == name))
-            });
+            traceback_of = launched(&evidence.lines[line + 1..], models);
         }
-        let in_traceback = traceback_of;
         // The exception ends it, and is the first line at the margin.
-        traceback_of = traceback_of.filter(|_| starts_traceback || text(line).starts_with(' '));
+        let in_traceback = match starts_traceback || text(line).starts_with(' ') {
+            true => traceback_of.clone(),
+            false => std::mem::take(&mut traceback_of),
+        };
         let by_program = evidence.shell_wrote(line).is_none();
         let class = by_program.then(|| classifier.classify(text(line)));
         let starts_over = evidence.coverage != Coverage::Tail
@@ -136,7 +130,7 @@ pub fn groups(
             follows_childs_call: childs_call.is_some_and(|called| {
                 speakers.any(|names| names.iter().any(|name| name == called))
             }),
-            traceback_of: in_traceback.map(str::to_owned),
+            traceback_of: in_traceback,
             lines: line..line + 1,
             class,
             starts_over,
@@ -181,8 +175,8 @@ fn weigh(groups: &mut [Observed<LineGroup>], models: &[CommandModel], names: &Ar
             if group.follows_childs_call && model.profile.runs_anything {
                 weight = weight.max(wording::VARIANT);
             }
-            if let Some(program) = &group.traceback_of {
-                weight = if model.profile.programs.contains(program) {
+            if !group.traceback_of.is_empty() {
+                weight = if group.traceback_of.contains(&at) {
                     wording::VARIANT
                 } else {
                     weight.min(1.0)
@@ -218,12 +212,24 @@ fn damped(weight: f64, exponent: f64) -> f64 {
     }
 }
 
-fn launcher(frame: &str) -> Option<&str> {
-    let (path, _) = frame
-        .trim_start()
-        .strip_prefix("File \"")?
-        .split_once('"')?;
-    Some(path.rsplit_once("/bin/")?.1)
+/// The calls of the program in a traceback's first frame. Only the first can die of an import there.
+fn launched(frames: &[Line], models: &[CommandModel]) -> Vec<usize> {
+    let text = |at: usize| frames.get(at).map_or("", |it| it.text.trim_start());
+    let path = text(0)
+        .strip_prefix("File \"")
+        .and_then(|it| it.split_once('"'));
+    let name = path.and_then(|(path, _)| Some(path.rsplit_once("/bin/")?.1));
+    let calls = (0..models.len()).filter(|&at| {
+        models[at]
+            .profile
+            .programs
+            .iter()
+            .any(|it| Some(&**it) == name)
+    });
+    let is_import = text(1).starts_with("from ");
+    calls
+        .take(if is_import { 1 } else { models.len() })
+        .collect()
 }
 
 fn is_sudden(lines: &[Line], line: usize) -> bool {

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 
 use super::wrapped::Wrapped;
 use crate::cli::streams::{nothing, print, say};
-use crate::sources::docker::{Ending, Rebuilder};
+use crate::sources::docker::Ending;
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let options = &self.wrapped.options;
-        let rebuilder = Rebuilder::new(self.wrapped.command())?;
+        let rebuilder = self.wrapped.rebuilder()?;
         let explain = |context: &_, log: &_| options.report(context, log, Vec::new());
         let Some(repair) = rebuilder.repair(options.context()?, explain, say)? else {
             return Ok(nothing("the build passes, so there is nothing to fix"));

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::plugin;
 use crate::cli::explain;
-use crate::cli::streams::nothing;
+use crate::cli::streams::{nothing, say};
 use crate::log::{Build, Log, Outcome};
 use crate::sources::docker::{
     BuildCommand, BuildRecord, Builder, RecordStatus, add_image_ids, is_probed,
@@ -21,7 +21,7 @@ pub struct Arguments {
     /// A build's id in `docker buildx history ls`, or ^N for the Nth before the newest
     #[arg(value_name = "REF")]
     reference: Option<String>,
-    /// The builder to ask [default: the current one]
+    /// The builder to ask [default: the current one and the default one]
     #[arg(long, value_name = "NAME")]
     builder: Option<String>,
     /// Report on all the builds started after this time, in RFC 3339 or Unix seconds
@@ -37,6 +37,8 @@ pub struct Arguments {
     options: explain::Options,
 }
 
+type Chosen<'a> = (&'a Builder<'a>, Vec<&'a BuildRecord>, Log);
+
 fn time(text: &str) -> Result<Timestamp, jiff::Error> {
     match text.parse() {
         Ok(seconds) => Timestamp::from_second(seconds),
@@ -47,8 +49,8 @@ fn time(text: &str) -> Result<Timestamp, jiff::Error> {
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let mut context = self.options.context()?;
-        let builder = self.open(&context.project)?;
-        let Some((records, mut log)) = self.choose(&builder)? else {
+        let builders = self.open(&context.project)?;
+        let Some((builder, records, mut log)) = self.choose(&builders)? else {
             return Ok(nothing(match self.started_after {
                 Some(time) => format!("the builder has no finished build started after {time}"),
                 None if self.record => "the builder remembers no finished build".to_owned(),
@@ -71,21 +73,54 @@ impl Arguments {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn open<'p>(&self, project: &'p Project) -> Result<Builder<'p>> {
+    fn open<'p>(&self, project: &'p Project) -> Result<Vec<Builder<'p>>> {
         let words = plugin::with_global_flags(self.words.clone());
         let command = (!words.is_empty()).then(|| BuildCommand::parse(words));
         let named = command.as_ref().map(|command| command.client.clone());
         let mut client = named.unwrap_or_else(plugin::client);
         let in_reference = || Some(self.reference.as_ref()?.split_once('/')?.0.to_owned());
         client.builder = (self.builder.clone().or_else(in_reference)).or(client.builder);
+        let Some(command) = command else {
+            return Ok(Builder::open_with_default(client, project)?);
+        };
         let mut builder = Builder::open(client, project)?;
-        if let Some(command) = command {
-            builder.keep_builds_of(&command.targets()?);
-        }
-        Ok(builder)
+        builder.keep_builds_of(&command.targets()?);
+        Ok(vec![builder])
     }
 
-    fn choose<'a>(&self, builder: &'a Builder) -> Result<Option<(Vec<&'a BuildRecord>, Log)>> {
+    fn choose<'a>(&self, builders: &'a [Builder]) -> Result<Option<Chosen<'a>>> {
+        if self.reference.is_none() && self.started_after.is_none() && !self.record {
+            let Some((builder, record, log)) = Builder::last_failure(builders, true)? else {
+                return Ok(None);
+            };
+            if let Some(folder) = builder.context(record).filter(|_| !builder.is_own(record)) {
+                let time = record.created_at.strftime("%F %R UTC");
+                say(format_args!(
+                    "this project has no failed build, so this is one of {}, from {time}",
+                    folder.display()
+                ));
+            }
+            return Ok(Some((builder, vec![record], log)));
+        }
+        let asked = if self.reference.is_some() {
+            &builders[..1]
+        } else {
+            builders
+        };
+        let mut found = Vec::new();
+        for builder in asked {
+            found.extend(
+                self.choose_in(builder)?
+                    .map(|(records, log)| (builder, records, log)),
+            );
+        }
+        Ok(found.into_iter().max_by_key(|(_, records, log)| {
+            let has_failure = self.started_after.is_some() && log.failures().next().is_some();
+            (has_failure, records.iter().map(|it| it.created_at).max())
+        }))
+    }
+
+    fn choose_in<'a>(&self, builder: &'a Builder) -> Result<Option<(Vec<&'a BuildRecord>, Log)>> {
         let read =
             |records: &[&BuildRecord]| builder.read(records.iter().map(|record| record.id()));
         let is_over = |record: &&BuildRecord| record.status != RecordStatus::Running;
@@ -99,18 +134,9 @@ impl Arguments {
             vec![record]
         } else if let Some(time) = self.started_after {
             Vec::from_iter(all.filter(|record| record.created_at >= time))
-        } else if self.record {
+        } else {
             let newest = all.find(is_over);
             newest.map_or_else(Vec::new, |newest| builder.with_siblings(newest))
-        } else {
-            // A cancelled build is listed like a failed one.
-            for record in all.filter(|record| record.status == RecordStatus::Stopped) {
-                let log = read(&[record])?;
-                if log.failures().any(|(build, _)| !is_probed(build)) {
-                    return Ok(Some((vec![record], log)));
-                }
-            }
-            Vec::new()
         };
         records.retain(is_over);
         if records.is_empty() {

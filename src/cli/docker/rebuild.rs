@@ -11,7 +11,7 @@ use crate::log::{Build, Log, Outcome};
 use crate::sources::docker::{FailingTarget, Rebuilder, signals};
 
 pub fn confirm(wrapped: &Wrapped) -> Result<ExitCode> {
-    let rebuilder = Rebuilder::new(wrapped.command())?;
+    let rebuilder = wrapped.rebuilder()?;
     let (confirmation, _) = reproduce(wrapped, &rebuilder)?;
     wrapped.options.output.print(&confirmation.report)?;
     Ok(ExitCode::SUCCESS)
@@ -19,7 +19,7 @@ pub fn confirm(wrapped: &Wrapped) -> Result<ExitCode> {
 
 pub fn shell(wrapped: &Wrapped) -> Result<ExitCode> {
     let output = &wrapped.options.output;
-    let rebuilder = Rebuilder::new(wrapped.command())?;
+    let rebuilder = wrapped.rebuilder()?;
     let (confirmation, failing) = reproduce(wrapped, &rebuilder)?;
     let failing = failing.as_ref().filter(|_| !confirmation.has_passed);
     let Some((failing, script)) =

@@ -24,6 +24,10 @@ const NOT_FOUND: u8 = 127;
 
 pub fn run(wrapped: &Wrapped) -> Result<ExitCode> {
     let mut command = wrapped.command();
+    anyhow::ensure!(
+        !command.words.is_empty(),
+        "give the build's command after `--`"
+    );
     command.read_stdin().context("cannot read standard input")?;
     // The inputs are read while the build starts: that costs no time, and the Dockerfile may be
     // edited before it ends.

@@ -61,13 +61,24 @@ fn read_step(line: StepLine<'_>, drafts: &mut Drafts) -> Option<UnlabelledOutput
         Some(last) => (stage, number) <= last && !counts_on,
         None => !drafts.build.is_empty(),
     };
-    if restarts || drafts.build.is_over() {
+    // Platforms are built in turn, and the errors come after the last.
+    let last = drafts
+        .build
+        .current_step()
+        .filter(|it| it.name.platform.is_some() && line.platform.is_some());
+    let left = last.filter(|it| it.name.platform.as_deref() != line.platform);
+    let is_next_platform = left.is_some();
+    if let Some(step) = left.filter(|it| it.status == StepStatus::Running) {
+        step.end(StepStatus::Failed);
+    }
+    if restarts && !is_next_platform || drafts.build.is_over() {
         drafts.next_build();
     }
+    drafts.build.recorded.is_buildah = line.is_buildah;
     drafts.build.legacy.last_step = Some((stage, number));
     let name = StepName {
         scope: Vec::from_iter(stage.map(|stage| format!("stage-{}", stage.saturating_sub(1)))),
-        platform: None,
+        platform: line.platform.map(str::to_owned),
         position: Some((number, of.unwrap_or(number))),
         instruction: line.instruction.trim_end().to_owned(),
     };
@@ -153,6 +164,15 @@ impl UnlabelledOutput {
                 self.push(glued.as_bytes(), &mut drafts.build);
                 read(end, drafts);
                 Taken::AsLast
+            }
+            BuilderLine::Error(_) => {
+                let glued = text
+                    .split_once("Error: building at STEP")
+                    .map(|(glued, _)| glued);
+                if let Some(glued) = glued.filter(|it| it.ends_with(char::is_alphanumeric)) {
+                    self.push(glued.as_bytes(), &mut drafts.build);
+                }
+                Taken::No
             }
             _ => Taken::No,
         }

@@ -191,6 +191,9 @@ impl LogReader {
                 build.reached_end |= build.steps.iter().any(|step| step.name.position.is_some());
             }
             BuilderLine::Legacy(line) => {
+                gathered.drafts.build.recorded.ignores_shell |= gathered
+                    .unclaimed
+                    .mentions("SHELL is not supported for OCI");
                 self.block = legacy::read(line, &mut gathered.drafts).map(Block::Output);
             }
             BuilderLine::Error(error) => {

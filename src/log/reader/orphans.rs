@@ -6,6 +6,7 @@ use crate::log::draft::{Draft, DraftStep, Shown};
 use crate::log::drafts::Drafts;
 use crate::log::syntax::line;
 use crate::log::syntax::paste::{bare_heading, is_elision, is_prose};
+use crate::text::sounds_like_error;
 
 /// How many of the latest steps are searched for one that lacks its output.
 const MAX_SEARCHED: usize = 64;
@@ -89,4 +90,11 @@ fn without_prose(lines: &[String], author: Author) -> &[String] {
             }
         }
     }
+}
+
+/// The last of these lines, if they end in a program's error.
+pub fn last_error(lines: &[String]) -> &[String] {
+    let is_error = |line: &String| sounds_like_error(line) && !is_prose(std::slice::from_ref(line));
+    let count = lines.iter().rev().take_while(|line| is_error(line)).count();
+    &lines[lines.len() - count..]
 }

@@ -2,6 +2,7 @@
 
 use super::gathered::Gathered;
 use super::open_error::{ErrorOwner, OpenError};
+use super::orphans;
 use crate::dockerfile::StepName;
 use crate::log::StepStatus;
 use crate::log::draft::{Draft, DraftStep, Shown};
@@ -29,7 +30,7 @@ impl Plain {
     ) -> Option<OpenError> {
         let drafts = &mut gathered.drafts;
         let in_output = std::mem::take(&mut self.in_output);
-        let known = drafts.build.keys.get(&number.to_string()).copied();
+        let mut known = drafts.build.keys.get(&number.to_string()).copied();
         if let Some(at) = known.filter(|_| in_output && known == drafts.build.current) {
             let digest = &mut drafts.build.steps[at].digest;
             gathered.unclaimed.move_into(digest, &gathered.prefix);
@@ -38,6 +39,16 @@ impl Plain {
             (StepEvent::Greeting, _) => greet(drafts),
             (StepEvent::Name(text), _) => open_step(number, known, name::step_name(text), drafts),
             (StepEvent::Output(record), _) => {
+                if drafts.build.is_empty() {
+                    let mut above = gathered.unclaimed.take(&gathered.prefix);
+                    above.retain(|line| !line.trim().is_empty());
+                    let at = running_step(number, known, drafts);
+                    let digest = &mut drafts.build.steps[at].digest;
+                    orphans::last_error(&above)
+                        .iter()
+                        .for_each(|line| digest.push(b"", line.as_bytes()));
+                    known = Some(at);
+                }
                 self.printing = Some((number, add_output(number, known, record, drafts)));
                 self.in_output = true;
             }
@@ -135,9 +146,17 @@ fn running_step(number: u32, known: Option<usize>, drafts: &mut Drafts) -> usize
         drafts.build.current = known;
         return at;
     }
-    if over {
+    // People paste the error first, and then what was printed above it.
+    let is_afterthought = drafts.build.steps.is_empty() && drafts.build.final_errors.len() == 1;
+    if over && !is_afterthought {
         drafts.next_build();
     }
-    let step = DraftStep::nameless(Shown::FromMiddle);
-    drafts.add_step(Some(number.to_string()), step)
+    let at = drafts.add_step(
+        Some(number.to_string()),
+        DraftStep::nameless(Shown::FromMiddle),
+    );
+    if is_afterthought {
+        drafts.build.final_errors[0].step = Some(at);
+    }
+    at
 }

@@ -65,11 +65,16 @@ impl SnippetRows {
         let mut above = gathered.unclaimed.take(&gathered.prefix);
         above.retain(|line| !is_filler(line));
         let file = above.last().and_then(|line| line::snippet_header(line));
-        if orphans::are_wanted(&gathered.drafts.build)
-            && !gathered.drafts.build.has_final_error()
-            && above.iter().any(|line| is_sign_of_step(line))
-        {
-            let output = &above[..above.len() - usize::from(file.is_some())];
+        if orphans::are_wanted(&gathered.drafts.build) && !gathered.drafts.build.has_final_error() {
+            let mut output = &above[..above.len() - usize::from(file.is_some())];
+            if !output.iter().any(|line| is_sign_of_step(line)) {
+                // A page can have shortened the rule, so that the header is further up.
+                let is_header =
+                    |line: &String| line::snippet_header(line).is_some() && !line.contains(' ');
+                output = orphans::last_error(
+                    &output[..output.iter().rposition(is_header).unwrap_or(output.len())],
+                );
+            }
             orphans::adopt(output, Author::Unknown, &mut gathered.drafts);
         }
         let rows = Self {
@@ -80,8 +85,17 @@ impl SnippetRows {
     }
 
     pub fn take(&mut self, Prefixed { whole, text }: Prefixed<'_>, build: &Draft) -> Taken {
-        let behind_prefix =
-            || line::row(&text[text.find(&format!("{} |", self.next_number()?))?..]);
+        let behind_prefix = || {
+            let start = match self.next_number() {
+                Some(next) => text.find(&format!("{next} |"))?,
+                None => text
+                    .split_once(" |")?
+                    .0
+                    .trim_end_matches(|c: char| c.is_ascii_digit())
+                    .len(),
+            };
+            line::row(&text[start..])
+        };
         let row = line::row(text)
             .or_else(behind_prefix)
             .map(BuilderLine::SnippetRow);

@@ -56,6 +56,10 @@ impl Unclaimed {
             .all(|raw| decode(raw, prefix).trim().is_empty())
     }
 
+    pub fn mentions(&self, words: &str) -> bool {
+        self.lines.iter().any(|line| line.contains_str(words))
+    }
+
     fn last(&self) -> &[u8] {
         self.lines.back().map_or(&[], |line| line.trim_ascii_end())
     }

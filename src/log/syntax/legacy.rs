@@ -27,6 +27,9 @@ pub enum Legacy<'a> {
 /// `[1/2] STEP 3/7: RUN make`
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StepLine<'a> {
+    /// `STEP` is buildah's, and `Step` the legacy builder's.
+    pub is_buildah: bool,
+    pub platform: Option<&'a str>,
     pub stage: Option<u32>,
     pub number: u32,
     pub of: Option<u32>,
@@ -35,10 +38,21 @@ pub struct StepLine<'a> {
 
 /// Where `[1/2] STEP` starts, given the text before `STEP`.
 pub(super) fn stage_start(before: &str) -> usize {
-    before
-        .rfind('[')
-        .filter(|&at| matches!(stage(&before[at..]), Ok(("", _))))
-        .unwrap_or(before.len())
+    let is_start = |&at: &usize| {
+        matches!(
+            (opt(platform), opt(stage)).parse(&before[at..]),
+            Ok(("", _))
+        )
+    };
+    let brackets = before.rmatch_indices('[').take(2).map(|(at, _)| at);
+    brackets.filter(is_start).min().unwrap_or(before.len())
+}
+
+fn platform(text: &str) -> Parsed<'_, &str> {
+    let name = verify(take_until("] "), |it: &str| {
+        it.starts_with("linux/") && !it.contains(' ')
+    });
+    delimited(char('['), name, tag("] ")).parse(text)
 }
 
 fn stage(text: &str) -> Parsed<'_, u32> {
@@ -53,17 +67,22 @@ pub(super) fn legacy(text: &str) -> Parsed<'_, Legacy<'_>> {
     });
     let word = alt((tag("Step "), tag("STEP ")));
     let position = (
+        opt(platform),
         opt(stage),
-        preceded(word, u32),
+        (word, u32),
         opt(preceded(char('/'), u32)),
     );
     let step = separated_pair(position, (space0, char(':'), space1), instruction);
-    let step = step.map(|((stage, number, of), instruction)| StepLine {
-        stage,
-        number,
-        of,
-        instruction,
-    });
+    let step = step.map(
+        |((platform, stage, (word, number), of), instruction)| StepLine {
+            is_buildah: word == "STEP ",
+            platform,
+            stage,
+            number,
+            of,
+            instruction,
+        },
+    );
     let id = || take_while_m_n(11, 64, |c: char| c.is_ascii_hexdigit());
     let result = alt((
         value(Legacy::Started, tag("Running in ")),

@@ -46,7 +46,14 @@ impl Literals {
         let bare = text.find("process \"");
         if let Some(opening) = opening_quote(text, start).filter(|_| bare.is_none()) {
             self.field = field_at_end(&text[..opening]).or(self.field.take());
-            return Some(decode(&text[opening..]));
+            let mut lines = decode(&text[opening..]);
+            if text[..opening]
+                .trim_end_matches(['"', ' '])
+                .ends_with(['[', ','])
+            {
+                lines.extend(rest_of_array(&text[opening..]));
+            }
+            return Some(lines);
         }
         let mut after_breaks = text[..bare.unwrap_or(text.len())].split("\\n").skip(1);
         let escaped =
@@ -83,7 +90,11 @@ fn starts_line(text: &str) -> bool {
 
 /// Web pages keep their layout with no-break spaces, and some escape it as HTML.
 pub fn without_html(text: &str) -> Cow<'_, str> {
-    if text.contains("process &quot;") || text.contains("| &gt;&gt;&gt;") {
+    let has_any = |signs: &[&str]| signs.iter().any(|it| text.contains(it));
+    // A chat escapes the signs of the shell, but not quotes.
+    let is_from_chat =
+        has_any(&["&amp;&amp;", "&lt;&lt;", "&gt;&amp;"]) && has_any(&["] RUN ", "process \""]);
+    if is_from_chat || has_any(&["process &quot;", "| &gt;&gt;&gt;"]) {
         let entities = [
             ("&quot;", "\""),
             ("&#39;", "'"),
@@ -100,6 +111,36 @@ pub fn without_html(text: &str) -> Cow<'_, str> {
     } else {
         text.into()
     }
+}
+
+/// `1700000000,"#5 RUN echo ""a"""`, as a row of an export. Its other columns stay, as a prefix.
+pub fn without_csv(text: &str) -> Cow<'_, str> {
+    let unquoted = || {
+        let (columns, field) = text
+            .split_once(",\"")
+            .filter(|(it, _)| !it.contains(['"', '#', '{', '[']))?;
+        let (line, _) = field
+            .rsplit_once('"')
+            .filter(|(it, _)| !it.replace("\"\"", "").contains('"'))?;
+        let is_builders = line::locate(line).is_some() && line::locate(columns).is_none();
+        is_builders.then(|| format!("{columns},{}", line.replace("\"\"", "\"")))
+    };
+    unquoted().map_or(text.into(), Cow::Owned)
+}
+
+/// The strings that follow the first in a JSON array, each after a line break.
+fn rest_of_array(mut literal: &str) -> Vec<u8> {
+    let mut lines = Vec::new();
+    while let (_, Some(after)) = quote::split_at_closing_quote(literal)
+        && let Some(next) = after
+            .strip_prefix(',')
+            .and_then(|it| it.trim_start().strip_prefix('"'))
+    {
+        lines.push(b'\n');
+        lines.extend(quote::unescape(quote::split_at_closing_quote(next).0));
+        literal = next;
+    }
+    lines
 }
 
 /// Where the string literal that holds offset `at` begins.

@@ -12,7 +12,7 @@ pub fn is_flattened(text: &str, build: &Draft) -> bool {
     if text.len() < 60 || (is_output && !first) {
         return false;
     }
-    let before_script = text[..text.find("process \"").unwrap_or(text.len())].trim_end();
+    let before_script = &text[..text.find("process \"").unwrap_or(text.len())];
     let needed = if first && line::starts_here(text.trim_start()).is_some() {
         1
     } else {
@@ -21,7 +21,7 @@ pub fn is_flattened(text: &str, build: &Draft) -> bool {
     FLATTENED_MARKS
         .iter()
         .any(|mark| before_script.contains(mark))
-        && breaks(before_script).nth(needed - 1).is_some()
+        && breaks(before_script.trim_end()).nth(needed - 1).is_some()
 }
 
 pub fn split(text: &str) -> impl Iterator<Item = &str> {

@@ -74,6 +74,7 @@ impl WholeLines {
         let text = raw.to_str_lossy();
         let text = terminal::plain(&text);
         let text = embedded::without_html(text.trim_start_matches('\u{feff}'));
+        let text = embedded::without_csv(&text);
         if self.depth < MAX_DEPTH
             && let Some(contents) = self.literals.open(&text, reader)
         {

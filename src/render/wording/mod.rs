@@ -196,6 +196,9 @@ pub fn way_to_proof(failure: &Failure) -> Option<[&'static str; 2]> {
     let first = match failure.basis {
         _ if is_sure || failure.probed => return None,
         Some(Basis::Syntax) => return None,
+        _ if !failure.can_be_probed => {
+            return (!traces).then_some(["add `set -x` to the script, and", "build it again"]);
+        }
         Some(Basis::Trace) => "the trace fits more than one command, so",
         _ if traces && failure.step.is_none() => "paste the whole log, or",
         _ if traces => "give the step's whole output, or",

@@ -17,6 +17,7 @@ use crate::compare::{BaselineSource, GoodRun};
 use crate::log::{Build, Log, Outcome, input};
 use crate::sources::project::{Project, with_slashes};
 
+const DEFAULT_BUILDER: &str = "default";
 /// A cached step has no output, so one good build is often not enough.
 const MAX_GOOD_BUILDS: usize = 5;
 /// How far back to look for a failure. Each one read takes a tenth of a second.
@@ -28,7 +29,7 @@ const TOGETHER: SignedDuration = SignedDuration::from_secs(1);
 pub struct BuildRecord {
     /// `builder/node/id`.
     #[serde(rename = "ref")]
-    reference: String,
+    pub(super) reference: String,
     /// The context, the Dockerfile and the stage, in short.
     name: String,
     pub status: RecordStatus,
@@ -90,8 +91,56 @@ impl<'p> Builder<'p> {
         });
     }
 
-    fn context(&self, record: &BuildRecord) -> Option<PathBuf> {
+    /// With the default builder beside it, since that is where a plain `docker build` goes.
+    pub fn open_with_default(client: Client, project: &'p Project) -> Result<Vec<Self>, Error> {
+        let mut default = client.clone();
+        let is_named = default
+            .builder
+            .replace(DEFAULT_BUILDER.to_owned())
+            .is_some();
+        let current = Self::open(client, project)?;
+        let is_default =
+            |record: &BuildRecord| record.reference.split('/').next() == Some(DEFAULT_BUILDER);
+        let is_other = !is_named && !current.records.iter().any(is_default);
+        let default = is_other
+            .then(|| Self::open(default, project).ok())
+            .flatten();
+        Ok([current].into_iter().chain(default).collect())
+    }
+
+    pub fn context(&self, record: &BuildRecord) -> Option<PathBuf> {
         local_state::context(&self.client, &record.reference)
+    }
+
+    /// Its context is in the project, or holds it.
+    pub fn is_own(&self, record: &BuildRecord) -> bool {
+        let root = self.project.root.canonicalize().ok();
+        (self.context(record).zip(root))
+            .is_some_and(|(context, root)| context.starts_with(&root) || root.starts_with(&context))
+    }
+
+    /// The newest build that failed: of this project, or else, with `any_project`, of another.
+    pub fn last_failure(
+        builders: &[Self],
+        any_project: bool,
+    ) -> Result<Option<(&Self, &BuildRecord, Log)>, Error> {
+        let all = builders
+            .iter()
+            .flat_map(|builder| builder.records.iter().map(move |record| (builder, record)));
+        let mut stopped =
+            Vec::from_iter(all.filter(|(_, record)| record.status == RecordStatus::Stopped));
+        stopped.retain(|(builder, record)| any_project || builder.is_own(record));
+        stopped.sort_by_cached_key(|(builder, record)| {
+            std::cmp::Reverse((builder.is_own(record), record.created_at))
+        });
+        // A cancelled build is listed like a failed one.
+        for (builder, record) in stopped {
+            let log = builder.read([record.id()])?;
+            if log.failures().any(|(build, _)| !is_probed(build)) {
+                return Ok(Some((builder, record, log)));
+            }
+        }
+        Ok(None)
     }
 
     /// A build, and those that the same bake or Compose command started.

@@ -20,9 +20,11 @@ pub enum Error {
     #[error("cannot understand what `docker {0}` printed: {1}")]
     Answer(&'static str, serde_json::Error),
     #[error(
-        "expected `docker build`, `docker buildx build`, `docker buildx bake` or `docker compose build` after `--`"
+        "expected `docker build`, `docker buildx build`, `docker buildx bake` or `docker compose build` after `--`; or leave the command out, to repeat this project's last failed build"
     )]
     NotABuild,
+    #[error("the builder does not keep {0}, so give the build's command after `--`")]
+    NotRemembered(&'static str),
     #[error("the build command names no context; add `.` for the working directory")]
     NoContext,
     #[error("cannot read {0}: {1}")]

@@ -1,6 +1,6 @@
 //! Splits a command line into flags and operands, the way Docker's own programs do.
 
-use crate::grammar::lists::docker::{SHORT_FLAGS, SWITCHES};
+use crate::grammar::lists::docker::{SHORT_FLAGS, SWITCHES, SWITCHES_OR_COUNTS};
 
 #[derive(Debug, Clone, Default)]
 pub struct Flags(Vec<(String, Option<String>)>);
@@ -17,7 +17,12 @@ impl Flags {
                 return;
             }
             for (name, attached) in names_in(word) {
-                let follows = attached.is_none() && !SWITCHES.contains(&name.as_str());
+                let is_number = words.first().is_some_and(|it| it.parse::<i32>().is_ok());
+                let takes_value = match SWITCHES_OR_COUNTS.contains(&name.as_str()) {
+                    true => is_number,
+                    false => !SWITCHES.contains(&name.as_str()),
+                };
+                let follows = attached.is_none() && takes_value;
                 let next = follows.then(|| words.split_off_first()).flatten();
                 self.0.push((name, attached.or(next.cloned())));
             }

@@ -16,6 +16,7 @@ mod local_images;
 mod local_state;
 mod mirror;
 mod rebuild;
+mod remembered;
 mod repair;
 mod reproduce;
 mod shell;

@@ -91,10 +91,11 @@ fn an_input_is_only_ever_a_value() {
     for text in texts {
         for name in ["log", "dockerfile", "working-directory", "key"] {
             let played = repository.job("main").uses(&[(name, text), LOG[0]]);
-            let (errors, warnings, line) = if name == "key" {
-                (1, 0, "7")
-            } else {
-                (0, 1, "")
+            let (errors, warnings, line) = match name {
+                "key" => (1, 0, "7"),
+                // With no log, the build never started.
+                "log" => (0, 0, ""),
+                _ => (0, 1, ""),
             };
             assert_eq!(played.commands("error").len(), errors, "{played:#?}");
             assert_eq!(played.commands("warning").len(), warnings, "{played:#?}");

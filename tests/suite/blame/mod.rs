@@ -553,7 +553,7 @@ fn an_exit_behind_a_flag_is_not_proven_and_the_failure_is_named() {
 }
 
 fn first_suspect(script: &str, output: &str, exit_code: i32) -> String {
-    let report = crate::common::report(crate::common::failed_step(
+    let report = report(failed_step(
         &format!("/bin/sh -c {script}"),
         output,
         exit_code,
@@ -567,11 +567,12 @@ fn first_suspect(script: &str, output: &str, exit_code: i32) -> String {
 #[test]
 fn an_install_of_staples_is_safer_than_its_update() {
     let suspect = |install: &str| {
-        let error = crate::common::error_line(
+        let error = error_line(
             &format!("/bin/sh -c apt-get update && apt-get install -y {install}"),
             100,
         );
-        crate::common::report(format!("ERROR: failed to solve: {error}"))["failures"][0]["candidates"][0]["name"].take()
+        report(format!("ERROR: failed to solve: {error}"))["failures"][0]["candidates"][0]["name"]
+            .take()
     };
     assert_eq!(
         [suspect("git curl"), suspect("git libwidget3-dev=1.2")],
@@ -603,6 +604,24 @@ fn what_the_error_is_about_says_whose_it_is() {
             99,
             "apk upgrade",
         ),
+        (
+            "widget setup && widget build",
+            &traceback.replace("\nImp", "\n    from widget import main\nImp"),
+            1,
+            "widget setup",
+        ),
+        (
+            "conda env create && pip install a",
+            "Pip subprocess error:\nERROR: No matching distribution found for b\nCondaEnvException: Pip failed",
+            1,
+            "conda env create",
+        ),
+        (
+            "composer install --no-scripts && composer dump-autoload",
+            "Script a handling the post-autoload-dump event returned with error code 1",
+            1,
+            "composer dump-autoload",
+        ),
         ("yarn install && yarn build", berry, 1, "yarn build"),
         (
             "curl -fsS https://example.org/setup | bash && apt-get install -y git",
@@ -618,8 +637,5 @@ fn what_the_error_is_about_says_whose_it_is() {
 #[test]
 fn a_fatal_error_at_the_end_of_a_cut_log_is_likely_the_end() {
     let log = " > [2/3] RUN set -ex; curl -fO https://example.org/a; tar xf a; make:\n#5 0.1 + curl -fO https://example.org/a\n#5 0.8 curl: (22) The requested URL returned error: 404";
-    assert_eq!(
-        crate::common::report(log)["failures"][0]["certainty"],
-        "likely"
-    );
+    assert_eq!(report(log)["failures"][0]["certainty"], "likely");
 }

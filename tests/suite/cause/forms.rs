@@ -124,3 +124,10 @@ fn a_false_condition_gets_no_tick() {
     );
     assert_eq!(states[1..4], [None, Some("never_ran"), Some("failed")]);
 }
+
+#[test]
+fn a_bundler_s_unresolved_import_is_no_host() {
+    let failure =
+        Project::new("FROM a\nRUN build\n", &[]).failure("✘ [ERROR] Could not resolve \"kit\"", 1);
+    assert_eq!(failure["cause"]["kind"], "module_missing");
+}

@@ -218,7 +218,7 @@ fn nothing_is_tagged_or_written_whatever_the_command_says() {
     for command in [
         format!("docker build --network=host -qt {tag} --push --load -o out --iidfile iid --metadata-file meta --cache-to type=local,dest=cache ."),
         "docker buildx bake -f out.hcl --allow network.host --push --metadata-file meta --set *.cache-to=type=local,dest=cache".to_owned(),
-        "docker compose build --push".to_owned(),
+        "docker compose --no-ansi build --push".to_owned(),
     ] {
         assert_eq!(confirm(&project, &command)["outcome"], "passed");
         assert_eq!(files(), before);
@@ -272,7 +272,7 @@ fn bake_and_compose_are_confirmed() {
     project.add_compose_file("args: {A: '$${a}'}");
     for command in [
         "docker buildx bake --allow network.host",
-        "docker compose -f compose.yaml build web",
+        "docker compose -f compose.yaml build --parallel web",
     ] {
         assert_proven(&confirm(&project, command), FAILING);
     }

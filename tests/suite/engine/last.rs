@@ -114,3 +114,34 @@ fn of_identical_dockerfiles_the_one_that_was_built_is_named() {
         assert_eq!(report["failures"][0]["location"]["file"], built);
     }
 }
+
+#[test]
+fn a_failed_build_is_repeated_without_its_command() {
+    let Some(project) = Project::new(BREAKS_BY_ARGUMENT) else {
+        return;
+    };
+    assert_has(
+        &project.runblame("confirm").stderr,
+        "no failed build of this project",
+    );
+    project.docker(BROKEN);
+    let report = project.runblame("confirm --format json").json();
+    assert_eq!(
+        (culprit(&report), &report["failures"][0]["probed"]),
+        ("ls -d $FOLDER", &true.into())
+    );
+}
+
+#[test]
+fn this_project_s_failure_comes_before_a_newer_one() {
+    let Some((own, other)) = Project::new(BREAKS_BY_ARGUMENT).zip(Project::new("RUN cat /absent"))
+    else {
+        return;
+    };
+    own.docker(BROKEN);
+    other.docker(BUILD);
+    assert_eq!(
+        culprit(&own.runblame("last --format json").json()),
+        "ls -d $FOLDER"
+    );
+}

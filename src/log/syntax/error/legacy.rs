@@ -24,7 +24,11 @@ pub fn docker(text: &str) -> Parsed<'_, BuildError> {
         let script = Invocation::Joined(body[..at].into());
         Some(BuildError::exited(Some(script), exit))
     });
-    let cut = || BuildError::cut_short(Invocation::Joined(without_last_dots(body).into()));
+    // A paste can lose the middle of `' returned a non-zero code`.
+    let cut = || match body.rsplit_once("' returned") {
+        Some((script, _)) => BuildError::exited(Some(Invocation::Joined(script.into())), None),
+        None => BuildError::cut_short(Invocation::Joined(without_last_dots(body).into())),
+    };
     Ok(("", whole.unwrap_or_else(cut)))
 }
 
