@@ -68,23 +68,16 @@ pub fn keyserver(calls: &Calls) -> Option<Fix> {
     let asking = calls
         .of_step()
         .filter(|it| ["gpg", "apt-key"].contains(&it.program()));
-    let mut splices = Vec::new();
-    calls
-        .failing
-        .iter()
-        .find(|it| it.literals().any(|(_, text)| is_dead(text)))?;
+    let mut failing = calls.failing.iter().flat_map(Call::literals);
+    let (_, old) = failing.find(|(_, text)| is_dead(text))?;
+    let (new, mut splices) = (KEYSERVER[usize::from(!old.contains("hkps:"))], Vec::new());
     for call in asking {
         let dead = call.literals().filter(|(_, text)| is_dead(text));
         splices.extend(
-            dead.filter_map(|(word, text)| {
-                call.replace(word, text.rsplit('=').next()?, KEYSERVER[0])
-            }),
+            dead.filter_map(|(word, text)| call.replace(word, text.rsplit('=').next()?, new)),
         );
     }
-    let hint = format!(
-        "this keyserver is gone or seldom answers: use `{}`",
-        KEYSERVER[0]
-    );
+    let hint = format!("this keyserver is gone or seldom answers: use `{new}`");
     (!splices.is_empty()).then(|| Fix::new(hint, splices))
 }
 

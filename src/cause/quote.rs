@@ -6,7 +6,6 @@ use super::model::CauseKind;
 use super::place;
 use super::reading::Reading;
 use super::rule::Rank;
-use crate::grammar::lists::causes::FATAL_WARNINGS;
 use crate::grammar::weights::causes::quoting;
 
 const MAX_LINES: usize = 8;
@@ -28,7 +27,6 @@ pub fn pick(lines: &[Line], readings: &[Option<Reading>], choice: &Choice) -> Ve
     wanted.extend(reading.and_then(|it| it.support));
     wanted.extend(place::of(lines, at).map(|(named_on, _)| named_on));
     wanted.extend(heading(lines, at));
-    wanted.extend(fatal_warning(lines, at));
     wanted.extend(continuation(lines, at, kind));
     wanted.extend(rivals(lines, choice, is_sure));
     if !is_sure {
@@ -59,16 +57,6 @@ fn heading(lines: &[Line], at: usize) -> Option<usize> {
     let is_parent = line.role == Role::Error && line.indent < lines[at].indent;
     let is_told = line.is_own && line.role >= Role::Plain;
     (is_told && (line.text.ends_with(':') || is_parent)).then_some(above)
-}
-
-/// The warning that a line such as `Failing due to -Werror` is about.
-fn fatal_warning(lines: &[Line], at: usize) -> Option<usize> {
-    (FATAL_WARNINGS.iter().any(|it| lines[at].text.contains(it))).then_some(())?;
-    let is_placed =
-        |line: &Line| line.text.contains(": warning") || line.text.contains(": Warning");
-    lines[..at]
-        .iter()
-        .rposition(|line| line.is_own && is_placed(line))
 }
 
 /// What goes on from a line: the rest of its sentence, its details, or a test's assertion.

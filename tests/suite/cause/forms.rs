@@ -136,8 +136,8 @@ fn a_bundler_s_unresolved_import_is_no_host() {
 fn a_warning_that_ended_the_build_is_quoted() {
     let warning = "src/A.hs:3:1: warning: the import of B is redundant";
     let output = format!(
-        "{warning}\n{}Failing due to -Werror.",
-        "and so on\n".repeat(12)
+        "{warning}\nFailing due to -Werror.\n{}",
+        "Compiling another\n".repeat(100)
     );
     assert_eq!(
         Project::new("FROM a\nRUN build\n", &[]).failure(&output, 1)["output"][0],
