@@ -9,7 +9,7 @@ inputs:
     description: A file with the build's output. Without it, the builder's history is read.
     default: ""
   builder:
-    description: The buildx builder to ask, if it is not the current one.
+    description: The buildx builder to ask, if it is neither the current nor the default one.
     default: ""
   dockerfile:
     description: The Dockerfile that was built, if runblame does not find it by itself.

@@ -24,7 +24,7 @@ use crate::grammar::weights::causes::depth;
 
 pub fn find(input: &CauseInput) -> Explanation {
     let lines = lines::read(input);
-    let rules = Rules::new(input);
+    let rules = Rules::new(input, &lines);
     let readings = Vec::from_iter((0..lines.len()).map(|at| rules.read(&lines, at)));
     let by_exit = rules.read_exit();
     let Some(choice) = Choice::new(&lines, &readings) else {

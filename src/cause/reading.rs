@@ -34,9 +34,10 @@ pub struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(input: &'a CauseInput<'a>) -> Self {
+    pub fn new(input: &'a CauseInput<'a>, printed: &[Line]) -> Self {
         let (mut rules, mut templates) = (Vec::new(), Vec::new());
-        for &(lines, rule) in BUILT_IN {
+        // A pasted error has no lines, and should not wait for their patterns.
+        for &(lines, rule) in BUILT_IN.iter().filter(|_| !printed.is_empty()) {
             templates.extend(lines.iter().map(|line| (Template::new(line), rules.len())));
             rules.push(rule);
         }

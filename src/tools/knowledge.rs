@@ -13,7 +13,11 @@ use crate::text::unversioned;
 pub struct Knowledge {
     project: Vec<Rc<Tool>>,
     causes: Vec<CauseEntry>,
-    parsed: RefCell<FxHashMap<&'static str, Rc<Tool>>>,
+}
+
+thread_local! {
+    /// The built-in entries that have been asked for.
+    static PARSED: RefCell<FxHashMap<&'static str, Rc<Tool>>> = RefCell::default();
 }
 
 impl Knowledge {
@@ -33,7 +37,6 @@ impl Knowledge {
         Ok(Self {
             causes,
             project: tools.into_iter().map(Rc::new).collect(),
-            ..Self::default()
         })
     }
 
@@ -49,8 +52,7 @@ impl Knowledge {
         let (id, json) = look_up(TOOLS, id)?;
         let parse =
             || Rc::new(serde_json::from_str(json).expect("a test parses every built-in tool"));
-        let mut parsed = self.parsed.borrow_mut();
-        Some(Rc::clone(parsed.entry(id).or_insert_with(parse)))
+        PARSED.with_borrow_mut(|parsed| Some(Rc::clone(parsed.entry(id).or_insert_with(parse))))
     }
 
     pub(super) fn by_program(&self, program: &str) -> Option<Rc<Tool>> {

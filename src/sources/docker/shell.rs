@@ -11,7 +11,7 @@ use super::error::Error;
 use super::rebuild::{Rebuild, Rebuilder, Substitutes};
 use super::reproduce::FailingTarget;
 use super::watch::signals;
-use crate::dockerfile::{Dockerfile, RunForm};
+use crate::dockerfile::{Dockerfile, Mount, MountKind, RunForm};
 use crate::explain::Confirmation;
 use crate::grammar::lists::docker::CONTAINER_FLAGS;
 use crate::probes::{self, Probes, Recipe};
@@ -70,7 +70,10 @@ impl Rebuilder {
             Some((probes, stop)) => (Some(probes.recipe(Some(stop))), stop.text(script)),
             None => (before_instruction(origin), whole_command(script, origin)),
         };
-        let recipe = recipe.ok_or(Error::NotReached)?;
+        let mut recipe = recipe.ok_or(Error::NotReached)?;
+        recipe
+            .dockerfile
+            .extend(origin.instruction().mounts().filter_map(as_copy));
         let stopped = Stopped {
             client: self.command.client.clone(),
             image: format!("runblame-shell-{:016x}", fastrand::u64(..)),
@@ -111,6 +114,16 @@ impl Rebuilder {
     }
 }
 
+/// The instruction that leaves in the image what a bind mount lent to its step.
+fn as_copy(mount: Mount) -> Option<String> {
+    let from = mount
+        .from
+        .map(|name| format!("--from={name} "))
+        .unwrap_or_default();
+    let paths = serde_json::json!([mount.source.as_deref().unwrap_or("."), mount.target?]);
+    (mount.kind == MountKind::Bind).then(|| format!("\nCOPY {from}{paths}\n"))
+}
+
 /// A name such as `ash` may be only a BusyBox applet, and any `sh` reads the state that it saved.
 fn shell_program(shell: Option<&Shell>) -> &str {
     let is_sure = |shell: &&Shell| shell.dialect == Dialect::Bash || shell.program.starts_with('/');
@@ -124,7 +137,10 @@ fn caveats(script: &Script, origin: &Origin, stopped: Option<&Shell>) -> Vec<Str
     }
     let flags = origin.instruction().flags.iter();
     let mut caveats: Vec<String> = flags
-        .filter(|flag| flag.starts_with("--mount") || flag.starts_with("--device"))
+        .filter(|flag| {
+            flag.starts_with("--device")
+                || Mount::parse(flag).is_some_and(|it| as_copy(it).is_none())
+        })
         .map(|flag| format!("`{flag}` cannot be reproduced, so what it provides is missing"))
         .collect();
     let mut sources = script.files().map(|(id, _)| id).chain([SourceId::STEP]);

@@ -174,3 +174,15 @@ fn on_a_terminal_it_is_interactive_and_leaves_no_image() {
         assert!(!is_there());
     }
 }
+
+#[test]
+fn what_a_bind_mount_lent_is_there() {
+    let step = "RUN --mount=type=bind,source=conf,target=/c --mount=source=conf/a,target=/one cat /c/a && ls /missing";
+    let Some(project) = Project::new(step) else {
+        return;
+    };
+    project.sandbox.write("conf/a", "lent\n");
+    let done =
+        project.runblame_with_input("shell -- docker build --network=host .", "cat /c/a /one");
+    assert_eq!(done.stdout, "lent\nlent\n", "{}", done.stderr);
+}
