@@ -45,15 +45,15 @@ runs:
       env:
         INPUT_KEY: ${{ inputs.key }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
-        ACTION_REF: ${{ github.action_ref }}
 
     - id: restore-binary
       if: steps.prepare.outputs.needs-binary == 'true'
       continue-on-error: true
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.prepare.outputs.binaries }}
         key: ${{ steps.prepare.outputs.binary-key }}
+        restore-keys: ${{ steps.prepare.outputs.binary-prefix }}
 
     - id: install
       continue-on-error: true
@@ -61,15 +61,16 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/action/install.sh"
       env:
         RELEASE_URL: ${{ steps.prepare.outputs.release-url }}
+        JOB_STATUS: ${{ job.status }}
 
     - id: restore-history
       if: steps.install.outputs.ready == 'true'
       continue-on-error: true
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.prepare.outputs.history }}
-        key: ${{ steps.prepare.outputs.history-key }}
-        restore-keys: ${{ steps.prepare.outputs.history-prefix }}
+        key: ${{ steps.prepare.outputs.history-prefix }}
+        restore-keys: ${{ steps.prepare.outputs.history-fallback }}
 
     - id: report
       if: steps.install.outputs.ready == 'true'
@@ -85,7 +86,7 @@ runs:
     - id: save-history
       if: steps.report.outputs.recorded == 'true'
       continue-on-error: true
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.prepare.outputs.history }}
         key: ${{ steps.prepare.outputs.history-key }}
@@ -93,7 +94,7 @@ runs:
     - id: save-binary
       if: steps.install.outputs.installed == 'true'
       continue-on-error: true
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.prepare.outputs.binaries }}
         key: ${{ steps.prepare.outputs.binary-key }}

@@ -50,6 +50,7 @@ if ! has runblame; then
   # Away from the checkout, whose rust-toolchain.toml and .cargo are not meant for runblame.
   cd "$(mktemp -d "$home/install.XXXXXX")"
   if [[ -z $RELEASE_URL ]] || ! download; then
+    [[ $JOB_STATUS != cancelled ]] || exit 0
     echo "Building runblame from the action's checkout. Later runs take it from the cache."
     build
   fi

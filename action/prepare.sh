@@ -8,6 +8,9 @@ identity=$(printf '%s\0' "${GITHUB_WORKFLOW_REF%%@*}" "$GITHUB_JOB" "$RUNNER_OS"
 prefix=runblame-history-$GITHUB_JOB-${identity:0:16}-
 output history "$RUNBLAME_HISTORY"
 output history-prefix "$prefix"
+# A tag cannot read another tag's cache, so it makes do with any that the default branch has.
+[[ ${GITHUB_REF_TYPE:-} == tag ]] && fallback=runblame-history- || fallback=$prefix
+output history-fallback "$fallback"
 # A cache entry never changes, so each save needs a new key.
 output history-key "$prefix$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT-$RANDOM"
 
@@ -21,10 +24,12 @@ sources() {
 }
 output needs-binary true
 output binaries "$home/bin"
-output binary-key "runblame-binary-$RUNNER_OS-$RUNNER_ARCH-$(sources | sha256)"
+binary=runblame-binary-$RUNNER_OS-$RUNNER_ARCH-$(sources | sha256)-
+output binary-prefix "$binary"
+# The legs of a matrix save at once, and would warn over one key.
+output binary-key "$binary$GITHUB_RUN_ID-$RANDOM"
 
-# Only at a version's tag is the release the same program as the checkout.
 version=v$(manifest version)
-if [[ -n $ACTION_REPOSITORY && $version. == "$ACTION_REF".* ]]; then
+if [[ -n $ACTION_REPOSITORY ]]; then
   output release-url "$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$version"
 fi

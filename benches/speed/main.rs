@@ -125,7 +125,7 @@ impl Bench {
             "a pasted error",
             &["log"],
             self.command("cat", &["log"]),
-            4.0,
+            2.5,
         );
         self.write("log", |out| build.plain("", out));
         self.write("good", |out| passing(Shape::OneStep, USUAL).plain("", out));

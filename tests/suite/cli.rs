@@ -138,24 +138,6 @@ fn completions_and_the_man_page_list_the_options() {
     }
 }
 
-#[test]
-fn the_readme_shows_what_its_example_prints() {
-    let root = fixture("..");
-    let (sandbox, dockerfile) = (Sandbox::new(), "fixtures/scripts/missing-header/Dockerfile");
-    sandbox.write(dockerfile, std::fs::read(root.join(dockerfile)).unwrap());
-    let done = sandbox
-        .runblame()
-        .env("COLUMNS", "80")
-        .arg(fixture("scripts/missing-header/input.log"))
-        .assert()
-        .success();
-    assert!(
-        std::fs::read_to_string(root.join("README.md"))
-            .unwrap()
-            .contains(&*String::from_utf8_lossy(&done.get_output().stdout))
-    );
-}
-
 #[cfg(unix)]
 #[test]
 fn a_terminal_takes_a_pasted_line_of_any_length() {

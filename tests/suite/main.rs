@@ -21,6 +21,7 @@ mod layers;
 mod limits;
 mod no_docker;
 mod pastes;
+mod picture;
 mod probes;
 mod project;
 mod reading;

@@ -133,7 +133,7 @@ impl Api {
     pub(super) fn runs_up_to(
         &self,
         run: &Run,
-        branch: &str,
+        branch: Option<&str>,
         wanted: Ended,
     ) -> Result<Vec<Run>, Error> {
         let created = escaped(&format!("<={}", run.created_at));
@@ -142,7 +142,10 @@ impl Api {
             Ended::Green => "&status=success",
         };
         let path = format!("/actions/workflows/{}/runs", run.workflow_id);
-        let query = format!("branch={}&created={created}{status}", escaped(branch));
+        let branch = branch
+            .map(|it| format!("branch={}&", escaped(it)))
+            .unwrap_or_default();
+        let query = format!("{branch}created={created}{status}");
         self.runs(&path, &query)
     }
 

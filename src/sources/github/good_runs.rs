@@ -58,7 +58,7 @@ impl<'a> EarlierRuns<'a> {
 
     fn list_same_branch(&self) -> Result<Vec<Earlier>, Error> {
         match (&self.failed.head_branch, &self.failed.head_repository) {
-            (Some(branch), Some(source)) => self.list(branch, &source.full_name),
+            (Some(branch), Some(source)) => self.list(Some(branch), &source.full_name),
             _ => Ok(Vec::new()),
         }
     }
@@ -69,11 +69,18 @@ impl<'a> EarlierRuns<'a> {
         if self.failed.head_branch.as_ref() == Some(&branch) && self.failed.comes_from(home) {
             return Ok(Vec::new());
         }
-        self.list(&branch, home)
+        let runs = self.list(Some(&branch), home)?;
+        // A workflow that runs only on tags has each run on a branch of its own.
+        let is_alone = matches!(self.on_same_branch.get(), Some(Ok(own)) if own.is_empty());
+        if runs.is_empty() && is_alone {
+            self.list(None, home)
+        } else {
+            Ok(runs)
+        }
     }
 
     /// The API matches a branch by name alone, so the runs of a stranger's fork are left out here.
-    fn list(&self, branch: &str, source: &str) -> Result<Vec<Earlier>, Error> {
+    fn list(&self, branch: Option<&str>, source: &str) -> Result<Vec<Earlier>, Error> {
         let order = |run: &Run| (run.created_at, run.id);
         let runs_before = |limit, ended| -> Result<Vec<Run>, Error> {
             let mut runs = self.api.runs_up_to(self.failed, branch, ended)?;

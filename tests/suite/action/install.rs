@@ -56,14 +56,13 @@ fn publish(repository: &Repository) -> std::path::PathBuf {
     folder
 }
 
-fn play(repository: &mut Repository, reference: &str) -> Played {
+fn play(repository: &mut Repository, status: &str) -> Played {
     let mut job = repository.job("main");
     let path = format!("{}/tools:/usr/bin:/bin", job.workspace().display());
     job.variables.insert("PATH".into(), path);
     job.context
         .insert("github.action_repository".into(), "team/runblame".into());
-    job.context
-        .insert("github.action_ref".into(), reference.into());
+    job.context.insert("job.status".into(), status.into());
     job.uses(&LOG)
 }
 
@@ -77,26 +76,25 @@ fn was_built(played: Played) -> bool {
 #[test]
 fn with_no_release_it_is_built_once_and_then_cached() {
     let mut repository = with_tools();
-    assert!(was_built(play(&mut repository, VERSION)));
-    assert!(!was_built(play(&mut repository, VERSION)));
+    assert!(was_built(play(&mut repository, "failure")));
+    assert!(!was_built(play(&mut repository, "failure")));
 }
 
 #[test]
-fn a_version_s_tag_takes_the_release_and_a_branch_does_not() {
-    for (reference, builds) in [
-        (VERSION, false),
-        (&VERSION[..2], false),
-        ("main", true),
-        ("v", true),
-    ] {
-        let mut repository = with_tools();
-        publish(&repository);
-        assert_eq!(
-            was_built(play(&mut repository, reference)),
-            builds,
-            "{reference}"
-        );
-    }
+fn the_release_of_its_version_is_taken() {
+    let mut repository = with_tools();
+    publish(&repository);
+    assert!(!was_built(play(&mut repository, "failure")));
+}
+
+#[test]
+fn a_cancelled_job_compiles_nothing() {
+    let played = play(&mut with_tools(), "cancelled");
+    assert!(
+        !played.log.contains("cargo install") && played.commands("warning").is_empty(),
+        "{played:#?}"
+    );
+    assert_eq!(played.outputs["line"], "");
 }
 
 #[test]
@@ -104,7 +102,7 @@ fn a_release_with_the_wrong_checksum_is_not_used() {
     let mut repository = with_tools();
     let sums = publish(&repository).join("SHA256SUMS");
     fs::write(sums, format!("{:064}  {ARCHIVE}\n", 0)).unwrap();
-    assert!(was_built(play(&mut repository, VERSION)));
+    assert!(was_built(play(&mut repository, "failure")));
 }
 
 #[test]

@@ -81,6 +81,14 @@ fn then_the_base_branch_or_else_the_default_branch() {
 }
 
 #[test]
+fn a_workflow_for_tags_takes_the_last_tag() {
+    assert_eq!(
+        good_logs([green(1, "v1"), green(2, "v2"), red(3, "v3")], "3"),
+        [2]
+    );
+}
+
+#[test]
 fn a_fork_s_branch_of_the_same_name_is_another_branch() {
     let fork = |run| Run {
         source: "stranger/app",
