@@ -14,6 +14,8 @@ const MAX_BYTES_READ: usize = 500;
 const LAST_LINES: usize = 1500;
 const MAX_ERRORS_ABOVE: usize = 300;
 const LINES_AROUND_ERROR: usize = 3;
+/// Between the pieces of one of apt's errors.
+const MAX_LINES_BETWEEN: usize = 12;
 /// Further back in the step, a failure that the script went on from is not this one's cause.
 const EARLIER_LINES: usize = 60;
 
@@ -117,21 +119,32 @@ fn worth_reading(printed: &[&str]) -> Vec<usize> {
     kept
 }
 
-/// The last of these lines. apt writes the `E` of `E: ...` by itself, and stdout can come between.
+/// The last of these lines. apt writes `E`, `: ` and its message apart, and stdout can come between.
 fn mended<'a>(lines: &[&'a str]) -> Cow<'a, str> {
     let mut back = lines.iter().rev();
     let text = back.next().map_or("", |it| it.trim_end_matches(' '));
+    let has_stray_e = |line: &&str| {
+        let rest = line
+            .strip_prefix('E')
+            .filter(|it| it.starts_with(char::is_uppercase));
+        line.ends_with('E') || rest.is_some()
+    };
+    let is_bare = list::APT_ERRORS.iter().any(|it| text.starts_with(it)) && !text.contains(": ");
     match text.split_once("...E: ") {
         Some((_, error)) => format!("E: {error}").into(),
-        None if text.starts_with(": ") && back.take(3).any(|line| has_stray_e(line)) => {
+        None if is_bare
+            && back
+                .clone()
+                .take(MAX_LINES_BETWEEN)
+                .any(|it| it.contains("E: ") || it.starts_with(": ")) =>
+        {
+            format!("E: {text}").into()
+        }
+        None if text.starts_with(": ") && back.take(MAX_LINES_BETWEEN).any(has_stray_e) => {
             format!("E{text}").into()
         }
         None => text.into(),
     }
-}
-
-fn has_stray_e(line: &str) -> bool {
-    line.ends_with('E') || line.starts_with('E') && line.ends_with("...")
 }
 
 impl<'a> Line<'a> {

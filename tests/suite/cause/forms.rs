@@ -144,3 +144,13 @@ fn a_warning_that_ended_the_build_is_quoted() {
         warning
     );
 }
+
+#[test]
+fn apt_s_error_is_read_wherever_its_other_output_cuts_it() {
+    let between = "Package kit is not available.\nIt may be missing, or\nis only available from another source\n\n";
+    for (start, rest) in [("E", ": "), ("E: ", "")] {
+        let output = format!("{start}{between}{rest}Package 'kit' has no installation candidate");
+        let failure = Project::new("FROM a\nRUN apt-get install kit\n", &[]).failure(&output, 100);
+        assert_eq!(failure["cause"]["subject"], "kit", "{output}");
+    }
+}
